@@ -1,0 +1,30 @@
+"""How inner loops are compiled and spread over threads."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, cache on disk, and run without the GIL."""
+    return cast("Function", numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+    """Run `work` on each task, on as many threads as Numba is given, and keep the results in order.
+
+    Tasks that do not depend on the number of threads make results that do not either.
+    """
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
+        return list(pool.map(work, tasks))
+
+
+def blocks(count: int, size: int) -> list[tuple[int, int]]:
+    """Cut `range(count)` into (start, stop) pairs of at most `size`."""
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
