@@ -1,9 +1,15 @@
 """scikit-learn's estimator conventions, without the second that importing it takes."""
 
 import inspect
+from importlib import import_module
 from typing import Any, Self
 
 from trodden.errors import TroddenError
+
+
+def notebook_html(thing: object) -> str | None:
+    """Sessions or a model as tables and figures. The report's code draws them, and is loaded only when asked for."""
+    return import_module("trodden.report.notebook").to_html(thing)
 
 
 class Estimator:
@@ -23,6 +29,12 @@ class Estimator:
         changed = (f"{name}={value!r}" for name, value in self.get_params().items() if value != defaults[name].default)
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self) if self.__sklearn_is_fitted__() else None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name.endswith("_") for name in vars(self))
+
     def require_fit(self) -> None:
-        if not any(name.endswith("_") for name in vars(self)):
+        if not self.__sklearn_is_fitted__():
             raise TroddenError(f"This {type(self).__name__} is not fitted yet. Call fit(sessions) first.")

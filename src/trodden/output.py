@@ -1,8 +1,10 @@
-"""Writing results: whole or not at all, and with log text kept as text."""
+"""Writing results: whole or not at all, never over someone else's file, and with log text kept as text."""
 
+import json
+import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -10,41 +12,96 @@ import polars as pl
 from trodden.errors import FileError
 
 TABLE_SUFFIXES = (".csv", ".parquet", ".json")
+PARQUET_MARK = "trodden"
+FOLDER_INDEX = ".trodden-files.json"
 _FORMULA_START = r"^([=+\-@\t\r])"
+_NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def drafting(path: Path) -> Iterator[Path]:
     """Give a path beside `path` to write to, and rename it into place if the block ends well."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         draft.replace(path)
-    except OSError as error:
-        raise FileError(path, f"cannot be written: {error.strerror or error}") from error
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise FileError(path, f"cannot be written: {getattr(error, 'strerror', None) or error}") from error
     finally:
         if draft.exists():
             draft.unlink()
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Like `drafting`, but a file that is already there must be a result of the same kind."""
+    with drafting(path) as draft:
+        yield draft
+        if path.exists() and (theirs := _kind_of(path)) and _kind_of(draft) != theirs:
+            raise FileError(path, _NOT_OURS)
+
+
+def _kind_of(path: Path) -> bytes:
+    """What results of one kind have in common: Parquet's mark, an archive's first name, a first key or a header."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if head.startswith(b"PAR1"):
+        return b"ours" if PARQUET_MARK in pl.read_parquet_metadata(path) else b"theirs"
+    if head.startswith(b"PK"):
+        return head[30:41]
+    first_key = re.match(rb'[\[{][\[{\s]*("[^"]*"|(?=\]$))', head)
+    return first_key[1] if first_key else head.lstrip().partition(b"\n")[0].strip()
+
+
 def write_text(text: str, path: Path) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        _write(text, draft, path.suffix)
+
+
+def check_table_name(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise FileError(path, f"the name must end in one of {', '.join(suffixes)}")
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Write CSV, Parquet or JSON, by the path's suffix."""
-    suffix = path.suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
-        raise FileError(path, f"the name must end in one of {', '.join(TABLE_SUFFIXES)}")
+    check_table_name(path)
     with replacing(path) as draft:
-        if suffix == ".csv":
-            for_spreadsheet(table).write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.f%:z")
-        elif suffix == ".json":
-            table.write_json(draft)
-        else:
-            table.write_parquet(draft)
+        _write(table, draft, path.suffix)
+
+
+def write_folder(folder: Path, files: Mapping[str, str | pl.DataFrame]) -> None:
+    """Write a set of results, in place of the set that an earlier run left. An index tells those from other files."""
+    index = folder / FOLDER_INDEX
+    earlier = set(json.loads(index.read_bytes())) if index.exists() else set()
+    for name in files.keys() - earlier:
+        if (folder / name).exists():
+            raise FileError(folder / name, _NOT_OURS)
+    with ExitStack() as drafts:
+        for name, content in files.items():
+            _write(content, drafts.enter_context(drafting(folder / name)), Path(name).suffix)
+        _write_index(index, earlier | files.keys())
+    for name in earlier - files.keys():
+        if (folder / name).resolve().is_relative_to(folder.resolve()):
+            (folder / name).unlink(missing_ok=True)
+    _write_index(index, set(files))
+
+
+def _write_index(index: Path, names: set[str]) -> None:
+    with drafting(index) as draft:
+        draft.write_text(json.dumps(sorted(names)), encoding="utf-8")
+
+
+def _write(content: str | pl.DataFrame, draft: Path, suffix: str) -> None:
+    if isinstance(content, str):
+        draft.write_text(content, encoding="utf-8", newline="\n")
+    elif suffix.lower() == ".csv":
+        for_spreadsheet(content).write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.f%:z")
+    elif suffix.lower() == ".json":
+        content.write_json(draft)
+    else:
+        content.write_parquet(draft, metadata={PARQUET_MARK: "table"})
 
 
 def for_spreadsheet(table: pl.DataFrame) -> pl.DataFrame:
