@@ -1,0 +1,1 @@
+"""Statistics, flows, funnels, itemsets, rules and sequences."""

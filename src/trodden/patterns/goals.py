@@ -1,0 +1,72 @@
+"""Where sessions reach a goal: a page pattern, or a form post such as `POST /checkout`."""
+
+import difflib
+import re
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden.errors import TroddenError
+from trodden.visits import Sessions, matches
+
+_SUGGEST_AMONG = 2_000
+
+
+def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
+    """How many views each session has before it first reaches the goal, or -1 if it never does."""
+    first = arrivals(sessions, goal).group_by("session").agg(pl.col("position").min().ceil())
+    before = np.full(len(sessions), -1)
+    before[first["session"].to_numpy()] = first["position"].to_numpy()
+    return before
+
+
+def arrivals(sessions: Sessions, goal: str) -> pl.DataFrame:
+    """The `session` and `position` of every arrival at the goal. A goal that nobody reaches is a mistake.
+
+    A session's views have positions 0, 1, 2 and so on, and its form posts lie between them, in their own order.
+    """
+    is_post, pattern = split_goal(goal)
+    if is_post:
+        return _post_arrivals(sessions, pattern)
+    rows = np.flatnonzero(matching_pages(sessions, pattern)[sessions.page_ids])
+    session = sessions.views["session"].to_numpy()[rows]
+    return pl.DataFrame({"session": session, "position": (rows - sessions.offsets[session]).astype(np.float64)})
+
+
+def split_goal(goal: str) -> tuple[bool, str]:
+    """Whether a goal is a form post, and its page pattern."""
+    method = re.match(r"\s*(GET|POST)\s+", goal, re.IGNORECASE)
+    return (method[1].upper() == "POST", goal[method.end() :]) if method else (False, goal)
+
+
+def matching_pages(sessions: Sessions, pattern: str) -> NDArray[np.bool_]:
+    """Which of `sessions.pages` fit the pattern. It is a mistake if none does."""
+    fits = pl.select(matches(pl.lit(sessions.pages), [pattern])).to_series().to_numpy()
+    if not pattern.strip() or not fits.any():
+        raise TroddenError(f"No page that people viewed matches '{pattern}'. {_hint(pattern, sessions.views['page'])}")
+    return fits
+
+
+def _post_arrivals(sessions: Sessions, pattern: str) -> pl.DataFrame:
+    accepted = pl.col("status").fill_null(200) < 400
+    posts = sessions.others.filter(pl.col("kind") == "post", pl.col("session").is_not_null(), accepted)
+    in_order = pl.int_range(1, pl.len() + 1) / (pl.len() + 1)
+    found = posts.sort("time", maintain_order=True).select("session", "time", "page", fraction=in_order)
+    found = found.filter(matches(pl.col("page"), [pattern]))
+    if found.is_empty():
+        hint = _hint(pattern, posts["page"]) if posts.height else "This input holds no form posts: name a page instead."
+        raise TroddenError(f"No form post that succeeded matches '{pattern}'. {hint}")
+    views = sessions.views.select("session", "time").filter(pl.col("session").is_in(found["session"].implode()))
+    views = views.with_columns(view=pl.int_range(pl.len()).over("session"))
+    # The page that a post redirects to is often logged in the same second, so a tie puts the post first.
+    placed = found.join_asof(views, on="time", by="session", allow_exact_matches=False, check_sortedness=False)
+    return placed.select("session", position=pl.col("view").fill_null(-1) + pl.col("fraction"))
+
+
+def _hint(pattern: str, seen: pl.Series) -> str:
+    counts = seen.value_counts().sort("count", seen.name, descending=[True, False])
+    busiest = counts[seen.name].head(_SUGGEST_AMONG).to_list()
+    if close := difflib.get_close_matches(pattern, busiest):
+        return f"The closest are: {', '.join(close)}"
+    return f"The busiest are: {', '.join(busiest[:3])}" if busiest else "The input holds no page views."
