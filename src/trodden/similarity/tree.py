@@ -1,0 +1,65 @@
+"""The tree that page names form."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+MAX_DEPTH = 32
+
+
+class UrlTree:
+    """Pages and the folders above them. A host and a kept query are each one level.
+
+    Node 0 is the root, `/`, and a parent always comes before its children. `names`, `parents` and `depths` have an
+    entry for each node. `paths[page, depth]` is the page's ancestor at that depth, or -1 below the page itself.
+    """
+
+    def __init__(self, pages: pl.Series) -> None:
+        self.pages = pages.cast(pl.String)
+        steps = _steps(self.pages)
+        self.page_depths: NDArray[np.int32] = steps.list.len().to_numpy().astype(np.int32)
+        self.paths = np.full((len(pages), self.page_depths.max(initial=0) + 1), -1, np.int32)
+        self.paths[:, 0] = 0
+        prefixes = pl.Series([""] * len(pages), dtype=pl.String)
+        names, parents, below = [pl.Series(["/"])], [np.array([-1], np.int32)], np.arange(len(pages))
+        for depth in range(1, self.paths.shape[1]):
+            deeper = self.page_depths[below] >= depth
+            below = below[deeper]
+            prefixes = prefixes.filter(deeper) + steps.gather(below).list.get(depth - 1)
+            nodes = prefixes.rank("dense").to_numpy().astype(np.int32) - 1
+            example = np.empty(nodes.max() + 1, np.int64)
+            example[nodes] = np.arange(len(nodes))
+            self.paths[below, depth] = nodes + sum(map(len, parents))
+            names.append(prefixes.gather(example).str.replace(r"^\?", "/?"))
+            parents.append(self.paths[below[example], depth - 1])
+        self.names = pl.concat(names).rename("name")
+        self.parents: NDArray[np.int32] = np.concatenate(parents)
+        self.depths = np.repeat(np.arange(len(parents), dtype=np.int32), list(map(len, parents)))
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def page_nodes(self) -> NDArray[np.int32]:
+        return self.paths[np.arange(len(self.paths)), self.page_depths]
+
+    @cached_property
+    def is_folder(self) -> NDArray[np.bool_]:
+        """For each node, whether anything lies under it."""
+        return np.bincount(self.parents[1:], minlength=len(self)) > 0
+
+    def sections(self, depth: int = 1) -> pl.Series:
+        """The name of each page's ancestor at `depth`; a page that lies higher stands for itself."""
+        return self.names.gather(self.paths[np.arange(len(self.paths)), np.minimum(self.page_depths, depth)])
+
+
+def _steps(pages: pl.Series) -> pl.Series:
+    """Each page's levels, with the `/` or `?` that begins them. What lies below `MAX_DEPTH` is one level."""
+    steps = pages.str.extract_all(r"(?s)\?.*|/?[^/?]+")
+    too_deep = steps.list.len() > MAX_DEPTH
+    if not too_deep.any():
+        return steps
+    folded = pl.concat_list(steps.list.head(MAX_DEPTH - 1), steps.list.slice(MAX_DEPTH - 1).list.join(""))
+    return pl.select(pl.when(too_deep).then(folded).otherwise(steps)).to_series()
