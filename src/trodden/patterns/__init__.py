@@ -1,1 +1,38 @@
-"""Statistics, flows, funnels, itemsets, rules and sequences."""
+"""Statistics, flows, funnels, comparisons, itemsets, rules and sequences."""
+
+from trodden.patterns.backtracks import missing_links
+from trodden.patterns.comparison import changes
+from trodden.patterns.faults import broken, slow_pages
+from trodden.patterns.flows import ELSEWHERE, ENTERED, LEFT, Neighbours, neighbours, step_flow, transitions
+from trodden.patterns.folders import url_tree
+from trodden.patterns.funnels import Funnel, funnel
+from trodden.patterns.periods import Comparison, Period, compare_periods
+from trodden.patterns.stats import Totals, frequencies, statistics, totals
+from trodden.patterns.timeline import Traffic, rhythm, traffic
+
+__all__ = [
+    "ELSEWHERE",
+    "ENTERED",
+    "LEFT",
+    "Comparison",
+    "Funnel",
+    "Neighbours",
+    "Period",
+    "Totals",
+    "Traffic",
+    "broken",
+    "changes",
+    "compare_periods",
+    "frequencies",
+    "funnel",
+    "missing_links",
+    "neighbours",
+    "rhythm",
+    "slow_pages",
+    "statistics",
+    "step_flow",
+    "totals",
+    "traffic",
+    "transitions",
+    "url_tree",
+]

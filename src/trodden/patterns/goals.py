@@ -22,7 +22,7 @@ def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
 
 
 def arrivals(sessions: Sessions, goal: str) -> pl.DataFrame:
-    """The `session` and `position` of every arrival at the goal. A goal that nobody reaches is a mistake.
+    """The `session`, `position` and `time` of every arrival at the goal. A goal that nobody reaches is a mistake.
 
     A session's views have positions 0, 1, 2 and so on, and its form posts lie between them, in their own order.
     """
@@ -30,8 +30,9 @@ def arrivals(sessions: Sessions, goal: str) -> pl.DataFrame:
     if is_post:
         return _post_arrivals(sessions, pattern)
     rows = np.flatnonzero(matching_pages(sessions, pattern)[sessions.page_ids])
-    session = sessions.views["session"].to_numpy()[rows]
-    return pl.DataFrame({"session": session, "position": (rows - sessions.offsets[session]).astype(np.float64)})
+    views = sessions.views.select("session", "time")[rows]
+    position = (rows - sessions.offsets[views["session"].to_numpy()]).astype(np.float64)
+    return views.select("session", position=position, time="time")
 
 
 def split_goal(goal: str) -> tuple[bool, str]:
@@ -48,9 +49,14 @@ def matching_pages(sessions: Sessions, pattern: str) -> NDArray[np.bool_]:
     return fits
 
 
-def _post_arrivals(sessions: Sessions, pattern: str) -> pl.DataFrame:
+def accepted_posts(sessions: Sessions) -> pl.DataFrame:
+    """The form posts within sessions that the server did not refuse."""
     accepted = pl.col("status").fill_null(200) < 400
-    posts = sessions.others.filter(pl.col("kind") == "post", pl.col("session").is_not_null(), accepted)
+    return sessions.others.filter(pl.col("kind") == "post", pl.col("session").is_not_null(), accepted)
+
+
+def _post_arrivals(sessions: Sessions, pattern: str) -> pl.DataFrame:
+    posts = accepted_posts(sessions)
     in_order = pl.int_range(1, pl.len() + 1) / (pl.len() + 1)
     found = posts.sort("time", maintain_order=True).select("session", "time", "page", fraction=in_order)
     found = found.filter(matches(pl.col("page"), [pattern]))
@@ -61,7 +67,7 @@ def _post_arrivals(sessions: Sessions, pattern: str) -> pl.DataFrame:
     views = views.with_columns(view=pl.int_range(pl.len()).over("session"))
     # The page that a post redirects to is often logged in the same second, so a tie puts the post first.
     placed = found.join_asof(views, on="time", by="session", allow_exact_matches=False, check_sortedness=False)
-    return placed.select("session", position=pl.col("view").fill_null(-1) + pl.col("fraction"))
+    return placed.select("session", position=pl.col("view").fill_null(-1) + pl.col("fraction"), time="time")
 
 
 def _hint(pattern: str, seen: pl.Series) -> str:

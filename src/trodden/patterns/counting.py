@@ -1,0 +1,111 @@
+"""Counts and quantiles by group. Each packs a group and a value into one integer, and sorts once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden.visits import Sessions
+
+Ids = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+_LOW_HALF = 2**32 - 1
+
+
+def pack(groups: Ids, members: Ids) -> NDArray[np.int64]:
+    """Integers that sort by group and then by member. Members are not negative."""
+    keys = groups.astype(np.int64)
+    keys <<= 32
+    keys |= members
+    return keys
+
+
+def unpack(keys: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    return (keys >> 32).astype(np.int32), (keys & _LOW_HALF).astype(np.int32)
+
+
+def run_starts(values: Ids) -> NDArray[np.bool_]:
+    """Whether each value differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def distinct(groups: Ids, members: Ids) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The distinct pairs, sorted."""
+    keys = pack(groups, members)
+    keys.sort()
+    return unpack(keys[run_starts(keys)])
+
+
+def count_distinct(groups: Ids, members: Ids, size: int) -> NDArray[np.int64]:
+    return np.bincount(distinct(groups, members)[0], minlength=size)
+
+
+class Spread:
+    """The mean, standard deviation and quantiles of each group's values, which are not negative. NaN is left out."""
+
+    def __init__(self, groups: Ids, values: Ids | Floats, size: int) -> None:
+        known = ~np.isnan(values)
+        # The bits of a float that is not negative sort as the float does.
+        keys = pack(groups[known], np.maximum(values[known], 0, dtype=np.float32).view(np.int32))
+        keys.sort()
+        groups, bits = unpack(keys)
+        self._sorted = np.append(bits.view(np.float32), np.float32("nan"))
+        bounds = np.searchsorted(groups, np.arange(size + 1, dtype=np.int32))
+        self.count = np.diff(bounds)
+        self._first = np.where(self.count > 0, bounds[:-1], len(bits))
+
+    def quantile(self, share: float) -> Floats:
+        place = self._first + share * np.maximum(self.count - 1, 0)
+        below, above = self._sorted[np.floor(place).astype(int)], self._sorted[np.ceil(place).astype(int)]
+        return below + (above - below) * (place % 1)
+
+    def columns(self, name: str) -> dict[str, Floats]:
+        filled, values = self.count > 0, self._sorted[:-1].astype(np.float64)
+        total, squares = np.full((2, len(filled)), np.nan)
+        total[filled] = np.add.reduceat(values, self._first[filled])
+        squares[filled] = np.add.reduceat(np.square(values, out=values), self._first[filled])
+        mean = ratio(total, self.count)
+        deviation = np.sqrt(ratio(np.maximum(squares - total * mean, 0), self.count - 1))
+        return {f"{name}_mean": mean, f"{name}_median": self.quantile(0.5), f"{name}_sd": deviation}
+
+
+def ratio(part: Ids | Floats, whole: Ids | Floats | int) -> Floats:
+    """NaN where there is no whole."""
+    return part / np.where(np.asarray(whole) > 0, whole, np.nan)
+
+
+def at_least(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
+    """The share that `part` of `whole` shows with 95% confidence: the lower end of Wilson's interval."""
+    z, part = 1.96, part.cast(pl.Float64)
+    return (part + z**2 / 2 - z * (part * (1 - part / whole) + z**2 / 4).sqrt()) / (whole + z**2)
+
+
+class Groups(NamedTuple):
+    """A group for each view or visit, as a place in `names`. A null name gathers those that belong to none."""
+
+    ids: Ids
+    names: pl.Series
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Groups":
+        names = values.unique().sort()
+        codes = values.to_physical().replace_strict(names.to_physical(), np.arange(len(names)), return_dtype=pl.Int32)
+        return cls(codes.cast(pl.Int32).to_numpy(), names.cast(pl.String) if names.dtype == pl.Categorical else names)
+
+
+def session_ids(sessions: Sessions) -> NDArray[np.int32]:
+    """The session of each view."""
+    return sessions.views["session"].to_numpy()
+
+
+def at_entry(sessions: Sessions, column: str) -> pl.Series:
+    """A column's value at each session's first view."""
+    return sessions.views[column].gather(sessions.offsets[:-1])
+
+
+def visitors(sessions: Sessions) -> NDArray[np.int32]:
+    """The visitor of each session. Where the input names none, each session is its own."""
+    return at_entry(sessions, "visitor").fill_null(at_entry(sessions, "session")).to_numpy()

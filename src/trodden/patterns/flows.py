@@ -1,0 +1,105 @@
+"""What comes before and after each page, and where visits go step by step."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden.errors import TroddenError
+from trodden.patterns.counting import Ids, count_distinct, pack, run_starts, session_ids, unpack, visitors
+from trodden.patterns.goals import matching_pages, views_before_goal
+from trodden.patterns.groupings import group_views
+from trodden.visits import Sessions
+
+ENTERED, LEFT, ELSEWHERE = "(entered)", "(left)", "(other pages)"
+
+
+class Neighbours(NamedTuple):
+    """The pages just before and just after a page, with their `count`, `share` and `people`. Commonest first."""
+
+    before: pl.DataFrame
+    after: pl.DataFrame
+
+
+def transitions(sessions: Sessions) -> pl.DataFrame:
+    """The `count` of every step `from` a page `to` the next, commonest first. `ENTERED` and `LEFT` are the ends."""
+    page, size = sessions.page_ids, len(sessions.pages)
+    entries = page[sessions.offsets[:-1]]
+    steps = np.concatenate([pack(page, _next_pages(sessions)), pack(np.full(len(entries), size + 1), entries)])
+    origin, target, count = _count_pairs(steps)
+    names = pl.concat([sessions.pages, pl.Series([LEFT, ENTERED])])
+    order = np.argsort(-count, kind="stable")
+    return pl.DataFrame({"from": names[origin[order]], "to": names[target[order]], "count": count[order]})
+
+
+def neighbours(sessions: Sessions, page: str) -> Neighbours:
+    """What comes before and after a page. Steps among the pages that a pattern takes in are passed over."""
+    fits = np.append(matching_pages(sessions, page), False)
+    rows = np.flatnonzero(fits[sessions.page_ids])
+    session, outside = session_ids(sessions)[rows], len(sessions.pages)
+    before = np.where(rows == sessions.offsets[session], outside, sessions.page_ids[rows - 1])
+    after = _next_pages(sessions)[rows]
+    return Neighbours(
+        count_pages(sessions, before[~fits[before]], session[~fits[before]], ENTERED),
+        count_pages(sessions, after[~fits[after]], session[~fits[after]], LEFT),
+    )
+
+
+def count_pages(sessions: Sessions, page: Ids, session: Ids, outside: str) -> pl.DataFrame:
+    """How often each page id occurs, commonest first. The id after the last page's is named `outside`."""
+    names = pl.concat([sessions.pages, pl.Series([outside])])
+    count = np.bincount(page, minlength=len(names))
+    people = count_distinct(page, visitors(sessions)[session], len(names))
+    table = pl.DataFrame({"page": names, "count": count, "share": count / max(len(page), 1), "people": people})
+    return table.filter(count > 0).sort("count", descending=True, maintain_order=True)
+
+
+def step_flow(
+    sessions: Sessions, steps: int = 5, top: int = 6, by: Literal["page", "folder"] = "page", start: str | None = None
+) -> pl.DataFrame:
+    """The `visits` that go `from` their view number `step` `to` the next, for a flow diagram.
+
+    Each step keeps its `top` pages or folders and pools the rest as `ELSEWHERE`; visits that end go to `LEFT`. With
+    `start`, the first step is a visit's first arrival at that page pattern, or its first view after that form post.
+    """
+    if steps < 2 or top < 1:
+        raise TroddenError(f"A flow needs two or more steps and one or more pages a step, not {steps} and {top}.")
+    of_view, names = group_views(sessions, by)
+    elsewhere, left = len(names), len(names) + 1
+    names = pl.concat([names, pl.Series([ELSEWHERE, LEFT])])
+    skipped = views_before_goal(sessions, start) if start else np.zeros(len(sessions), np.int64)
+    starting = (skipped >= 0) & (skipped < sessions.lengths)
+    row, end = (sessions.offsets[:-1] + skipped)[starting], sessions.offsets[1:][starting]
+
+    def pooled(groups: Ids) -> Ids:
+        shown = np.argsort(-np.bincount(groups, minlength=elsewhere), kind="stable")[:top]
+        kept = np.full(elsewhere, elsewhere)
+        kept[shown] = shown
+        return kept[groups]
+
+    links, here = [], pooled(of_view[row])
+    for step in range(1, steps):
+        goes_on = row + 1 < end
+        row, end, there = row[goes_on] + 1, end[goes_on], np.full(len(here), left)
+        there[goes_on] = pooled(of_view[row])
+        origin, target, visits = _count_pairs(pack(here, there))
+        links.append(pl.DataFrame({"from": names[origin], "to": names[target], "visits": visits}))
+        links[-1] = links[-1].select(pl.repeat(step, pl.len()).alias("step"), pl.all())
+        here = there[goes_on]
+        if not len(here):
+            break
+    return pl.concat(links).sort("step", "visits", descending=[False, True], maintain_order=True)
+
+
+def _next_pages(sessions: Sessions) -> Ids:
+    """The page after each view, or the id after the last page's at a session's end."""
+    following = np.roll(sessions.page_ids, -1)
+    following[sessions.offsets[1:] - 1] = len(sessions.pages)
+    return following
+
+
+def _count_pairs(keys: NDArray[np.int64]) -> tuple[Ids, Ids, Ids]:
+    keys.sort()
+    starts = np.flatnonzero(run_starts(keys))
+    return *unpack(keys[starts]), np.diff(starts, append=len(keys))

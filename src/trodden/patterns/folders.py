@@ -1,0 +1,42 @@
+"""The URL tree, weighed by traffic."""
+
+import numpy as np
+import polars as pl
+
+from trodden.patterns.counting import count_distinct, distinct, session_ids, visitors
+from trodden.similarity import UrlTree
+from trodden.visits import Sessions
+
+
+def url_tree(sessions: Sessions, top: int | None = None) -> pl.DataFrame:
+    """Each folder and page, with the `pages`, `people`, `visits` and `views` at or under it. Most viewed first.
+
+    A parent comes before its children, so the `top` rows are a tree too.
+    """
+    tree = UrlTree(sessions.pages)
+    page_views = np.bincount(sessions.page_ids[~sessions.views["inferred"].to_numpy()], minlength=len(sessions.pages))
+    page, depth = np.nonzero(tree.paths >= 0)
+    above = tree.paths[page, depth]
+    views = np.bincount(above, page_views[page], len(tree)).astype(np.int64)
+    kept = np.argsort(-views, kind="stable")[: top if len(sessions) else 0]
+    is_kept = np.isin(np.arange(len(tree) + 1), kept)
+
+    # From the deepest level up, each visit's nodes give way to their parents, and so grow fewer.
+    visits, people = np.zeros((2, len(tree)), np.int64)
+    levels = tree.depths[kept].max(initial=0)
+    deepest_kept = tree.paths[np.arange(len(tree.paths)), is_kept[tree.paths].sum(axis=1) - 1]
+    node, visit, visitor = deepest_kept[sessions.page_ids], session_ids(sessions), visitors(sessions)
+    for level in range(levels, -1, -1):
+        here = tree.depths[node] == level
+        reached, by = distinct(node[here], visit[here])
+        visits += np.bincount(reached, minlength=len(tree))
+        people += count_distinct(reached, visitor[by], len(tree))
+        node, visit = np.concatenate([node[~here], tree.parents[reached]]), np.concatenate([visit[~here], by])
+
+    columns = {
+        "path": tree.names,
+        "parent": tree.names.gather(pl.Series(tree.parents).replace(-1, None)),
+        "depth": tree.depths,
+        "pages": np.bincount(above, minlength=len(tree)),
+    }
+    return pl.DataFrame(columns | {"people": people, "visits": visits, "views": views})[kept]
