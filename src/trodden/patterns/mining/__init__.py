@@ -1,0 +1,6 @@
+"""Frequent itemsets, sequences and association rules."""
+
+from trodden.patterns.mining.api import itemsets, rules, sequences
+from trodden.patterns.mining.thresholds import NoPatternsWarning
+
+__all__ = ["NoPatternsWarning", "itemsets", "rules", "sequences"]

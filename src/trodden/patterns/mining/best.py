@@ -1,0 +1,165 @@
+"""The best few patterns, when no support is given: beyond chance, ranked by evidence, and each unlike the others."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+import numpy as np
+import polars as pl
+
+from trodden.patterns.mining.association import RULE_COUNTS, with_figures
+from trodden.patterns.mining.chance import Chance, beyond_chance, evidence
+from trodden.patterns.mining.finder import Finder
+from trodden.patterns.mining.projection import Array
+from trodden.patterns.mining.query import Query
+from trodden.patterns.mining.search import Database
+from trodden.patterns.mining.tree import Level
+from trodden.progress import announce
+
+TOP = 10
+_VIEWS_SEARCHED = 200
+_LONGEST_RULE, _LONGEST_PATTERN = 3, 6
+_FEWEST_SESSIONS, _LOWEST_SUPPORT = 4, 1e-4
+_FEWEST_VISITORS = 5
+_MOST_PAIRS, _MOST_LONGER = 300_000, 20_000
+_PAIRS_GROWN_A_RESULT = 30
+
+
+class Survey:
+    """Candidate patterns, with the counts that chance would give them."""
+
+    def __init__(self, query: Query, longest: int) -> None:
+        announce("Looking for the strongest patterns")
+        sessions = query.sessions
+        self.query, self.top, self.finder = query, query.top or TOP, Finder(sessions)
+        self.shown: Counter[int] = Counter()
+        lengths = sessions.lengths.clip(max=_VIEWS_SEARCHED)
+        views: Array | slice = slice(None)
+        if lengths.sum() < sessions.views.height:
+            views = np.arange(sessions.views.height) - sessions.offsets[self.finder.session] < _VIEWS_SEARCHED
+        among = len(sessions) if query.focus is None else np.count_nonzero(query.focus)
+        least = max(_FEWEST_SESSIONS, int(among * _LOWEST_SUPPORT))
+        longest = query.max_length or max(longest, query.min_length)
+        self.levels = _candidates(query, query.database(least, views), least, min(longest, _VIEWS_SEARCHED), self.top)
+        if self.levels:
+            chance = Chance(lengths, self.levels[0], len(sessions.pages))
+            self.expected = [chance.expected(level) for level in self.levels]
+            self.excess = [level.count / expected for level, expected in zip(self.levels, self.expected, strict=True)]
+        self.fewest_visitors = min(_FEWEST_VISITORS, 1 + sessions.views["visitor"].n_unique() // 20)
+
+    def added(self, level: Level, or_alone: bool = False) -> tuple[Array, Array]:
+        """For each page of each pattern: its evidence for belonging with the rest, and whether that is beyond chance.
+
+        With `or_alone`, it must also do better than it does with any part of the rest.
+        """
+        above, shorter = level.length - 2, level.shorter
+        rest = self.excess[above][shorter]
+        explained = rest.clip(min=1)
+        if or_alone and above:
+            core = self.excess[above - 1][self.levels[above].shorter]
+            for one, other in combinations(range(level.length), 2):
+                through_core = rest[:, one] * rest[:, other] / core[shorter[:, other], one]
+                explained[:, [one, other]] = np.maximum(explained[:, [one, other]], through_core[:, None])
+        test = level.count[:, None], self.levels[above].count[shorter], self.expected[above + 1][:, None] * explained
+        log_tests = level.length * np.log(len(self.query.sessions.pages))
+        return evidence(*test), beyond_chance(*test, log_tests) & self.query.admits(level)[:, None]
+
+    def is_widespread(self, holders: Array) -> bool:
+        """Whether these sessions are more than the habit of a few visitors."""
+        sessions = self.query.sessions
+        return sessions.views["visitor"][sessions.offsets[holders]].n_unique() >= self.fewest_visitors
+
+    def ranked(self, scored: list[tuple[Array, Array]]) -> Iterator[list[int]]:
+        """Patterns of several lengths, best first. One that reuses a page counts for less, so that the list is varied."""
+        heap = [
+            (-score, score, pattern)
+            for part in scored
+            for score, pattern in zip(*map(np.ndarray.tolist, part), strict=True)
+        ]
+        heapq.heapify(heap)
+        while heap:
+            was, score, pattern = heapq.heappop(heap)
+            now = -score / (1 + max(self.shown[page] * (not self.query.wanted[page]) for page in pattern))
+            if now == was:
+                yield pattern
+            else:
+                heapq.heappush(heap, (now, score, pattern))
+
+    def names(self, pattern: list[int]) -> list[str]:
+        return [self.query.sessions.pages[page] for page in pattern]
+
+
+def _candidates(query: Query, database: Database, least: int, longest: int, top: int) -> list[Level]:
+    """Pairs down to a low count, and longer patterns down to the count of the more frequent pairs."""
+    while (pairs := database.search([least] * min(longest, 2), _MOST_PAIRS)) is None:
+        least *= 2
+    if longest <= 2 or len(pairs.levels) < 2:
+        return pairs.levels
+    counts = pairs.levels[1].count[query.holds_wanted(pairs.levels[1])]
+    longer = int(np.sort(counts)[-top * _PAIRS_GROWN_A_RESULT :].min(initial=len(query.sessions))) // 2
+    budget = sum(len(level.count) for level in pairs.levels) + max(_MOST_LONGER, 100 * top), 4 * pairs.steps + 10**7
+    while (found := database.search([least, least, *[max(least, longer)] * (longest - 2)], *budget)) is None:
+        longer = 2 * max(least, longer)
+    return found.levels
+
+
+def best_patterns(query: Query) -> pl.DataFrame:
+    """Itemsets or sequences in which every page belongs, and no two pages are together in a better one."""
+    survey, sessions = Survey(query, _LONGEST_PATTERN), len(query.sessions)
+    scored = []
+    for level in survey.levels[1:]:
+        no_repeats = np.diff(np.sort(level.pages), axis=1).all(axis=1)
+        sound = survey.added(level)[1].all(axis=1) & no_repeats
+        score = evidence(level.count[sound], sessions, survey.expected[level.length - 1][sound])
+        scored.append((score, level.pages[sound, :: -1 if query.shape == "set" else 1]))
+
+    def rows() -> Iterator[tuple[list[str], int, int]]:
+        together: set[tuple[int, int]] = set()
+        for pattern in survey.ranked(scored):
+            pairs = set(combinations(sorted(pattern), 2))
+            if together.isdisjoint(pairs) and survey.is_widespread(
+                holders := survey.finder.holders(pattern, query.shape)
+            ):
+                together |= pairs
+                survey.shown.update(pattern)
+                yield survey.names(pattern), len(holders), len(survey.finder.holders(pattern[:1], "set"))
+
+    schema = pl.Schema({"pages": pl.List(pl.String), "count": pl.Int64, "started": pl.Int64})
+    table = pl.DataFrame(list(islice(rows(), survey.top)), schema, orient="row")
+    count = pl.col("count")
+    table = table.select("pages", count, support=count / sessions, completion=count / pl.col("started"))
+    return table.drop("completion") if query.shape == "set" else table
+
+
+def best_rules(query: Query, min_confidence: float) -> pl.DataFrame:
+    """Rules with one consequent that beat all their simpler forms, and join pages that better rules have not joined."""
+    survey = Survey(query, _LONGEST_RULE)
+    finder, scored = survey.finder, []
+    for above, level in zip(survey.levels, survey.levels[1:], strict=False):
+        score, sound = survey.added(level, or_alone=True)
+        sound &= level.count[:, None] / above.count[level.shorter] >= min_confidence
+        itemset, column = np.nonzero(sound)
+        antecedent = above.pages[level.shorter[itemset, column], ::-1]
+        scored.append((score[sound], np.column_stack([antecedent, level.pages[itemset, column]])))
+
+    def count(pattern: list[int]) -> int:
+        return len(finder.holders(pattern, "set"))
+
+    def rows() -> Iterator[tuple[list[str], list[str], int, int, int]]:
+        group: dict[int, set[int]] = {}
+        for rule in survey.ranked(scored):
+            joined = group.get(rule[-1], set()).issuperset(rule[:-1])
+            if joined or not survey.is_widespread(holders := finder.holders(rule, "set")):
+                continue
+            backwards = len(rule) == 2 and finder.usually_first(rule[1], rule[0])
+            if backwards and len(holders) / count(rule[1:]) >= min_confidence:
+                rule.reverse()
+            if len(holders) / count(rule[:-1]) >= min_confidence:
+                merged = set(rule).union(*(group.get(page, ()) for page in rule))
+                group |= dict.fromkeys(merged, merged)
+                survey.shown.update(rule)
+                yield survey.names(rule[:-1]), survey.names(rule[-1:]), len(holders), count(rule[:-1]), count(rule[-1:])
+
+    table = pl.DataFrame(list(islice(rows(), survey.top)), RULE_COUNTS, orient="row")
+    return with_figures(table, len(query.sessions))

@@ -1,0 +1,77 @@
+"""What is asked for: the shape of pattern, and the filters on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from trodden.errors import TroddenError
+from trodden.patterns.mining.projection import Array
+from trodden.patterns.mining.search import Database
+from trodden.patterns.mining.tree import Level, Shape
+from trodden.visits import Sessions
+from trodden.visits.globs import matches
+
+Pages = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Query:
+    sessions: Sessions
+    shape: Shape
+    containing: Pages = ()
+    without: Pages = ()
+    min_length: int = 1
+    max_length: int | None = None
+    top: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in {"top": self.top, "min_length": self.min_length}.items():
+            if value is not None and value < 1:
+                raise TroddenError(f"{name} must be 1 or more, not {value}.")
+        if self.max_length is not None and self.max_length < self.min_length:
+            raise TroddenError(f"max_length must be {self.min_length} or more here, not {self.max_length}.")
+        if self.containing and len(self.sessions) and not self.wanted.any():
+            raise TroddenError(
+                f"No page that is searched matches {', '.join(_listed(self.containing))}. "
+                "Give a page's whole name, or a pattern such as /blog/* or *pricing*."
+            )
+
+    def _matching(self, patterns: Pages) -> Array:
+        if not patterns:
+            return np.zeros(len(self.sessions.pages), bool)
+        return pl.select(matches(pl.lit(self.sessions.pages), _listed(patterns))).to_series().to_numpy()
+
+    @cached_property
+    def usable(self) -> Array:
+        return ~self._matching(self.without)
+
+    @cached_property
+    def wanted(self) -> Array:
+        return self._matching(self.containing) & self.usable
+
+    @cached_property
+    def focus(self) -> Array | None:
+        """The sessions that can hold a wanted pattern, if not all can."""
+        if not self.containing or not len(self.sessions):
+            return None
+        return np.logical_or.reduceat(self.wanted[self.sessions.page_ids], self.sessions.offsets[:-1])
+
+    def database(self, least: int, views: Array | slice = slice(None)) -> Database:
+        session = self.sessions.views["session"].to_numpy()
+        return Database(session[views], self.sessions.page_ids[views], self.shape, least, self.usable, self.focus)
+
+    def admits(self, level: Level) -> Array:
+        """Mark the patterns that pass the filters."""
+        if not self.min_length <= level.length <= (self.max_length or level.length):
+            return np.zeros(len(level.count), bool)
+        return self.holds_wanted(level)
+
+    def holds_wanted(self, level: Level) -> Array:
+        return self.wanted[level.pages].any(axis=1) if self.containing else np.ones(len(level.count), bool)
+
+
+def _listed(patterns: Pages) -> Sequence[str]:
+    return [patterns] if isinstance(patterns, str) else patterns

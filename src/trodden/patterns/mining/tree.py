@@ -1,0 +1,93 @@
+"""Frequent patterns as a prefix tree, with one set of arrays for each length."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from trodden.kernels import in_threads
+from trodden.patterns.mining.projection import Array
+
+Shape = Literal["set", "gaps", "contiguous"]
+
+
+class Level:
+    """The patterns of one length. Each is a `parent`, from the level `above`, and one more page."""
+
+    def __init__(self, above: "Level | None", parent: Array, page: Array, count: Array, shape: Shape) -> None:
+        self.above, self.parent, self.page, self.count, self.shape = above, parent, page, count, shape
+        self.length: int = above.length + 1 if above else 1
+        self.pages: Array = np.empty((len(page), self.length), np.uint32)
+        self.pages[:, -1] = page
+        if above:
+            self.pages[:, :-1] = above.pages.take(parent, axis=0)
+
+    @cached_property
+    def _index(self) -> tuple[Array, Array]:
+        keys = self.parent << 32 | self.page
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+
+    def find(self, parent: Array, page: Array) -> Array:
+        """The places here of patterns that are known to be frequent."""
+        keys, order = self._index
+        return order[np.searchsorted(keys, parent.astype(np.int64) << 32 | page)]
+
+    @cached_property
+    def shorter(self) -> Array:
+        """For each pattern and each page that it can do without, the place of what is left in the level above.
+
+        A contiguous pattern can lose only its ends, so it has two columns.
+        """
+        if self.above is None:
+            return np.zeros((len(self.page), 1), np.int32)
+        inherited = self.above.shorter[:, :1] if self.shape == "contiguous" else self.above.shorter
+        columns = [self.above.find(column[self.parent], self.page) for column in inherited.T]
+        return np.stack([*columns, self.parent], axis=1, dtype=np.int32)
+
+    def names(self, pages: pl.Series, chosen: Array | None = None) -> pl.Series:
+        """Patterns as lists of page names. A set's most viewed page comes first."""
+        ids = self.pages if chosen is None else self.pages.take(chosen, axis=0)
+        ids = ids[:, ::-1] if self.shape == "set" else ids
+        return pages.gather(pl.Series(ids.ravel())).reshape((len(ids), self.length)).arr.to_list()
+
+
+def as_levels(page: Array, length: Array, count: Array, shape: Shape) -> list[Level]:
+    """Turn patterns in depth-first order, each given by its last page, into levels."""
+    order = np.argsort(length.astype(np.min_scalar_type(length.max(initial=0))), kind="stable")
+    levels: list[Level] = []
+    above = order[:0]
+    for places in np.split(order, np.cumsum(np.bincount(length)[1:]))[:-1]:
+        parent = np.searchsorted(above, places) - bool(levels)
+        levels.append(Level(levels[-1] if levels else None, parent, page[places], count[places], shape))
+        above = places
+    return levels
+
+
+def unabsorbed(levels: list[Level], same_count: bool) -> list[Array]:
+    """Mark the patterns that no longer one holds (maximal), or no longer one of the same count (closed)."""
+    kept = [np.ones(len(level.count), bool) for level in levels]
+    for above, level, marks in zip(levels, levels[1:], kept, strict=False):
+        for shorter in level.shorter.T:
+            marks[shorter[above.count[shorter] == level.count] if same_count else shorter] = False
+    return kept
+
+
+def as_table(chosen: list[tuple[Level, Array | None]], pages: pl.Series, sessions: int) -> pl.DataFrame:
+    """Chosen patterns, or whole levels, with the most frequent first and shorter ones before longer."""
+
+    def part(choice: tuple[Level, Array | None]) -> pl.DataFrame:
+        level, places = choice
+        count = level.count if places is None else level.count[places]
+        return pl.DataFrame({"pages": level.names(pages, places), "count": count})
+
+    nothing = pl.DataFrame(schema={"pages": pl.List(pl.String), "count": pl.Int64})
+    table = pl.concat([nothing, *in_threads(part, chosen)], rechunk=True)  # picking lists across chunks is slow
+    return table[most_first(table["count"].to_numpy())].with_columns(support=pl.col("count") / sessions)
+
+
+def most_first(count: Array) -> Array:
+    """A stable order. NumPy sorts small integer types by radix, which is several times faster."""
+    most = count.max(initial=0)
+    return np.argsort((most - count).astype(np.min_scalar_type(most)), kind="stable").astype(np.uint32)
