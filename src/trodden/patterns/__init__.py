@@ -6,6 +6,7 @@ from trodden.patterns.faults import broken, slow_pages
 from trodden.patterns.flows import ELSEWHERE, ENTERED, LEFT, Neighbours, neighbours, step_flow, transitions
 from trodden.patterns.folders import url_tree
 from trodden.patterns.funnels import Funnel, funnel
+from trodden.patterns.mining import NoPatternsWarning, itemsets, rules, sequences
 from trodden.patterns.periods import Comparison, Period, compare_periods
 from trodden.patterns.stats import Totals, frequencies, statistics, totals
 from trodden.patterns.timeline import Traffic, rhythm, traffic
@@ -17,6 +18,7 @@ __all__ = [
     "Comparison",
     "Funnel",
     "Neighbours",
+    "NoPatternsWarning",
     "Period",
     "Totals",
     "Traffic",
@@ -25,9 +27,12 @@ __all__ = [
     "compare_periods",
     "frequencies",
     "funnel",
+    "itemsets",
     "missing_links",
     "neighbours",
     "rhythm",
+    "rules",
+    "sequences",
     "slow_pages",
     "statistics",
     "step_flow",

@@ -45,7 +45,12 @@ def funnel(sessions: Sessions, steps: str | Sequence[str] = ()) -> Funnel:
 
     lost = [here.join(there, on="session", how="anti") for here, there in pairwise(reached)]
     table = _step_table(sessions, steps, reached, lost)
-    leavers = [_next_stops(sessions, *each) for each in zip([*lost, reached[-1].clear()], steps, strict=True)]
+    leavers = [
+        table[number, ["number", "step"]].join(
+            _next_stops(sessions, gone, steps[number]), how="cross", maintain_order="right"
+        )
+        for number, gone in enumerate([*lost, reached[-1].clear()])
+    ]
     surely_lost = at_least(pl.col("lost"), pl.col("visits"))
     leaks = table.filter(pl.col("lost") > 0).sort(surely_lost, descending=True, maintain_order=True)
     return Funnel(table, pl.concat(leavers), leaks["step"][0] if leaks.height else None)
@@ -59,6 +64,7 @@ def _step_table(
 
     visitor, visits = visitors(sessions), pl.Series([each.height for each in reached])
     return pl.select(
+        number=pl.int_range(1, len(steps) + 1),
         step=pl.Series(steps),
         people=pl.Series(people(reached)),
         visits=visits,
@@ -112,5 +118,4 @@ def _next_stops(sessions: Sessions, lost: pl.DataFrame, step: str) -> pl.DataFra
     session = lost["session"].to_numpy()
     row = outside[np.searchsorted(outside, sessions.offsets[session] + lost["position"].to_numpy(), side="right")]
     page = np.where(row < sessions.offsets[session + 1], sessions.page_ids.take(row, mode="clip"), len(sessions.pages))
-    stops = count_pages(sessions, page, session, LEFT).rename({"count": "visits"})
-    return stops.select(pl.repeat(step, pl.len()).alias("step"), pl.all())
+    return count_pages(sessions, page, session, LEFT).rename({"count": "visits"})

@@ -1,0 +1,48 @@
+"""What the commands that answer with a table share."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from trodden.cli.terminal import show, show_json, show_table, working
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from trodden.segments import Segments
+    from trodden.visits import Sessions
+
+Top = Annotated[int, typer.Option(min=1, help="How many rows to print.")]
+
+
+def deliver(table: "pl.DataFrame", output: Path | None, as_json: bool, summary: dict[str, Any]) -> bool:
+    """Write the table and print the summary as JSON, as far as they were asked for. True if text is still to print."""
+    import polars as pl
+
+    from trodden.output import write_table
+
+    if output:
+        write_table(table, output)
+    if as_json:
+        show_json({name: each.to_dicts() if isinstance(each, pl.DataFrame) else each for name, each in summary.items()})
+    return not as_json
+
+
+def show_top(table: "pl.DataFrame", top: int, title: str, percent: Collection[str] = (), empty: str = "") -> None:
+    """Print the first rows and say how many are left, or print `empty` if there are none."""
+    if table.is_empty():
+        show(empty)
+        return
+    show_table(table.head(top), title, percent)
+    if table.height > top:
+        show(f"And {table.height - top:,} more: see --top and --output.", style="dim")
+
+
+def fit_segments(sessions: "Sessions", random_state: int) -> "Segments":
+    """The segments that `trodden segments` finds by default."""
+    from trodden.segments import Segments
+
+    with working():
+        return Segments(random_state=random_state).fit(sessions)

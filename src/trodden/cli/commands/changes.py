@@ -1,0 +1,89 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trodden.cli.app import app
+from trodden.cli.commands._tables import Top, deliver, fit_segments, show_top
+from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
+from trodden.cli.terminal import show
+from trodden.errors import TroddenError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from trodden.visits import Sessions
+
+
+@app.command()
+@reads_input
+def changes(
+    source: Source,
+    period: Annotated[str | None, typer.Option(help="The length of each period, such as 12h, 7d or month.")] = None,
+    at: Annotated[str | None, typer.Option(help="The date on which the later period begins.")] = None,
+    against: Annotated[str | None, typer.Option(help="The date on which the earlier period begins.")] = None,
+    segment: Annotated[
+        list[int] | None,
+        typer.Option(min=0, help="Compare two segments, by their numbers in `trodden segments`, or one with the rest."),
+    ] = None,
+    top: Top = 20,
+    random_state: Seed = 0,
+    output: TableOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare the latest period with the one before, or two segments, and show what differs beyond chance.
+
+    Example: trodden changes access.log --period week
+    """
+    from trodden import patterns
+
+    if segment and (period or at or against):
+        raise TroddenError("Compare either periods or segments. To compare segments in one period, use --since.")
+    if segment and not len(set(segment)) == len(segment) <= 2:
+        raise TroddenError("Give --segment once, or twice with different numbers.")
+    sessions = source.read()
+    if segment:
+        first, second, table = _compare_segments(sessions, segment, random_state)
+    else:
+        earlier, later, table = patterns.compare_periods(sessions, period, at, against)
+        first, second = str(earlier), str(later)
+    changed = table.filter("changed")
+    summary = {"first": first, "second": second, "tested": table.height, "changes": changed.head(top)}
+    if deliver(table, output, as_json, summary):
+        show(f"First: {first}\nSecond: {second}")
+        empty = f"None of the {table.height:,} figures that have ten or more people behind them differs beyond chance."
+        show_top(_readable(changed), top, f"{changed.height:,} of {table.height:,} figures differ", empty=empty)
+
+
+def _compare_segments(sessions: "Sessions", numbers: list[int], random_state: int) -> tuple[str, str, "pl.DataFrame"]:
+    from trodden import patterns
+
+    model = fit_segments(sessions, random_state)
+    if max(numbers) >= model.n_clusters_:
+        known = "; ".join(f"{number}: {name}" for number, name in enumerate(model.names_))
+        raise TroddenError(f"There is no segment {max(numbers)}. The segments are {known}.")
+    sides = [(model.names_[number], model.labels_ == number) for number in numbers]
+    if len(sides) == 1:
+        sides.insert(0, ("The other segments", ~sides[0][1]))
+    (first, in_first), (second, in_second) = sides
+    return first, second, patterns.changes(sessions[in_first & ~model.apart_], sessions[in_second & ~model.apart_])
+
+
+def _readable(table: "pl.DataFrame") -> "pl.DataFrame":
+    """Shares of visits as percentages, and the overall counts a day or a visit as they are."""
+    import polars as pl
+
+    is_count = (pl.col("kind") == "overall") & (pl.col("name") != "bounce rate")
+
+    def figure(name: str, unit: str = "") -> pl.Expr:
+        share = (100 * pl.col(name)).round(1).cast(pl.String) + unit
+        return pl.when(is_count).then(pl.col(name).round(2).cast(pl.String)).otherwise(share)
+
+    return table.select(
+        "kind",
+        "name",
+        "first_count",
+        "second_count",
+        first=figure("first", "%"),
+        second=figure("second", "%"),
+        difference=pl.format("{} to {}", figure("low"), figure("high", " points")),
+    )

@@ -1,0 +1,90 @@
+from typing import Annotated, Literal
+
+import typer
+
+from trodden.cli.app import app
+from trodden.cli.commands._tables import Top, deliver, fit_segments, show_top
+from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
+from trodden.cli.terminal import show
+
+Grouping = Literal[
+    "page", "folder", "tree", "segment", "entry", "exit", "source", "campaign", "device",
+    "hour", "weekday", "day", "week", "month", "length", "stay", "duration",
+]  # fmt: skip
+_EXPORT_ONLY = ("parent", "depth", "entries", "exits", "stay_mean", "stay_sd", "length_median", "length_sd")
+_FREQUENCIES = {
+    "length": "Visits by their number of views",
+    "stay": "Views by their stay in seconds",
+    "duration": "Visits of two or more views by their duration in seconds",
+}
+
+
+@app.command()
+@reads_input
+def stats(
+    source: Source,
+    by: Annotated[Grouping, typer.Option(help="What makes a row.")] = "page",
+    depth: Annotated[int, typer.Option(min=1, help="How many levels a folder may have.")] = 1,
+    top: Top = 31,
+    random_state: Seed = 0,
+    output: TableOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count people, visits and views, with stay and path length, by page, folder, segment, source, device or time.
+
+    --output and --json have the mean, median and standard deviation of both. --by length, stay or duration gives how
+    often each value occurs.
+
+    Example: trodden stats access.log --by folder -o folders.csv
+    """
+    import numpy as np
+    import polars as pl
+
+    from trodden import patterns
+
+    sessions = source.read()
+    title = f"By {by} (stay in seconds, length in views)"
+    match by:
+        case "length" | "stay" | "duration":
+            title, table = _FREQUENCIES[by], patterns.frequencies(sessions, by)
+        case "tree":
+            title, table = "The URL tree, each path with all that is under it", patterns.url_tree(sessions)
+        case "segment":
+            model = fit_segments(sessions, random_state)
+            names = pl.Series([*model.names_, "One-page visits"])
+            table = patterns.statistics(sessions, names[np.where(model.apart_, len(model.names_), model.labels_)])
+        case _:
+            table = patterns.statistics(sessions, by, depth)
+    totals = patterns.totals(sessions)
+    if not deliver(table, output, as_json, {"totals": totals._asdict(), "rows": table.head(top)}):
+        return
+    bounces = "" if totals.bounce_rate is None else f"; {totals.bounce_rate:.0%} of visits saw one page"
+    show(f"{totals.people:,} people, {totals.visits:,} visits, {totals.views:,} views{bounces}.")
+    shown = table.drop(_EXPORT_ONLY, strict=False)
+    show_top(shown, top, title, ("share", "bounce_rate"), empty=f"This input shows no {by} for any visit.")
+
+
+@app.command()
+@reads_input
+def faults(
+    source: Source,
+    slow: Annotated[bool, typer.Option("--slow", help="List pages by the time taken to serve them instead.")] = False,
+    top: Top = 20,
+    output: TableOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """List broken pages, broken assets and server errors by the people who hit them, with the page that links there.
+
+    Example: trodden faults access.log
+    """
+    from trodden import patterns
+
+    sessions = source.read()
+    table = patterns.slow_pages(sessions) if slow else patterns.broken(sessions)
+    if not deliver(table, output, as_json, {"rows": table.head(top)}):
+        return
+    if slow:
+        advice = "Log them with nginx's $request_time or Apache's %D."
+        show_top(table, top, "Seconds to serve", empty=f"No page has five views with a serve time. {advice}")
+    else:
+        show_top(table, top, "Failed requests", empty="This input shows no request of a person's that failed.")
