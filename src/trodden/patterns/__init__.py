@@ -1,15 +1,20 @@
 """Statistics, flows, funnels, comparisons, itemsets, rules and sequences."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from trodden.patterns.backtracks import missing_links
 from trodden.patterns.comparison import changes
 from trodden.patterns.faults import broken, slow_pages
 from trodden.patterns.flows import ELSEWHERE, ENTERED, LEFT, Neighbours, neighbours, step_flow, transitions
 from trodden.patterns.folders import url_tree
 from trodden.patterns.funnels import Funnel, funnel
-from trodden.patterns.mining import NoPatternsWarning, itemsets, rules, sequences
 from trodden.patterns.periods import Comparison, Period, compare_periods
 from trodden.patterns.stats import Totals, frequencies, statistics, totals
 from trodden.patterns.timeline import Traffic, rhythm, traffic
+
+if TYPE_CHECKING:
+    from trodden.patterns.mining import NoPatternsWarning, itemsets, rules, sequences
 
 __all__ = [
     "ELSEWHERE",
@@ -41,3 +46,10 @@ __all__ = [
     "transitions",
     "url_tree",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The names from `mining` load on first use, since only they need Numba."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.mining"), name)

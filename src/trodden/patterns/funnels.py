@@ -46,10 +46,8 @@ def funnel(sessions: Sessions, steps: str | Sequence[str] = ()) -> Funnel:
     lost = [here.join(there, on="session", how="anti") for here, there in pairwise(reached)]
     table = _step_table(sessions, steps, reached, lost)
     leavers = [
-        table[number, ["number", "step"]].join(
-            _next_stops(sessions, gone, steps[number]), how="cross", maintain_order="right"
-        )
-        for number, gone in enumerate([*lost, reached[-1].clear()])
+        _next_stops(sessions, gone, number, steps[number - 1])
+        for number, gone in enumerate([*lost, reached[-1].clear()], start=1)
     ]
     surely_lost = at_least(pl.col("lost"), pl.col("visits"))
     leaks = table.filter(pl.col("lost") > 0).sort(surely_lost, descending=True, maintain_order=True)
@@ -110,7 +108,7 @@ def _earliest(arrived: pl.DataFrame) -> pl.DataFrame:
     return arrived.sort("session", "position").filter(pl.col("session").ne_missing(pl.col("session").shift()))
 
 
-def _next_stops(sessions: Sessions, lost: pl.DataFrame, step: str) -> pl.DataFrame:
+def _next_stops(sessions: Sessions, lost: pl.DataFrame, number: int, step: str) -> pl.DataFrame:
     """The first page outside the step that each lost visit saw after it."""
     is_post, pattern = split_goal(step)
     inside = np.zeros(len(sessions.pages), bool) if is_post else matching_pages(sessions, pattern)
@@ -118,4 +116,7 @@ def _next_stops(sessions: Sessions, lost: pl.DataFrame, step: str) -> pl.DataFra
     session = lost["session"].to_numpy()
     row = outside[np.searchsorted(outside, sessions.offsets[session] + lost["position"].to_numpy(), side="right")]
     page = np.where(row < sessions.offsets[session + 1], sessions.page_ids.take(row, mode="clip"), len(sessions.pages))
-    return count_pages(sessions, page, session, LEFT).rename({"count": "visits"})
+    stops = count_pages(sessions, page, session, LEFT).rename({"count": "visits"})
+    return stops.with_columns(number=pl.lit(number, pl.Int64), step=pl.lit(step)).select(
+        "number", "step", *stops.columns
+    )
