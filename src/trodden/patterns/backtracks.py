@@ -36,9 +36,11 @@ def missing_links(sessions: Sessions) -> pl.DataFrame:
 
     origin = links["page"].to_numpy()
     suspect = np.isin(np.arange(size + 1), origin)
-    reach = count_distinct(page[suspect[page]], session[suspect[page]], size)[origin]
+    views = np.flatnonzero(suspect[page])
+    reach = count_distinct(page[views], session[views], size)[origin]
     came_from = referrer if (referrer >= 0).any() else _previous_pages(sessions)
-    followed = pack(came_from[suspect[came_from]], page[suspect[came_from]])
+    clicks = np.flatnonzero(suspect[came_from])
+    followed = pack(came_from[clicks], page[clicks])
     return (
         links.with_columns(
             page=sessions.pages[origin],

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError
-from trodden.patterns.counting import Floats, Groups, Ids, distinct, pack, run_starts, session_ids, unpack, visitors
+from trodden.patterns.counting import Floats, Groups, Ids, distinct, pack, run_starts, session_ids, visitors
 from trodden.patterns.goals import accepted_posts
 from trodden.patterns.groupings import group_views, group_visits
 from trodden.visits import Sessions
@@ -73,39 +73,42 @@ def _measures(sessions: Sessions) -> Iterator[Measure]:
     yield Measure("overall", pl.Series(["views per visit"]), 0 * everyone, everyone, sessions.lengths.astype(float))
     for by in ("page", "folder"):
         of_view, names = group_views(sessions, by)
-        yield Measure(by, names, *distinct(of_view, session_ids(sessions)))
+        yield Measure(by, names, of_view, session_ids(sessions))
     for by in ("entry", "source", "campaign", "device"):
         group, names = group_visits(sessions, by)
         yield Measure(by, names, group, everyone)
     posts = accepted_posts(sessions)
     form, names = Groups.of(posts["page"])
-    yield Measure("post", names, *distinct(form, posts["session"].to_numpy()))
+    yield Measure("post", names, form, posts["session"].to_numpy())
 
 
 class _Contrast:
-    """The difference between two sides' means, with visitors, not visits, as what is independent."""
+    """The difference between two sides' means, with visitors, not visits, as what is independent.
+
+    The compared `visits` are kept in order of visitor; `places` gives each session's place among them, or -1.
+    """
 
     def __init__(self, sessions: Sessions, side: Ids, sizes: Ids) -> None:
-        self.side, self.sizes = side, sizes
-        self.weight = np.array([-1 / sizes[0], 1 / sizes[1], 0])[side]
-        visitor = pl.Series(visitors(sessions)).rank("dense").to_numpy().astype(np.int32)
-        self.by_visitor = np.argsort(visitor, kind="stable")
-        self.place = np.empty(len(sessions), np.int32)
-        self.place[self.by_visitor] = np.arange(len(sessions))
-        self.visitor, self.visitor_weight = visitor, np.bincount(visitor, self.weight)
+        compared = np.flatnonzero(side >= 0)
+        visitor, self.visits = distinct(visitors(sessions)[compared], compared)
+        self.places = np.full(len(sessions), -1, np.int32)
+        self.places[self.visits] = np.arange(len(compared))
+        self.side, self.sizes, self.visitor = side[self.visits], sizes, np.cumsum(run_starts(visitor)) - 1
+        self.weight = np.array([-1 / sizes[0], 1 / sizes[1]])[self.side]
+        self.visitor_weight = np.bincount(self.visitor, self.weight)
 
     def table(self, measure: Measure) -> pl.DataFrame:
-        size, counted = len(measure.names), self.side[measure.visit] >= 0
-        item, place = unpack(np.sort(pack(measure.item[counted], self.place[measure.visit[counted]])))
-        visit = self.by_visitor[place]
-        value = np.ones(len(visit)) if measure.value is None else measure.value[visit]
-        first, second = np.bincount(2 * item + self.side[visit], value, 2 * size).reshape(size, 2).T
+        size, places = len(measure.names), self.places[measure.visit]
+        counted = places >= 0
+        item, place = (each.astype(np.intp) for each in distinct(measure.item[counted], places[counted]))
+        value = np.ones(len(place)) if measure.value is None else measure.value[self.visits[place]]
+        first, second = np.bincount(2 * item + self.side[place], value, 2 * size).reshape(size, 2).T
         pooled = (first + second) / self.sizes.sum()
 
         # Each visitor adds Σ weight × (value − pooled) to the difference, and the square of that to its variance.
-        visitor = self.visitor[visit]
+        visitor = self.visitor[place]
         runs = np.flatnonzero(run_starts(pack(item, visitor)))
-        scored = np.add.reduceat(self.weight[visit] * value, runs)
+        scored = np.add.reduceat(self.weight[place] * value, runs)
         expected = pooled[item[runs]] * self.visitor_weight[visitor[runs]]
         clustered = np.bincount(item[runs], scored * (scored - 2 * expected), size)
         clustered = clustered + pooled**2 * np.square(self.visitor_weight).sum()

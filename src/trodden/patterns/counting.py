@@ -1,5 +1,6 @@
 """Counts and quantiles by group. Each packs a group and a value into one integer, and sorts once."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,19 @@ from trodden.visits import Sessions
 
 Ids = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
-_LOW_HALF = 2**32 - 1
+_HIGH_HALF = int(sys.byteorder == "little")
 
 
 def pack(groups: Ids, members: Ids) -> NDArray[np.int64]:
     """Integers that sort by group and then by member. Members are not negative."""
-    keys = groups.astype(np.int64)
-    keys <<= 32
+    keys = np.left_shift(groups, 32, dtype=np.int64)
     keys |= members
     return keys
 
 
-def unpack(keys: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    return (keys >> 32).astype(np.int32), (keys & _LOW_HALF).astype(np.int32)
+def unpack(keys: NDArray[np.int64]) -> tuple[Ids, Ids]:
+    halves = keys.view(np.int32)
+    return halves[_HIGH_HALF::2], halves[1 - _HIGH_HALF :: 2]
 
 
 def run_starts(values: Ids) -> NDArray[np.bool_]:
@@ -32,11 +33,12 @@ def run_starts(values: Ids) -> NDArray[np.bool_]:
     return starts
 
 
-def distinct(groups: Ids, members: Ids) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def distinct(groups: Ids, members: Ids) -> tuple[Ids, Ids]:
     """The distinct pairs, sorted."""
     keys = pack(groups, members)
+    keys = keys.compress(run_starts(keys))
     keys.sort()
-    return unpack(keys[run_starts(keys)])
+    return unpack(keys.compress(run_starts(keys)))
 
 
 def count_distinct(groups: Ids, members: Ids, size: int) -> NDArray[np.int64]:
@@ -47,13 +49,12 @@ class Spread:
     """The mean, standard deviation and quantiles of each group's values, which are not negative. NaN is left out."""
 
     def __init__(self, groups: Ids, values: Ids | Floats, size: int) -> None:
-        known = ~np.isnan(values)
         # The bits of a float that is not negative sort as the float does.
-        keys = pack(groups[known], np.maximum(values[known], 0, dtype=np.float32).view(np.int32))
+        keys = pack(groups, np.abs(values, dtype=np.float32).view(np.int32)).compress(~np.isnan(values))
         keys.sort()
-        groups, bits = unpack(keys)
+        bits = unpack(keys)[1]
         self._sorted = np.append(bits.view(np.float32), np.float32("nan"))
-        bounds = np.searchsorted(groups, np.arange(size + 1, dtype=np.int32))
+        bounds = np.searchsorted(keys, np.arange(size + 1) << 32)
         self.count = np.diff(bounds)
         self._first = np.where(self.count > 0, bounds[:-1], len(bits))
 
@@ -101,11 +102,20 @@ def session_ids(sessions: Sessions) -> NDArray[np.int32]:
     return sessions.views["session"].to_numpy()
 
 
+def count_views(sessions: Sessions, of_view: Ids, size: int) -> NDArray[np.int64]:
+    """The views in each group, without those that path completion put in."""
+    inferred = sessions.views["inferred"].arg_true().to_numpy()
+    return np.bincount(of_view, minlength=size) - np.bincount(of_view[inferred], minlength=size)
+
+
 def at_entry(sessions: Sessions, column: str) -> pl.Series:
     """A column's value at each session's first view."""
-    return sessions.views[column].gather(sessions.offsets[:-1])
+    return sessions.views[column].gather(sessions.offsets[:-1].astype(np.uint32))
 
 
 def visitors(sessions: Sessions) -> NDArray[np.int32]:
     """The visitor of each session. Where the input names none, each session is its own."""
-    return at_entry(sessions, "visitor").fill_null(at_entry(sessions, "session")).to_numpy()
+    visitor = sessions.views["visitor"]
+    return (
+        np.arange(len(sessions), dtype=np.int32) if visitor.has_nulls() else visitor.to_numpy()[sessions.offsets[:-1]]
+    )

@@ -41,15 +41,14 @@ def broken(sessions: Sessions) -> pl.DataFrame:
 def slow_pages(sessions: Sessions) -> pl.DataFrame:
     """Serve times in seconds, slowest median first, for pages with five or more. `slow` marks a median of a second."""
     seconds, size = sessions.views["seconds"].to_numpy(), len(sessions.pages)
-    timed = np.flatnonzero(~np.isnan(seconds))
-    page = sessions.page_ids[timed]
-    times = Spread(page, seconds[timed], size)
+    times = Spread(sessions.page_ids, seconds, size)
+    timed = np.flatnonzero((times.count >= _FEWEST_TIMINGS)[sessions.page_ids])
     columns = {
         "page": sessions.pages,
-        "people": count_distinct(page, visitors(sessions)[session_ids(sessions)[timed]], size),
+        "people": count_distinct(sessions.page_ids[timed], visitors(sessions)[session_ids(sessions)[timed]], size),
         "views": times.count,
-        "seconds_median": times.quantile(0.5),
-        "seconds_p95": times.quantile(0.95),
+        "seconds_median": times.quantile(0.5).round(6),
+        "seconds_p95": times.quantile(0.95).round(6),
     }
     table = pl.DataFrame(columns).filter(pl.col("views") >= _FEWEST_TIMINGS)
     ranked = table.sort("seconds_median", descending=True, maintain_order=True)

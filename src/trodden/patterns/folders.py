@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import count_distinct, distinct, session_ids, visitors
+from trodden.patterns.counting import Ids, count_distinct, count_views, distinct, session_ids, visitors
 from trodden.similarity import UrlTree
 from trodden.visits import Sessions
 
@@ -14,7 +14,7 @@ def url_tree(sessions: Sessions, top: int | None = None) -> pl.DataFrame:
     A parent comes before its children, so the `top` rows are a tree too.
     """
     tree = UrlTree(sessions.pages)
-    page_views = np.bincount(sessions.page_ids[~sessions.views["inferred"].to_numpy()], minlength=len(sessions.pages))
+    page_views = count_views(sessions, sessions.page_ids, len(sessions.pages))
     page, depth = np.nonzero(tree.paths >= 0)
     above = tree.paths[page, depth]
     views = np.bincount(above, page_views[page], len(tree)).astype(np.int64)
@@ -25,13 +25,15 @@ def url_tree(sessions: Sessions, top: int | None = None) -> pl.DataFrame:
     visits, people = np.zeros((2, len(tree)), np.int64)
     levels = tree.depths[kept].max(initial=0)
     deepest_kept = tree.paths[np.arange(len(tree.paths)), is_kept[tree.paths].sum(axis=1) - 1]
-    node, visit, visitor = deepest_kept[sessions.page_ids], session_ids(sessions), visitors(sessions)
+    node, session, visitor = deepest_kept[sessions.page_ids], session_ids(sessions), visitors(sessions)
+    depth_of_view = tree.depths[node]
+    reached: Ids = node[:0]
+    by: Ids = session[:0]
     for level in range(levels, -1, -1):
-        here = tree.depths[node] == level
-        reached, by = distinct(node[here], visit[here])
+        here = np.flatnonzero(depth_of_view == level)
+        reached, by = distinct(np.concatenate([node[here], tree.parents[reached]]), np.concatenate([session[here], by]))
         visits += np.bincount(reached, minlength=len(tree))
         people += count_distinct(reached, visitor[by], len(tree))
-        node, visit = np.concatenate([node[~here], tree.parents[reached]]), np.concatenate([visit[~here], by])
 
     columns = {
         "path": tree.names,

@@ -14,7 +14,7 @@ from trodden.patterns.goals import accepted_posts, arrivals, matching_pages, spl
 from trodden.visits import Sessions
 
 _FEWEST_PEOPLE = 10
-_ON_THE_WAY, _MOST_STEPS = 0.7, 5
+_ON_THE_WAY, _MOST_STEPS = 0.9, 5
 
 
 class Funnel(NamedTuple):
@@ -87,7 +87,7 @@ def likely_goal(sessions: Sessions) -> str:
 
 
 def steps_to(sessions: Sessions, goal: str) -> list[str]:
-    """The pages that most visits see on their way to the goal, in their usual order."""
+    """The pages that nine visits in ten see on their way to the goal, in their usual order."""
     before = views_before_goal(sessions, goal)
     session = session_ids(sessions)
     rows = np.flatnonzero(np.arange(len(session)) < (sessions.offsets[:-1] + before)[session])

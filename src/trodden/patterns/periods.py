@@ -13,7 +13,7 @@ from trodden.patterns.comparison import measure_sides, rank_changes
 from trodden.patterns.counting import Ids, visitors
 from trodden.patterns.groupings import local_starts
 from trodden.visits import Sessions
-from trodden.visits.rules import _moment
+from trodden.visits.rules import moment
 
 DAY = timedelta(days=1)
 _UNITS = {"hours": DAY / 24, "days": DAY, "weeks": 7 * DAY, "months": 28 * DAY, "years": 364 * DAY}
@@ -89,21 +89,22 @@ def _choose(starts: pl.Series, length: timedelta | None, at: str | None, against
     log = _covered(starts, length or DAY)
     zone = ZoneInfo(str(log.start.tzinfo))
     later, earlier = (
-        moment and moment.astimezone(zone) for moment in (_moment("at", at, zone), _moment("against", against, zone))
+        moment and moment.astimezone(zone) for moment in (moment("at", at, zone), moment("against", against, zone))
     )
+    if any(moment and not log.start - DAY <= moment <= log.end + DAY for moment in (later, earlier)):
+        raise TooLittleDataError(f"The log has {_covered(starts, DAY / 24)}. Give dates within that.")
     if length is None:
         start = earlier or log.start
         room = min(log.end - later, later - start) if later else (log.end - start) / 2
         length = _usual_length(starts, room, log.end)
     later = later or log.end - length
     earlier = earlier or later - length
-    if earlier + length > later:
+    if later - earlier < length:
         raise TroddenError("The earlier period must end before the later one begins. Give a shorter --period.")
-    if earlier < log.start - length / 20 or later + length > log.end + length / 20:
-        wanted = Period(earlier, earlier + length), Period(later, later + length)
+    if log.start - earlier > length / 20 or log.end - later < length * 19 / 20:
         raise TooLittleDataError(
-            f"The log has {_covered(starts, DAY / 24)}, which does not cover both {wanted[0]} and {wanted[1]}. "
-            "Give a shorter --period, or more logs."
+            f"The log has {_covered(starts, DAY / 24)}, which does not cover both the period from {earlier:%Y-%m-%d} "
+            f"and that from {later:%Y-%m-%d}. Give a shorter --period, or more logs."
         )
     return Period(earlier, earlier + length), Period(later, later + length)
 

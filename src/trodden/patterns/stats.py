@@ -4,10 +4,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import Floats, Ids, Spread, count_distinct, distinct, ratio, session_ids, visitors
+from trodden.patterns.counting import (
+    Floats,
+    Spread,
+    count_distinct,
+    count_views,
+    distinct,
+    ratio,
+    session_ids,
+    visitors,
+)
 from trodden.patterns.groupings import OF_TIME, OF_VIEWS, Labels, group_views, group_visits
 from trodden.visits import Sessions
 
@@ -44,8 +52,8 @@ def totals(sessions: Sessions) -> Totals:
         stay_median=pl.lit(_stays(sessions)).drop_nans().median(),
         duration_median=pl.lit(_durations(sessions)).drop_nans().median(),
     )
-    views, returning = int(_requested(sessions).sum()), int((visits_each > 1).sum())
-    return Totals(len(visits_each), len(sessions), views, len(sessions.pages), returning, *figures.row(0))
+    views, returning = sessions.views["inferred"].not_().sum(), (visits_each > 1).sum()
+    return Totals(len(visits_each), len(sessions), int(views), len(sessions.pages), int(returning), *figures.row(0))
 
 
 def statistics(sessions: Sessions, by: str | Labels = "page", depth: int = 1) -> pl.DataFrame:
@@ -56,15 +64,14 @@ def statistics(sessions: Sessions, by: str | Labels = "page", depth: int = 1) ->
     in seconds for each view; `length` is in views, for each visit that touched the group. Visits for which the input
     gives no group are left out.
     """
-    first, last, session = sessions.offsets[:-1], sessions.offsets[1:] - 1, session_ids(sessions)
+    first, last = sessions.offsets[:-1], sessions.offsets[1:] - 1
     of_views = isinstance(by, str) and by in OF_VIEWS
-    group: Ids
     if of_views:
         of_view, names = group_views(sessions, str(by), depth)
-        group, visit = distinct(of_view, session)
+        group, visit = distinct(of_view, session_ids(sessions))
     else:
         group, names = group_visits(sessions, by)
-        of_view, visit = group[session], np.arange(len(sessions), dtype=np.int32)
+        of_view, visit = group.repeat(sessions.lengths), np.arange(len(sessions), dtype=np.int32)
     size = len(names)
     visits, entries = np.bincount(group, minlength=size), np.bincount(of_view[first], minlength=size)
     table = pl.DataFrame(
@@ -73,7 +80,7 @@ def statistics(sessions: Sessions, by: str | Labels = "page", depth: int = 1) ->
             "people": count_distinct(group, visitors(sessions)[visit], size),
             "visits": visits,
             "share": ratio(visits, len(sessions)),
-            "views": np.bincount(of_view[_requested(sessions)], minlength=size),
+            "views": count_views(sessions, of_view, size),
             **({"entries": entries, "exits": np.bincount(of_view[last], minlength=size)} if of_views else {}),
             "bounce_rate": ratio(np.bincount(of_view[first[first == last]], minlength=size), entries),
             **Spread(of_view, _stays(sessions), size).columns("stay"),
@@ -94,13 +101,9 @@ def frequencies(sessions: Sessions, of: Literal["length", "stay", "duration"] = 
     return pl.DataFrame(columns | {"share": ratio(counts, counts.sum())}, nan_to_null=True)
 
 
-def _requested(sessions: Sessions) -> NDArray[np.bool_]:
-    """Which views are in the log, and not put in by path completion."""
-    return ~sessions.views["inferred"].to_numpy()
-
-
 def _stays(sessions: Sessions) -> Floats:
-    return np.where(_requested(sessions), sessions.stays, np.float32("nan"))
+    inferred = sessions.views["inferred"]
+    return np.where(inferred.to_numpy(), np.float32("nan"), sessions.stays) if inferred.any() else sessions.stays
 
 
 def _durations(sessions: Sessions) -> Floats:

@@ -38,7 +38,9 @@ def traffic(sessions: Sessions, every: Every | None = None) -> Traffic:
     if every not in _BUCKETS:
         raise TroddenError(f"Traffic is counted every {', '.join(_BUCKETS)}, not every '{every}'.")
     width = _BUCKETS[every][0]
-    counts = visits.group_by((time if every == "hour" else time.dt.date()).dt.truncate(width)).agg(
+    first_hour = time.min().dt.truncate("1h")
+    hour = first_hour + pl.duration(hours=(time - first_hour).dt.total_hours())  # evenly spaced as clocks change
+    counts = visits.group_by(hour if every == "hour" else time.dt.date().dt.truncate(width)).agg(
         people=pl.col("visitor").n_unique(), visits=pl.len(), views=pl.col("views").sum()
     )
     counts = counts.sort("time").cast({pl.UInt32: pl.Int64})

@@ -1,0 +1,61 @@
+import json
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+
+@pytest.fixture(scope="module")
+def log(site, tmp_path_factory):
+    return site.write_log(tmp_path_factory.mktemp("flows") / "access.log")
+
+
+@pytest.mark.parametrize(
+    ("command", "printed", "column"),
+    [
+        ("stats", "3,900 people", "stay_sd"),
+        ("stats --by segment", "One-page visits", "segment"),
+        ("stats --by day", "2026-03-29", "day"),
+        ("stats --by tree", "/shop/tents", "parent"),
+        ("stats --by stay", "Views by their stay", "at_least"),
+        ("faults", "/guides/winter-kit-list", "linked_from"),
+        ("faults --slow", "/shop/gift-finder", "seconds_p95"),
+        ("flows", "/newsletter", "count"),
+        ("flows --page /cart", "/checkout/delivery", "side"),
+        ("flows --steps 3 --by folder", "Step 2", "step"),
+        ("missing-links", "/help/returns/start-a-return", "wanted"),
+        ("funnel", "worst drop-off is after /checkout/delivery", "went_to"),
+        ("funnel -s /shop/* -s /cart --goal /checkout/thanks", "after /shop/*", "drop_off"),
+        ("funnel --goal /", "Name the steps", "step"),
+        ("changes", "differs beyond chance", "changed"),
+        ("changes --segment 0", "The other segments", "difference"),
+    ],
+)
+def test_commands_print_and_export(run, log, command, printed, column):
+    name, *options = command.split()
+    assert printed in run(name, log, *options, "-o", "table.csv").stdout
+    assert json.loads(run(name, log, *options, "--json", "-o", "table.parquet").stdout)
+    saved = pl.read_parquet("table.parquet")
+    assert column in saved.columns
+    assert pl.read_csv("table.csv", infer_schema=False).shape == saved.shape
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("funnel -s /basket -s /cart", "'/basket'"),
+        ("changes --segment 9", "no segment 9"),
+        ("changes --segment 1 --period 7d", "either periods or segments"),
+    ],
+)
+def test_mistakes_name_their_cause(run, log, command, cause):
+    name, *options = command.split()
+    result = run(name, log, *options)
+    assert result.returncode == 2
+    assert cause in result.stderr
+
+
+def test_flows_need_no_numba():
+    code = "import sys, trodden.patterns, trodden.simulate; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
