@@ -8,11 +8,17 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError
-from trodden.patterns.counting import at_least, session_ids, visitors
+from trodden.patterns.counting import Ids, at_least, visitors
 from trodden.patterns.flows import LEFT, count_pages
-from trodden.patterns.goals import accepted_posts, arrivals, matching_pages, split_goal, views_before_goal
+from trodden.patterns.goals import Arrivals, accepted_posts, arrivals, views_before_goal
 from trodden.visits import Sessions
 
+_STEP_SCHEMA = {
+    "number": pl.Int32,
+    "step": pl.String,
+    **dict.fromkeys(("people", "visits", "lost", "lost_people"), pl.Int64),
+    "seconds": pl.Float64,
+}
 _FEWEST_PEOPLE = 10
 _ON_THE_WAY, _MOST_STEPS = 0.9, 5
 
@@ -36,41 +42,32 @@ def funnel(sessions: Sessions, steps: str | Sequence[str] = ()) -> Funnel:
     steps = [steps] if isinstance(steps, str) else list(steps) or [likely_goal(sessions)]
     if len(steps) == 1:
         steps = [*steps_to(sessions, steps[0]), *steps]
-    reached = [_earliest(arrivals(sessions, steps[0]))]
-    for step in steps[1:]:
-        later = arrivals(sessions, step).join(reached[-1], on="session", suffix="_before")
-        later = later.filter(pl.col("position") > pl.col("position_before"))
-        seconds = (pl.col("time") - pl.col("time_before")).dt.total_microseconds() / 1e6
-        reached.append(_earliest(later.select("session", "position", "time", seconds=seconds)))
+    arrived = [arrivals(sessions, step) for step in steps]
+    reached = [arrived[0].first()]
+    for each in arrived[1:]:
+        reached.append(each.after(reached[-1]).first())
 
-    lost = [here.join(there, on="session", how="anti") for here, there in pairwise(reached)]
-    table = _step_table(sessions, steps, reached, lost)
-    leavers = [
-        _next_stops(sessions, gone, number, steps[number - 1])
-        for number, gone in enumerate([*lost, reached[-1].clear()], start=1)
-    ]
-    surely_lost = at_least(pl.col("lost"), pl.col("visits"))
-    leaks = table.filter(pl.col("lost") > 0).sort(surely_lost, descending=True, maintain_order=True)
-    return Funnel(table, pl.concat(leavers), leaks["step"][0] if leaks.height else None)
+    visitor, rows, leavers = visitors(sessions), [], []
+    for number, (here, there) in enumerate(pairwise([*reached, reached[-1]])):
+        went_on = np.isin(here.session, there.session, assume_unique=True)
+        lost = here.where(~went_on)
+        seconds = pl.Series(there.second - here.second[went_on], nan_to_null=True).median()
+        people, lost_people = (pl.Series(visitor[each.session]).n_unique() for each in (here, lost))
+        rows.append((number + 1, steps[number], people, len(here.session), len(lost.session), lost_people, seconds))
+        stops = count_pages(sessions, _next_stops(sessions, lost, arrived[number]), lost.session, LEFT)
+        leavers.append(stops.with_columns(number=number + 1, step=pl.lit(steps[number])))
+    return _with_rates(pl.DataFrame(rows, _STEP_SCHEMA, orient="row"), pl.concat(leavers))
 
 
-def _step_table(
-    sessions: Sessions, steps: list[str], reached: list[pl.DataFrame], lost: list[pl.DataFrame]
-) -> pl.DataFrame:
-    def people(tables: list[pl.DataFrame]) -> list[int]:
-        return [pl.Series(visitor[each["session"].to_numpy()]).n_unique() for each in tables]
-
-    visitor, visits = visitors(sessions), pl.Series([each.height for each in reached])
-    return pl.select(
-        number=pl.int_range(1, len(steps) + 1),
-        step=pl.Series(steps),
-        people=pl.Series(people(reached)),
-        visits=visits,
-        share=visits / visits[0],
-        lost=visits - visits.shift(-1),
-        lost_people=pl.Series([*people(lost), None], dtype=pl.Int64),
-        drop_off=(1 - visits.shift(-1) / visits).fill_nan(None),
-        seconds=pl.Series([*(each["seconds"].median() for each in reached[1:]), None], dtype=pl.Float64),
+def _with_rates(steps: pl.DataFrame, leavers: pl.DataFrame) -> Funnel:
+    visits, lost = pl.col("visits"), pl.col("lost")
+    steps = steps.with_columns(pl.when(pl.col("number") < pl.len()).then(pl.col("lost", "lost_people", "seconds")))
+    steps = steps.with_columns(share=visits / visits.first(), drop_off=(lost / visits).fill_nan(None))
+    leaks = steps.filter(lost > 0).sort(at_least(lost, visits), descending=True, maintain_order=True)
+    return Funnel(
+        steps["number", "step", "people", "visits", "share", "lost", "lost_people", "drop_off", "seconds"],
+        leavers.rename({"count": "visits"})["number", "step", "page", "visits", "share", "people"],
+        leaks["step"][0] if leaks.height else None,
     )
 
 
@@ -88,35 +85,27 @@ def likely_goal(sessions: Sessions) -> str:
 
 def steps_to(sessions: Sessions, goal: str) -> list[str]:
     """The pages that nine visits in ten see on their way to the goal, in their usual order."""
-    before = views_before_goal(sessions, goal)
-    session = session_ids(sessions)
-    rows = np.flatnonzero(np.arange(len(session)) < (sessions.offsets[:-1] + before)[session])
-    to_go = (sessions.offsets[:-1] + before)[session[rows]] - rows
-    seen = pl.DataFrame({"page": sessions.page_ids[rows], "session": session[rows], "to_go": to_go})
+    before = views_before_goal(sessions, goal).clip(0)
+    session = np.repeat(np.arange(len(sessions)), before)
+    to_go = np.cumsum(before)[session] - np.arange(len(session))
+    page = sessions.page_ids[sessions.offsets[session] + before[session] - to_go]
+    seen = pl.DataFrame({"page": page, "session": session, "to_go": to_go})
     usual = (
         seen.group_by("page", "session")
         .agg(pl.col("to_go").max())
         .group_by("page")
         .agg(pl.len(), median=pl.col("to_go").median(), mean=pl.col("to_go").mean())
-        .filter(pl.col("len") >= _ON_THE_WAY * np.count_nonzero(before > 0))
+        .filter(pl.col("len") >= _ON_THE_WAY * np.count_nonzero(before))
         .sort("median", "mean", "page", descending=True)
     )
     return sessions.pages[usual["page"].tail(_MOST_STEPS)].to_list()
 
 
-def _earliest(arrived: pl.DataFrame) -> pl.DataFrame:
-    return arrived.sort("session", "position").filter(pl.col("session").ne_missing(pl.col("session").shift()))
-
-
-def _next_stops(sessions: Sessions, lost: pl.DataFrame, number: int, step: str) -> pl.DataFrame:
-    """The first page outside the step that each lost visit saw after it."""
-    is_post, pattern = split_goal(step)
-    inside = np.zeros(len(sessions.pages), bool) if is_post else matching_pages(sessions, pattern)
-    outside = np.append(np.flatnonzero(~inside[sessions.page_ids]), len(sessions.page_ids))
-    session = lost["session"].to_numpy()
-    row = outside[np.searchsorted(outside, sessions.offsets[session] + lost["position"].to_numpy(), side="right")]
-    page = np.where(row < sessions.offsets[session + 1], sessions.page_ids.take(row, mode="clip"), len(sessions.pages))
-    stops = count_pages(sessions, page, session, LEFT).rename({"count": "visits"})
-    return stops.with_columns(number=pl.lit(number, pl.Int64), step=pl.lit(step)).select(
-        "number", "step", *stops.columns
-    )
+def _next_stops(sessions: Sessions, lost: Arrivals, arrived: Arrivals) -> Ids:
+    """The id of the first page outside the step that each lost visit saw after it, or one past the last id if none."""
+    rows, row = arrived.rows(sessions), lost.rows(sessions)
+    if not arrived.are_posts:
+        run = rows - np.arange(len(rows))  # the same for views that follow each other
+        row = rows[np.searchsorted(run, run[np.searchsorted(rows, row)], side="right") - 1]
+    goes_on = row + 1 < sessions.offsets[lost.session + 1]
+    return np.where(goes_on, sessions.page_ids.take(row + 1, mode="clip"), len(sessions.pages))

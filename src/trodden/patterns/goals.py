@@ -2,37 +2,69 @@
 
 import difflib
 import re
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
+from trodden.patterns.counting import Floats, Ids, run_starts, session_ids
 from trodden.visits import Sessions, matches
 
 _SUGGEST_AMONG = 2_000
 
 
-def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
-    """How many views each session has before it first reaches the goal, or -1 if it never does."""
-    first = arrivals(sessions, goal).group_by("session").agg(pl.col("position").min().ceil())
-    before = np.full(len(sessions), -1)
-    before[first["session"].to_numpy()] = first["position"].to_numpy()
-    return before
-
-
-def arrivals(sessions: Sessions, goal: str) -> pl.DataFrame:
-    """The `session`, `position` and `time` of every arrival at the goal. A goal that nobody reaches is a mistake.
+class Arrivals(NamedTuple):
+    """Arrivals at a goal, in order of session and position. `second` is the time of each, or NaN.
 
     A session's views have positions 0, 1, 2 and so on, and its form posts lie between them, in their own order.
     """
+
+    session: Ids
+    position: Floats
+    second: Floats
+    are_posts: bool
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Arrivals":
+        return Arrivals(self.session[chosen], self.position[chosen], self.second[chosen], self.are_posts)
+
+    def first(self) -> "Arrivals":
+        return self.where(run_starts(self.session))
+
+    def after(self, earlier: "Arrivals") -> "Arrivals":
+        """Those that follow their session's one arrival in `earlier`."""
+        bar = np.full(max(self.session.max(initial=0), earlier.session.max(initial=0)) + 1, np.inf)
+        bar[earlier.session] = earlier.position
+        return self.where(self.position > bar[self.session])
+
+    def rows(self, sessions: Sessions) -> Ids:
+        """The row in `sessions.views` of each view, or of the view before each post."""
+        return sessions.offsets[self.session] + np.floor(self.position).astype(np.int64)
+
+
+def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
+    """How many views each session has before it first reaches the goal, or -1 if it never does."""
+    first = arrivals(sessions, goal).first()
+    before = np.full(len(sessions), -1)
+    before[first.session] = np.ceil(first.position)
+    return before
+
+
+def arrivals(sessions: Sessions, goal: str) -> Arrivals:
+    """Every arrival at the goal. A goal that nobody reaches is a mistake."""
     is_post, pattern = split_goal(goal)
     if is_post:
-        return _post_arrivals(sessions, pattern)
-    rows = np.flatnonzero(matching_pages(sessions, pattern)[sessions.page_ids])
-    views = sessions.views.select("session", "time")[rows]
-    position = (rows - sessions.offsets[views["session"].to_numpy()]).astype(np.float64)
-    return views.select("session", position=position, time="time")
+        posts = _place_posts(sessions, pattern)
+        return Arrivals(posts["session"].to_numpy(), posts["position"].to_numpy(), _seconds(posts["time"]), True)
+    rows = np.flatnonzero(matching_pages(sessions, pattern).take(sessions.page_ids))
+    session = session_ids(sessions)[rows]
+    position = (rows - sessions.offsets[session]).astype(np.float64)
+    return Arrivals(session, position, _seconds(sessions.views["time"][rows]), False)
+
+
+def _seconds(times: pl.Series) -> Floats:
+    return times.to_physical().to_numpy() / 1e6
 
 
 def split_goal(goal: str) -> tuple[bool, str]:
@@ -55,7 +87,7 @@ def accepted_posts(sessions: Sessions) -> pl.DataFrame:
     return sessions.others.filter(pl.col("kind") == "post", pl.col("session").is_not_null(), accepted)
 
 
-def _post_arrivals(sessions: Sessions, pattern: str) -> pl.DataFrame:
+def _place_posts(sessions: Sessions, pattern: str) -> pl.DataFrame:
     posts = accepted_posts(sessions)
     in_order = pl.int_range(1, pl.len() + 1) / (pl.len() + 1)
     found = posts.sort("time", maintain_order=True).select("session", "time", "page", fraction=in_order)
@@ -67,7 +99,7 @@ def _post_arrivals(sessions: Sessions, pattern: str) -> pl.DataFrame:
     views = views.with_columns(view=pl.int_range(pl.len()).over("session"))
     # The page that a post redirects to is often logged in the same second, so a tie puts the post first.
     placed = found.join_asof(views, on="time", by="session", allow_exact_matches=False, check_sortedness=False)
-    return placed.select("session", position=pl.col("view").fill_null(-1) + pl.col("fraction"), time="time")
+    return placed.with_columns(position=pl.col("view").fill_null(-1) + pl.col("fraction")).sort("session", "position")
 
 
 def _hint(pattern: str, seen: pl.Series) -> str:

@@ -13,7 +13,7 @@ from trodden.patterns.comparison import measure_sides, rank_changes
 from trodden.patterns.counting import Ids, visitors
 from trodden.patterns.groupings import local_starts
 from trodden.visits import Sessions
-from trodden.visits.rules import moment
+from trodden.visits.rules import parse_moment
 
 DAY = timedelta(days=1)
 _UNITS = {"hours": DAY / 24, "days": DAY, "weeks": 7 * DAY, "months": 28 * DAY, "years": 364 * DAY}
@@ -89,7 +89,8 @@ def _choose(starts: pl.Series, length: timedelta | None, at: str | None, against
     log = _covered(starts, length or DAY)
     zone = ZoneInfo(str(log.start.tzinfo))
     later, earlier = (
-        moment and moment.astimezone(zone) for moment in (moment("at", at, zone), moment("against", against, zone))
+        moment and moment.astimezone(zone)
+        for moment in (parse_moment("at", at, zone), parse_moment("against", against, zone))
     )
     if any(moment and not log.start - DAY <= moment <= log.end + DAY for moment in (later, earlier)):
         raise TooLittleDataError(f"The log has {_covered(starts, DAY / 24)}. Give dates within that.")

@@ -2,10 +2,11 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import visitors
+from trodden.patterns.counting import count_distinct, visitors
 from trodden.patterns.groupings import WEEKDAYS, local_starts
 from trodden.visits import Sessions
 
@@ -27,24 +28,32 @@ class Traffic(NamedTuple):
 
 def traffic(sessions: Sessions, every: Every | None = None) -> Traffic:
     """Traffic in buckets that suit the log's length, unless `every` says which."""
-    views = sessions.views["inferred"].not_().cum_sum().gather(sessions.offsets[1:] - 1).cast(pl.Int64)
-    visits = pl.DataFrame(
-        {"time": local_starts(sessions), "visitor": visitors(sessions), "views": views - views.shift(fill_value=0)}
-    ).drop_nulls("time")
-    time = pl.col("time")
+    starts = local_starts(sessions)
+    timed, starts = starts.is_not_null().to_numpy(), starts.drop_nulls()
     if every is None:
-        days = visits.select((time.max() - time.min()).dt.total_days()).item() or 0
+        days = np.ptp(starts.to_numpy()) / np.timedelta64(1, "D") if len(starts) else 0
         every = next(name for name, (_, most) in _BUCKETS.items() if days < most)
     if every not in _BUCKETS:
         raise TroddenError(f"Traffic is counted every {', '.join(_BUCKETS)}, not every '{every}'.")
-    width = _BUCKETS[every][0]
-    first_hour = time.min().dt.truncate("1h")
-    hour = first_hour + pl.duration(hours=(time - first_hour).dt.total_hours())  # evenly spaced as clocks change
-    counts = visits.group_by(hour if every == "hour" else time.dt.date().dt.truncate(width)).agg(
-        people=pl.col("visitor").n_unique(), visits=pl.len(), views=pl.col("views").sum()
-    )
-    counts = counts.sort("time").cast({pl.UInt32: pl.Int64})
-    return Traffic(counts.upsample("time", every=width).fill_null(0) if counts.height else counts, every)
+    moments = (starts if every == "hour" else starts.dt.date()).rename("time")
+    buckets = _buckets(moments, _BUCKETS[every][0])
+    bucket = np.searchsorted(buckets.to_numpy(), moments.to_numpy(), side="right") - 1
+    inferred = sessions.views["session"].filter(sessions.views["inferred"]).to_numpy()
+    views = sessions.lengths - np.bincount(inferred, minlength=len(sessions))
+    columns = {
+        "time": buckets,
+        "people": count_distinct(bucket, visitors(sessions)[timed], len(buckets)),
+        "visits": np.bincount(bucket, minlength=len(buckets)),
+        "views": np.bincount(bucket, views[timed], len(buckets)).astype(np.int64),
+    }
+    return Traffic(pl.DataFrame(columns), every)
+
+
+def _buckets(moments: pl.Series, width: str) -> pl.Series:
+    if moments.is_empty():
+        return moments
+    evenly = pl.date_range if moments.dtype == pl.Date else pl.datetime_range
+    return moments.to_frame().select(evenly(pl.min("time").dt.truncate(width), pl.max("time"), width)).to_series()
 
 
 def rhythm(sessions: Sessions) -> pl.DataFrame:
