@@ -1,0 +1,50 @@
+"""Communities as tables that people read: names, sizes and trees."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from trodden.directories.tree import Tree, incidence
+
+
+def category_shares(sets: csr_array, groups: NDArray[np.int64], count: int) -> NDArray[np.float64]:
+    """Groups by categories: the share of each group's sessions that have the category."""
+    members = incidence(groups, np.arange(len(groups)), (count, len(groups)))
+    return (members @ sets).toarray() / np.maximum(np.bincount(groups, minlength=count), 1)[:, None]
+
+
+def tree_table(tree: Tree, kept: NDArray[np.integer], shares: NDArray[np.float64]) -> pl.DataFrame:
+    """A directory: `path`, `parent` (null at the top), `label` and `share`, the most visited first.
+
+    A category's label is its path below its closest kept ancestor. A parent comes before its children.
+    """
+    kept = kept[np.lexsort((kept, -shares[kept]))]
+    above = tree.closest(np.isin(np.arange(len(tree)), kept))[kept]
+    table = pl.DataFrame({"path": tree.paths.gather(kept), "parent": tree.paths.gather(above), "share": shares[kept]})
+    parent = pl.when(pl.lit(pl.Series(above > 0))).then("parent")
+    label = pl.col("path").str.strip_prefix(parent.fill_null("")).str.strip_chars_start("/")
+    return table.select("path", parent=parent, label=label, share="share")
+
+
+def name_communities(tree: Tree, shares: NDArray[np.float64], overall: NDArray[np.float64]) -> list[str]:
+    """Name each after the categories that set it apart most: one, or more where that is unclear or taken."""
+    names: list[str] = []
+    for own in shares:
+        telling = own * np.log(np.maximum(own, 1e-9) / np.maximum(overall, 1e-9))
+        chosen: list[int] = []
+        # Of a heading and its only visited child, the child says more.
+        for category in np.lexsort((-tree.depths, -telling))[:30].tolist():
+            name = _joined(tree, chosen)
+            if chosen and name not in names and (len(chosen) > 1 or telling[category] < 0.6 * telling[chosen[0]]):
+                break
+            if own[category] and not any(tree.related(category, other) for other in chosen):
+                chosen.append(category)
+        name = _joined(tree, chosen[:3]) or "Others"
+        names.append(f"{name} ({len(names)})" if name in names else name)
+    return names
+
+
+def _joined(tree: Tree, categories: list[int]) -> str:
+    paths = (tree.paths[category].split("/") for category in categories)
+    return " + ".join("/".join(steps if len(steps) <= 4 else ["…", *steps[-2:]]) for steps in paths)

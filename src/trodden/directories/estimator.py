@@ -1,0 +1,227 @@
+"""`Directories`, which chains the steps and keeps the results."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from trodden.directories.communities import NEWCOMERS, choose, nearest
+from trodden.directories.describing import category_shares, name_communities, tree_table
+from trodden.directories.evaluation import Trial
+from trodden.directories.listings import WebDirectory, page_names
+from trodden.directories.placement import Placement
+from trodden.directories.readers import DirectorySource, read_directory
+from trodden.directories.tuning import GRIDS, Goal, examine, find, tune
+from trodden.directories.verdict import curve_table, recommend, score_table
+from trodden.errors import TooLittleDataError, TroddenError
+from trodden.estimator import Estimator
+from trodden.progress import announce
+from trodden.visits import Sessions
+
+Method = Literal["auto", "ocdm", "opdm", "ocpdm"]
+Pages = Sessions | Sequence[Sequence[str]]
+MIN_SESSIONS = 20
+MENU_SESSIONS = 5_000
+
+
+class Directories(Estimator):
+    """Communities of interest, each with a directory cut to what it seeks (after Pierrakos and Paliouras).
+
+    `directory` is a web directory, in any form that `read_directory` takes; without one, the site's URL tree serves.
+    Directories are cut to hold what a share `coverage` of later sessions seek, each with at most `max_size`
+    categories. Of the sessions in order of time, at most `sample` of them, the first three fifths fit, the next fifth
+    chooses the settings, and the last gives the figures. The communities that are kept are then fitted on all.
+
+    Tables: `communities_`, `trees_`, `popular_`, `scores_`, `curve_`, `sites_`, `unmapped_` and `inferred_`.
+    `method_` is the best method, `recommended_` is that or `popular`, and `verdict_` says why.
+    """
+
+    def __init__(
+        self,
+        directory: DirectorySource | None = None,
+        method: Method = "auto",
+        coverage: float = 0.8,
+        max_communities: int = 48,
+        max_size: int | None = None,
+        sample: int = 60_000,
+        attribution: str | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.directory = directory
+        self.method = method
+        self.coverage = coverage
+        self.max_communities = max_communities
+        self.max_size = max_size
+        self.sample = sample
+        self.attribution = attribution
+        self.random_state = random_state
+
+    def fit(self, sessions: Sessions) -> Self:
+        goal = self._goal()
+        directory = None if self.directory is None else read_directory(self.directory)
+        sessions = _with_tunnels(sessions)
+        announce("Placing pages in categories")
+        own_host = next(iter(sessions.account.sites), "")
+        listed = Placement.of(sessions.sample(self.sample, goal.seed), directory, own_host)
+        _require_enough(listed, directory)
+        self._directory, self._own_host, self._tree = directory, own_host, listed.tree
+
+        # Inferred categories are chosen for the company that they keep, so they would flatter the scores.
+        themes = listed.themes(goal.seed)
+        tuned_from, tested_from = round(0.6 * len(themes)), round(0.8 * len(themes))
+        tuning, test = Trial(themes, tuned_from, tested_from), Trial(themes, tested_from, len(themes))
+        outcomes = {}
+        for method in GRIDS if self.method == "auto" else [self.method]:
+            announce(f"Finding communities by {method.upper()}")
+            outcomes[method] = examine(method, tune(method, tuning, goal), test, goal)
+        self.method_ = max(outcomes, key=lambda method: outcomes[method].choice.merit)
+        best = outcomes[self.method_]
+        self.scores_ = score_table(outcomes, self.method_, directory.categories if directory else len(self._tree) - 1)
+        self.curve_ = curve_table(outcomes, test)
+        self.recommended_, self.verdict_ = recommend(self.method_, best, test)
+        self.settings_ = {
+            method: {**each.choice.settings, **each.choice.cut._asdict(), "stopped": each.stopped}
+            for method, each in outcomes.items()
+        }
+
+        announce("Cutting the directories")
+        self.inferred_ = listed.infer()
+        placement = listed.with_inferred(self.inferred_) if self.inferred_.height else listed
+        themes = themes if placement is listed else placement.themes(goal.seed)
+        self._cut, self._communities = best.choice.cut, find(self.method_, best.choice.settings, themes, goal)
+        self._describe(themes.sets, themes.visitors, len(sessions) / len(listed.sessions))
+        self.popular_ = tree_table(self._tree, themes.most_sought[: round(best.popular.size)], self._overall)
+        self.sites_, self.unmapped_ = placement.sites(), listed.unmapped(self.inferred_)
+        self.mapping_ = {"sessions": len(sessions), "test_sessions": test.sessions, **listed.figures(placement)}
+        self.attribution_ = self.attribution or (directory.attribution if directory else "")
+        self.notes_ = self._notes(len(listed.sessions), len(sessions))
+        self.warnings_ = list(sessions.account.warnings)
+        return self
+
+    def predict(self, sessions: Pages) -> list[list[int]]:
+        """The communities of each session, best first, from its pages and its visitor's earlier sessions here.
+
+        A session of which nothing is known has none.
+        """
+        placement = self._place(sessions)
+        return self._chosen(self._communities.interests.of_sessions(placement.sets_in(self._tree), placement.visitors))
+
+    def predict_visitors(self, sessions: Sessions) -> pl.DataFrame:
+        """Each `visitor`, and the `communities` whose directories to offer at the start of their next session."""
+        placement = self._place(sessions)
+        fit = self._communities.interests.of_next_sessions(placement.sets_in(self._tree), placement.visitors)
+        visitors = placement.sessions.views["visitor"].unique().sort()
+        return pl.DataFrame([visitors, pl.Series("communities", self._chosen(fit), pl.List(pl.Int64))])
+
+    def merged(self, communities: Sequence[int]) -> pl.DataFrame:
+        """The directory of some communities together: `path`, `parent`, `label` and `share`. For none, the popular."""
+        self.require_fit()
+        numbers, count = list(communities), self.communities_.height
+        if not set(numbers) <= set(range(count)):
+            raise TroddenError(f"Communities are numbered from 0 to {count - 1}, not {numbers}.")
+        kept = np.unique(self._communities.directories(self._cut.threshold)[numbers or [NEWCOMERS]].indices)
+        return tree_table(self._tree, kept, self._shares[numbers].mean(axis=0) if numbers else self._overall)
+
+    def summary(self) -> dict[str, Any]:
+        """What `trodden directories --json` prints."""
+        from trodden.directories.export import summary
+
+        self.require_fit()
+        return summary(self)
+
+    def write(self, folder: str | Path) -> Path:
+        """Write `directories.json` and the page `directories.html` into a folder. Gives the page's path."""
+        from trodden.directories.export import write
+
+        self.require_fit()
+        return write(self, Path(folder), self._own_host)
+
+    def _goal(self) -> Goal:
+        if self.method != "auto" and self.method not in GRIDS:
+            raise TroddenError(f"There is no method {self.method!r}. Choose auto, {', '.join(GRIDS)}.")
+        if not (isinstance(self.coverage, Real) and 0 < self.coverage <= 1):
+            raise TroddenError(f"The coverage is a share above 0 and at most 1, such as 0.8, not {self.coverage!r}.")
+        for name, least in (("max_communities", 2), ("max_size", 1), ("sample", MIN_SESSIONS), ("random_state", 0)):
+            value, optional = getattr(self, name), name in ("max_size", "random_state")
+            if not ((value is None and optional) or (isinstance(value, Integral) and int(value) >= least)):
+                raise TroddenError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+        seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        return Goal(self.coverage, self.max_communities, self.max_size, seed)
+
+    def _describe(self, sets: csr_array, visitors: NDArray[np.int32], scale: float) -> None:
+        """Number the communities by size, without those that are nobody's nearest, and make their tables."""
+        nearest_one = self._communities.interests.of_sessions(sets, visitors).argmax(axis=1)
+        sizes = np.bincount(nearest_one)
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        self._communities, self._overall = self._communities.only(order), sets.sum(axis=0) / np.float64(len(visitors))
+        self._shares = category_shares(sets, nearest_one, len(sizes))[order]
+        directories = self._communities.directories(self._cut.threshold)[:NEWCOMERS]
+        self.communities_ = pl.DataFrame(
+            {
+                "community": np.arange(len(order)),
+                "name": name_communities(self._tree, self._shares, self._overall),
+                "sessions": np.rint(sizes[order] * scale).astype(np.int64),
+                "share": sizes[order] / sizes.sum(),
+                "categories": np.diff(directories.indptr).astype(np.int64),
+            }
+        )
+        self.trees_ = pl.concat(
+            tree_table(self._tree, kept, self._shares[number]).select(pl.lit(number, pl.Int64).alias("community"), "*")
+            for number, kept in enumerate(np.split(directories.indices, directories.indptr[1:-1]))
+        )
+
+    def _notes(self, used: int, given: int) -> list[str]:
+        notes = [f"Fitted and scored on a sample of {used:,} of the {given:,} sessions."] if used < given else []
+        if self.settings_.get("ocdm", {}).get("stopped"):
+            from trodden.directories.cliques import MAX_CLIQUES
+
+            notes.append(f"OCDM's search stopped at {MAX_CLIQUES:,} cliques, and its communities come from those.")
+        reached = self.scores_.filter(method=self.method_)["coverage"].item()
+        if reached < self.coverage - 0.02 and not self.max_size:
+            notes.append(f"The directories covered {reached:.0%} of the test sessions, short of {self.coverage:.0%}.")
+        return notes
+
+    def _place(self, sessions: Pages) -> Placement:
+        self.require_fit()
+        if not isinstance(sessions, Sessions):
+            typed = Sessions.from_lists(sessions).views
+            with_hosts = self._directory is not None or not self._tree.paths[-1].startswith("/")
+            sessions = Sessions(typed.with_columns(page=page_names(typed["page"].cast(pl.String), with_hosts)))
+        placement = Placement.of(_with_tunnels(sessions), self._directory, self._own_host)
+        return placement.with_inferred(self.inferred_) if self.inferred_.height else placement
+
+    def _chosen(self, fit: NDArray[np.float32]) -> list[list[int]]:
+        chosen = choose(fit, nearest(fit), self._cut.closeness).tolist()
+        return [[] if row[0] == NEWCOMERS else list(dict.fromkeys(row)) for row in chosen]
+
+
+def menus(sessions: Sessions, random_state: int | None = 0) -> Directories:
+    """A site's audiences, at most 8, each with a menu of at most 20 entries. Quick: one method, on a sample."""
+    model = Directories(method="opdm", max_communities=8, max_size=20, sample=MENU_SESSIONS, random_state=random_state)
+    return model.fit(sessions)
+
+
+def _with_tunnels(sessions: Sessions) -> Sessions:
+    return sessions.with_tunnels() if sessions.account.forward_proxy else sessions
+
+
+def _require_enough(placement: Placement, directory: WebDirectory | None) -> None:
+    if len(placement.placed) < MIN_SESSIONS:
+        found = f"{len(placement.placed):,} of {len(placement.sessions):,}"
+        if directory is None or len(placement.sessions) < MIN_SESSIONS:
+            raise TooLittleDataError(
+                f"Finding communities takes {MIN_SESSIONS} sessions that reach a category (any page but the home page, "
+                f"or a listed site), and {found} do. Give a longer log."
+            )
+        busiest = placement.views.sort("views", "page", descending=[True, False])["page"][0]
+        raise TooLittleDataError(
+            f"Only {found} sessions visit anything that the directory lists, and {MIN_SESSIONS} are needed. "
+            f"The busiest page is {busiest}. For one site's log, leave the directory out to use the site's own tree."
+        )
+    if len(placement.tree) < 3:
+        raise TooLittleDataError("All the sessions visit the same category, so there are no communities to tell apart.")

@@ -1,0 +1,148 @@
+"""How well directories serve later sessions."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from trodden.directories.themes import Themes
+from trodden.directories.tree import ROOT, Tree, incidence
+from trodden.kernels import kernel
+
+Integers = NDArray[np.int64]
+
+
+class Searches(NamedTuple):
+    """For each hidden category: whether the merged directory holds it, the steps taken, their cost, and its size."""
+
+    found: Integers
+    steps: Integers
+    cost: Integers
+    size: Integers
+
+
+class Score(NamedTuple):
+    """Means over sessions. `gains` holds each session's net gain, for comparing two scores."""
+
+    coverage: float
+    shrinkage: float
+    size: float
+    path_length: float
+    user_gain: float
+    net_gain: float
+    gains: NDArray[np.float64]
+
+    def error_against(self, other: "Score") -> float:
+        """The standard error of the difference in net gain, on the same sessions."""
+        return float((self.gains - other.gains).std(ddof=1) / np.sqrt(len(self.gains)))
+
+    def figures(self) -> dict[str, float]:
+        return {name: float(value) for name, value in self._asdict().items() if name != "gains"}
+
+
+class Trial:
+    """Sessions `start` to `stop`, as a test of directories that were made from those before `start`."""
+
+    def __init__(self, themes: Themes, start: int, stop: int) -> None:
+        self.tree, self.sessions = themes.tree, stop - start
+        self.earlier, self.themes = themes.head(start), themes.head(stop)
+        self.cases = themes.cases.between(start, stop)
+        self.weights = self.cases.weight / self.sessions
+        self.whole = self._search_in(np.arange(1, len(self.tree)))
+
+    def score(self, directories: csr_array, chosen: Integers) -> Score:
+        return self._score(search(self.tree, directories, chosen, self.cases.hidden))
+
+    def popular(self, size: float) -> Score:
+        """The score of one directory for everyone: the most sought categories and their headings."""
+        return self._score(self._search_in(self.earlier.most_sought[: round(size)]))
+
+    def popular_size(self, coverage: float) -> int:
+        """The smallest such directory that reaches a coverage, or comes as close as it can."""
+        sought = np.bincount(self.cases.hidden, self.weights, len(self.tree))[self.earlier.most_sought].cumsum()
+        return int(np.searchsorted(sought, min(coverage, sought[-1]) - 1e-9)) + 1
+
+    def threshold_for(self, coverage: float, scores: NDArray[np.float32], chosen: Integers) -> float:
+        """The highest threshold that reaches a coverage, or comes as close as any can."""
+        best = scores[self.cases.hidden[:, None], chosen].max(axis=1)
+        order = np.argsort(-best, kind="stable")[: np.count_nonzero(best)]
+        if not len(order):
+            return 0.0
+        reached = np.searchsorted(self.weights[order].cumsum(), coverage - 1e-9)
+        return float(best[order[min(reached, len(order) - 1)]])
+
+    def _search_in(self, kept: Integers) -> Searches:
+        directory = incidence(np.zeros_like(kept), kept, (1, len(self.tree)))
+        return search(self.tree, directory, np.zeros((len(self.weights), 1), np.int64), self.cases.hidden)
+
+    def _score(self, searches: Searches) -> Score:
+        # A miss pays for its search and then for the whole tree's path, so it gains the search's cost less than nothing.
+        gain = searches.found - searches.cost / self.whole.cost
+        hits = self.weights * searches.found
+        coverage, size = hits.sum(), (self.weights * searches.size).sum()
+        among_hits = hits / (coverage or 1)
+        return Score(
+            coverage=coverage,
+            shrinkage=1 - size / (len(self.tree) - 1),
+            size=size,
+            path_length=(among_hits * searches.steps).sum(),
+            user_gain=(among_hits * gain).sum(),
+            net_gain=(self.weights * gain).sum(),
+            gains=np.bincount(self.cases.session - len(self.earlier), self.cases.weight * gain),
+        )
+
+
+def search(tree: Tree, directories: csr_array, chosen: Integers, hidden: Integers) -> Searches:
+    """Look for each hidden category in the merger of its row of `chosen` directories.
+
+    A search goes down the category's kept ancestors, and step j among b choices costs j * b.
+    """
+    chosen = np.sort(chosen % directories.shape[0], axis=1)
+    starts, kept = directories.indptr.astype(np.int32), directories.indices.astype(np.int32)
+    results = np.zeros((len(Searches._fields), len(hidden)), np.int64)
+    scratch = np.full((3, len(tree)), -1, np.int64)
+    _search(tree.parents, starts, kept, np.ascontiguousarray(chosen), hidden, np.lexsort(chosen.T), scratch, results)
+    return Searches(*results)
+
+
+@kernel
+def _search(
+    parents: NDArray[np.int32],
+    starts: NDArray[np.int32],
+    kept: NDArray[np.int32],
+    chosen: Integers,
+    hidden: Integers,
+    order: Integers,
+    scratch: Integers,
+    results: Integers,
+) -> None:
+    """Cases with the same directories are neighbours in `order`, and the first of them names their merger."""
+    merged_in, members, choices = scratch[0], scratch[1], scratch[2]
+    merger, size = -1, 0
+    for case in order:
+        same = merger >= 0
+        for slot in range(chosen.shape[1]):
+            same = same and chosen[case, slot] == chosen[merger, slot]
+        if not same:
+            merger, size = case, 0
+            merged_in[ROOT], choices[ROOT] = merger, 0
+            for directory in chosen[case]:
+                for cell in range(starts[directory], starts[directory + 1]):
+                    if merged_in[kept[cell]] != merger:
+                        merged_in[kept[cell]], choices[kept[cell]], members[size] = merger, 0, kept[cell]
+                        size += 1
+            for member in range(size):
+                above = parents[members[member]]
+                while merged_in[above] != merger:
+                    above = parents[above]
+                choices[above] += 1
+        above, steps, cost, read = hidden[case], 0, 0, 0
+        while above != ROOT:
+            above = parents[above]
+            if merged_in[above] == merger:
+                read += choices[above]  # going up, every step counted so far moves one place later
+                cost += read
+                steps += 1
+        results[0, case] = merged_in[hidden[case]] == merger
+        results[1, case], results[2, case], results[3, case] = steps, cost, size

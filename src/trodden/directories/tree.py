@@ -1,0 +1,106 @@
+"""The tree of visited categories."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from trodden.similarity.tree import UrlTree
+
+ROOT = 0
+
+
+def incidence(rows: NDArray[np.integer], columns: NDArray[np.integer], shape: tuple[int, int]) -> csr_array:
+    """A matrix with a one at each (row, column), however often the pair is given."""
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return ones(csr_array((np.ones(len(rows), np.float32), places), shape=shape))
+
+
+def ones(matrix: csr_array) -> csr_array:
+    """A one wherever the matrix is not zero."""
+    return (matrix != 0).astype(np.float32)
+
+
+def rows_of(matrix: csr_array) -> NDArray[np.int64]:
+    """The row of each stored cell."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Categories, each after its parent. The first is the root, which is in every directory and counts in none."""
+
+    paths: pl.Series
+    parents: NDArray[np.int32]
+
+    @classmethod
+    def of_categories(cls, categories: pl.Series) -> "Tree":
+        """The tree of paths such as `Arts/Music`, and of their ancestors."""
+        found = {""}
+        for path in categories.unique():
+            while path not in found:
+                found.add(path)
+                path = path.rpartition("/")[0]
+        numbers = {path: number for number, path in enumerate(sorted(found))}
+        parents = np.array([numbers[path.rpartition("/")[0]] for path in numbers], np.int32)
+        return cls(pl.Series(list(numbers), dtype=pl.String), parents)
+
+    @classmethod
+    def of_urls(cls, urls: UrlTree) -> "Tree":
+        return cls(urls.names, np.maximum(urls.parents, ROOT))
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    def find(self, paths: pl.Series) -> NDArray[np.int32]:
+        """The number of each path, or the root's for one that is not here."""
+        return paths.replace_strict(self.paths, np.arange(len(self)), default=ROOT, return_dtype=pl.Int32).to_numpy()
+
+    def closest(self, kept: NDArray[np.bool_]) -> NDArray[np.int32]:
+        """Each category's closest kept ancestor, or the root."""
+        above = self.parents.copy()
+        while (climbing := ~kept[above] & (above != ROOT)).any():
+            above[climbing] = self.parents[above[climbing]]
+        return above
+
+    @cached_property
+    def ancestors(self) -> csr_array:
+        """Row `c` marks the categories above `c`, without the root."""
+        below, above = np.arange(len(self)), self.parents
+        rows, columns = [], []
+        while len(below):
+            below, above = below[above != ROOT], above[above != ROOT]
+            rows.append(below)
+            columns.append(above)
+            above = self.parents[above]
+        return incidence(np.concatenate(rows), np.concatenate(columns), (len(self), len(self)))
+
+    @cached_property
+    def depths(self) -> NDArray[np.int32]:
+        return np.diff(self.ancestors.indptr) + (np.arange(len(self)) != ROOT)
+
+    def related(self, one: int, other: int) -> bool:
+        """Whether one category lies under the other."""
+        above, below = sorted((one, other))
+        while below > above:
+            below = self.parents[below]
+        return below == above
+
+    def with_ancestors(self, categories: csr_array) -> csr_array:
+        return ones(categories + categories @ self.ancestors)
+
+    def leaves_of(self, categories: csr_array) -> csr_array:
+        """The categories of each row that have none of the row's others below them."""
+        return ones(categories > categories @ self.ancestors)
+
+    def lift(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Raise each category's scores to the best below it, so that a cut at any score keeps whole branches."""
+        lifted = np.array(scores.T, np.float32, order="C")
+        for depth in range(self.depths.max(), 1, -1):
+            level = np.flatnonzero(self.depths == depth)
+            for column in lifted:
+                np.maximum.at(column, self.parents[level], column[level])
+        return lifted.T
