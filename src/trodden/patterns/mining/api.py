@@ -80,7 +80,7 @@ def rules(
     """Association rules: `antecedent`, `consequent`, `count`, `support`, `confidence` and `lift`.
 
     With `min_support`, every way to split every frequent itemset in two. Without it, the best few, where a rule between
-    two pages starts from the one that people usually reach first. Filters apply to both sides together, as in `itemsets`.
+    two pages starts from the one that people usually reach first. The filters of `itemsets` see both sides together.
     """
     if not 0 <= min_confidence <= 1:
         raise TroddenError(f"min_confidence is a share from 0 to 1, such as 0.6 for 60%, not {min_confidence}.")

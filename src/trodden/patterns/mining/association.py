@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.patterns.mining.projection import Array
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Level, most_first
+from trodden.patterns.mining.tree import Array, Level, most_first
 
 _PAGES = pl.List(pl.String)
 RULE_COUNTS = pl.Schema(
-    {"antecedent": _PAGES, "consequent": _PAGES, "count": pl.Int64, "given": pl.Int64, "base": pl.Int64}
+    {"antecedent": _PAGES, "consequent": _PAGES, "count": pl.Int64(), "given": pl.Int64(), "base": pl.Int64()}
 )
 """`given` counts the sessions that hold the antecedent, and `base` those that hold the consequent."""
 

@@ -9,21 +9,16 @@ import numpy as np
 import polars as pl
 
 from trodden.patterns.mining.association import RULE_COUNTS, with_figures
+from trodden.patterns.mining.candidates import TOP, VIEWS_SEARCHED, candidates
 from trodden.patterns.mining.chance import Chance, beyond_chance, evidence
 from trodden.patterns.mining.finder import Finder
-from trodden.patterns.mining.projection import Array
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.search import Database
-from trodden.patterns.mining.tree import Level
+from trodden.patterns.mining.tree import Array, Level
 from trodden.progress import announce
 
-TOP = 10
-_VIEWS_SEARCHED = 200
 _LONGEST_RULE, _LONGEST_PATTERN = 3, 6
-_FEWEST_SESSIONS, _LOWEST_SUPPORT = 4, 1e-4
 _FEWEST_VISITORS = 5
-_MOST_PAIRS, _MOST_LONGER = 300_000, 20_000
-_PAIRS_GROWN_A_RESULT = 30
+_RANKED_A_RESULT = 300
 
 
 class Survey:
@@ -34,16 +29,9 @@ class Survey:
         sessions = query.sessions
         self.query, self.top, self.finder = query, query.top or TOP, Finder(sessions)
         self.shown: Counter[int] = Counter()
-        lengths = sessions.lengths.clip(max=_VIEWS_SEARCHED)
-        views: Array | slice = slice(None)
-        if lengths.sum() < sessions.views.height:
-            views = np.arange(sessions.views.height) - sessions.offsets[self.finder.session] < _VIEWS_SEARCHED
-        among = len(sessions) if query.focus is None else np.count_nonzero(query.focus)
-        least = max(_FEWEST_SESSIONS, int(among * _LOWEST_SUPPORT))
-        longest = query.max_length or max(longest, query.min_length)
-        self.levels = _candidates(query, query.database(least, views), least, min(longest, _VIEWS_SEARCHED), self.top)
+        self.levels = candidates(query, query.max_length or max(longest, query.min_length), query.focus)
         if self.levels:
-            chance = Chance(lengths, self.levels[0], len(sessions.pages))
+            chance = Chance(sessions, self.levels[0], VIEWS_SEARCHED)
             self.expected = [chance.expected(level) for level in self.levels]
             self.excess = [level.count / expected for level, expected in zip(self.levels, self.expected, strict=True)]
         self.fewest_visitors = min(_FEWEST_VISITORS, 1 + sessions.views["visitor"].n_unique() // 20)
@@ -71,12 +59,11 @@ class Survey:
         return sessions.views["visitor"][sessions.offsets[holders]].n_unique() >= self.fewest_visitors
 
     def ranked(self, scored: list[tuple[Array, Array]]) -> Iterator[list[int]]:
-        """Patterns of several lengths, best first. One that reuses a page counts for less, so that the list is varied."""
-        heap = [
-            (-score, score, pattern)
-            for part in scored
-            for score, pattern in zip(*map(np.ndarray.tolist, part), strict=True)
-        ]
+        """Patterns of all lengths, best first. One that reuses a page counts for less, so that the list is varied."""
+        heap: list[tuple[float, float, list[int]]] = []
+        for scores, patterns in scored:
+            best = np.argsort(-scores, kind="stable")[: self.top * _RANKED_A_RESULT]
+            heap += zip((-scores[best]).tolist(), scores[best].tolist(), patterns[best].tolist(), strict=True)
         heapq.heapify(heap)
         while heap:
             was, score, pattern = heapq.heappop(heap)
@@ -90,27 +77,12 @@ class Survey:
         return [self.query.sessions.pages[page] for page in pattern]
 
 
-def _candidates(query: Query, database: Database, least: int, longest: int, top: int) -> list[Level]:
-    """Pairs down to a low count, and longer patterns down to the count of the more frequent pairs."""
-    while (pairs := database.search([least] * min(longest, 2), _MOST_PAIRS)) is None:
-        least *= 2
-    if longest <= 2 or len(pairs.levels) < 2:
-        return pairs.levels
-    counts = pairs.levels[1].count[query.holds_wanted(pairs.levels[1])]
-    longer = int(np.sort(counts)[-top * _PAIRS_GROWN_A_RESULT :].min(initial=len(query.sessions))) // 2
-    budget = sum(len(level.count) for level in pairs.levels) + max(_MOST_LONGER, 100 * top), 4 * pairs.steps + 10**7
-    while (found := database.search([least, least, *[max(least, longer)] * (longest - 2)], *budget)) is None:
-        longer = 2 * max(least, longer)
-    return found.levels
-
-
 def best_patterns(query: Query) -> pl.DataFrame:
     """Itemsets or sequences in which every page belongs, and no two pages are together in a better one."""
     survey, sessions = Survey(query, _LONGEST_PATTERN), len(query.sessions)
     scored = []
     for level in survey.levels[1:]:
-        no_repeats = np.diff(np.sort(level.pages), axis=1).all(axis=1)
-        sound = survey.added(level)[1].all(axis=1) & no_repeats
+        sound = survey.added(level)[1].all(axis=1) & level.has_no_repeats()
         score = evidence(level.count[sound], sessions, survey.expected[level.length - 1][sound])
         scored.append((score, level.pages[sound, :: -1 if query.shape == "set" else 1]))
 
@@ -125,7 +97,7 @@ def best_patterns(query: Query) -> pl.DataFrame:
                 survey.shown.update(pattern)
                 yield survey.names(pattern), len(holders), len(survey.finder.holders(pattern[:1], "set"))
 
-    schema = pl.Schema({"pages": pl.List(pl.String), "count": pl.Int64, "started": pl.Int64})
+    schema = pl.Schema({"pages": pl.List(pl.String), "count": pl.Int64(), "started": pl.Int64()})
     table = pl.DataFrame(list(islice(rows(), survey.top)), schema, orient="row")
     count = pl.col("count")
     table = table.select("pages", count, support=count / sessions, completion=count / pl.col("started"))

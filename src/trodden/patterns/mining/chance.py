@@ -5,34 +5,44 @@ A long visit holds a bit of everything, so any two pages have a lift above 1 eve
 
 import numpy as np
 
-from trodden.patterns.mining.projection import Array
-from trodden.patterns.mining.tree import Level
+from trodden.patterns.mining.tree import Array, Level
+from trodden.visits import Sessions
 
 FALSE_ALARMS = 0.05
 """The most that the chance may be of reporting anything from noise."""
 MARGIN = 1.25
 """A count must beat this multiple of the expected one, since with enough sessions any small excess is significant."""
-_BINS_A_DOUBLING = 3
+_BANDS_A_DOUBLING = 3
 _NEWTON_STEPS = 12
 
 
 class Chance:
-    def __init__(self, lengths: Array, singles: Level, pages: int) -> None:
-        by_length = np.bincount(lengths)[1:]
-        length = np.arange(1, len(by_length) + 1)
-        band = np.ceil(np.log2(length) * _BINS_A_DOUBLING).astype(int)
-        sessions, views = np.bincount(band, by_length), np.bincount(band, by_length * length)
-        self.sessions, self.length = sessions[sessions > 0], views[sessions > 0] / sessions[sessions > 0]
+    """For each frequent page and each band of visit length, the chance that a view is of it and that a visit has it."""
 
-        # Each page is drawn at the rate that puts it in as many sessions as it is really in.
-        rate, absent = np.zeros(len(singles.count)), np.maximum(len(lengths) - singles.count, 1e-3)
+    def __init__(self, sessions: Sessions, singles: Level, most_views: int) -> None:
+        lengths = sessions.lengths.clip(max=most_views)
+        band = np.ceil(np.log2(np.arange(1, most_views + 1)) * _BANDS_A_DOUBLING).astype(np.int64)[lengths - 1]
+        band = (np.cumsum(np.bincount(band) > 0) - 1)[band]
+        self.sessions = np.bincount(band).astype(np.float64)
+        self.length = np.bincount(band, lengths) / self.sessions
+        self.place = np.full(len(sessions.pages), len(singles.page))
+        self.place[singles.page] = np.arange(len(singles.page))
+
+        # An entry page is rarer in long visits than one rate for all lengths makes it, so its views there cap it.
+        bands = len(self.length)
+        cells = self.place[sessions.page_ids] * bands + np.repeat(band, sessions.lengths)
+        views = np.bincount(cells, minlength=(len(singles.page) + 1) * bands).reshape(-1, bands)[:-1]
+        seen = -np.expm1(-np.outer(self._rates(singles.count), self.length))
+        seen = np.minimum(seen, (views + 2 * np.sqrt(views) + 1) / self.sessions)
+        self.seen, self.drawn = seen.astype(np.float32), (1 - (1 - seen) ** (1 / self.length)).astype(np.float32)
+
+    def _rates(self, counts: Array) -> Array:
+        """The rate a view that puts each page in as many sessions as it is really in, by Newton's method."""
+        rate, absent = np.zeros(len(counts)), np.maximum(self.sessions.sum() - counts, 1e-3)
         for _ in range(_NEWTON_STEPS):
-            missed = np.exp(-np.outer(rate, self.length))
-            rate += np.log(missed @ self.sessions / absent) * (missed @ self.sessions) / (missed @ views[sessions > 0])
-        self.place = np.zeros(pages, np.int64)
-        self.place[singles.page] = np.arange(len(rate))
-        self.draw = -np.expm1(-rate)
-        self.seen = -np.expm1(-np.outer(rate, self.length)).astype(np.float32)
+            missed = np.exp(-np.outer(rate, self.length)) * self.sessions
+            rate += np.log(missed.sum(axis=1) / absent) * missed.sum(axis=1) / (missed * self.length).sum(axis=1)
+        return rate
 
     def expected(self, level: Level) -> Array:
         """A close upper bound on each pattern's count: all its pages are seen, and it falls in one of so many ways."""
@@ -42,10 +52,11 @@ class Chance:
             ways /= np.prod(np.arange(1.0, size + 1))
         elif level.shape == "contiguous":
             ways = (self.length - size + 1).clip(0)
-        all_seen = self.seen[places[:, 0]]
+        all_seen, placed = self.seen[places[:, 0]], self.drawn[places[:, 0]] * ways
         for column in places.T[1:]:
             all_seen *= self.seen[column]
-        return np.minimum(all_seen, np.outer(self.draw[places].prod(axis=1), ways)) @ self.sessions + 1e-30
+            placed *= self.drawn[column]
+        return np.einsum("pb,b->p", np.minimum(all_seen, placed), self.sessions) + 1e-30
 
 
 def evidence(count: Array, trials: Array | int, expected: Array) -> Array:

@@ -5,8 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from trodden.patterns.mining.projection import Array
-from trodden.patterns.mining.tree import Shape
+from trodden.patterns.mining.tree import Array, Shape
 from trodden.visits import Sessions
 
 

@@ -5,13 +5,8 @@ A *row* is a run of items in `cells` that ends with -1, and stands for as many s
 without the items that have become rare, and merges rows that come out equal. All of it lives on stacks.
 """
 
-from typing import Any
-
-from numpy.typing import NDArray
-
 from trodden.kernels import kernel
-
-Array = NDArray[Any]
+from trodden.patterns.mining.tree import Array
 
 OUT_OF_ROOM, OVER_BUDGET = -1, -2
 PATTERNS, PAGES, STEPS = range(3)
@@ -79,8 +74,8 @@ def grow(  # noqa: C901
         if max(free_cell, free_place, free_row) + read >= len(cells) or pending + touched > len(stack):
             return OUT_OF_ROOM
 
-        # Push the frequent ones. An item's third column becomes its entry on the stack plus one, or zero.
-        children = pending
+        # Push the frequent ones. If one can grow further, its item's third column becomes its stack entry plus one.
+        children, first_place = pending, free_place
         for index in range(touched):
             item = items[index, 3]
             weight, size = items[item, 0], items[item, 2]
@@ -88,13 +83,14 @@ def grow(  # noqa: C901
             if weight >= needed[length]:
                 stack[pending, ITEM], stack[pending, LENGTH], stack[pending, WEIGHT] = item, length + 1, weight
                 stack[pending, FIRST_PLACE] = stack[pending, LAST_PLACE] = free_place
-                free_place += size
                 pending += 1
-                items[item, 2] = pending
+                if weight >= needed[length + 1]:
+                    free_place += size
+                    items[item, 2] = pending
 
-        # Hand each its places, unless it is too long to grow.
+        # Hand those their places.
         first_row = free_row
-        for place in range(first, last if pending > children and length + 2 < len(needed) else first):
+        for place in range(first, last if free_place > first_place else first):
             cell, row = places[place, 0], places[place, 1]
             stop = cell + (cells[cell] >= 0)
             if not contiguous:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.mining.projection import Array
-from trodden.patterns.mining.search import Database
-from trodden.patterns.mining.tree import Level, Shape
+from trodden.patterns.mining.tree import Array, Level, Shape
 from trodden.visits import Sessions
 from trodden.visits.globs import matches
+
+if TYPE_CHECKING:
+    from trodden.patterns.mining.search import Database
 
 Pages = str | Sequence[str]
 
@@ -59,18 +61,20 @@ class Query:
             return None
         return np.logical_or.reduceat(self.wanted[self.sessions.page_ids], self.sessions.offsets[:-1])
 
-    def database(self, least: int, views: Array | slice = slice(None)) -> Database:
-        session = self.sessions.views["session"].to_numpy()
-        return Database(session[views], self.sessions.page_ids[views], self.shape, least, self.usable, self.focus)
+    def database(self, least: int, focus: Array | None, most_views: int | None = None) -> "Database":
+        from trodden.patterns.mining.search import Database
+
+        session, page = self.sessions.views["session"].to_numpy(), self.sessions.page_ids
+        if most_views and self.sessions.lengths.max(initial=0) > most_views:
+            early = np.arange(len(session)) - self.sessions.offsets[session] < most_views
+            session, page = session[early], page[early]
+        return Database(session, page, self.shape, least, self.usable, focus)
 
     def admits(self, level: Level) -> Array:
         """Mark the patterns that pass the filters."""
         if not self.min_length <= level.length <= (self.max_length or level.length):
             return np.zeros(len(level.count), bool)
-        return self.holds_wanted(level)
-
-    def holds_wanted(self, level: Level) -> Array:
-        return self.wanted[level.pages].any(axis=1) if self.containing else np.ones(len(level.count), bool)
+        return np.asarray(self.wanted[level.pages].any(axis=1)) if self.containing else np.ones(len(level.count), bool)
 
 
 def _listed(patterns: Pages) -> Sequence[str]:

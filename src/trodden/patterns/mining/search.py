@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.kernels import in_threads
-from trodden.patterns.mining.projection import OUT_OF_ROOM, STEPS, Array, grow
-from trodden.patterns.mining.tree import Level, Shape, as_levels
+from trodden.patterns.mining.projection import OUT_OF_ROOM, STEPS, grow
+from trodden.patterns.mining.tree import FOCUS_SHIFT, Array, Level, Shape, as_levels
 
 NEVER = 2**62
 _PAGES_A_PATTERN = 15
 _TASKS = 48
 _CELLS_A_TASK = 4_000
 _MOST_ROOM = 2**29
-_FOCUS_SHIFT = 32
 
 
 class Found(NamedTuple):
@@ -28,7 +27,7 @@ class Database:
 
     An itemset is a sequence in rows whose items are sorted and distinct, so one search serves all shapes. Only
     `usable` pages with at least `least` views take part. If `focus` marks some sessions, only those count towards a
-    threshold, though a pattern's count is still that of all: a row's weight holds one figure in each half.
+    threshold, though a pattern's count is still that of all.
     """
 
     def __init__(
@@ -36,7 +35,7 @@ class Database:
     ) -> None:
         self.shape = shape
         sessions = int(session[-1]) + 1 if len(session) else 0
-        self.weights = 1 + ((np.ones(sessions, np.int64) if focus is None else focus.astype(np.int64)) << _FOCUS_SHIFT)
+        self.weights = 1 + ((np.ones(sessions, np.int64) if focus is None else focus.astype(np.int64)) << FOCUS_SHIFT)
 
         views = np.bincount(page, minlength=len(usable)) * usable
         self.page_of = np.argsort(views, kind="stable")[np.count_nonzero(views < least) :]
@@ -68,8 +67,8 @@ class Database:
         self.first_place = np.searchsorted(item, np.arange(len(self.page_of) + 1))
 
     def search(self, least: Sequence[int], patterns: int, steps: int = NEVER) -> Found | None:
-        """All patterns of n pages in at least `least[n - 1]` sessions, or None if they are more than the budget allows."""
-        needed = np.array([*(count << _FOCUS_SHIFT for count in least), NEVER])
+        """All patterns of n pages in at least `least[n - 1]` sessions, or None if that is over the budget."""
+        needed = np.array([*(count << FOCUS_SHIFT for count in least), NEVER])
         frequent = np.flatnonzero(self.item_weights >= needed[0])
         tasks = min(_TASKS, len(frequent), 1 + len(self.cells) // _CELLS_A_TASK)
         allowed = np.array([patterns, patterns * _PAGES_A_PATTERN, steps]).clip(max=NEVER)
@@ -92,8 +91,7 @@ class Database:
         if left.min() < 0:
             return None
         item, length, weight = np.concatenate([np.empty((3, 0), np.int64), *parts], axis=1)
-        count = weight & (1 << _FOCUS_SHIFT) - 1
-        return Found(as_levels(self.page_of[item], length, count, self.shape), int((allowed - left)[STEPS]))
+        return Found(as_levels(self.page_of[item], length, weight, self.shape), int((allowed - left)[STEPS]))
 
 
 class _Room:
@@ -116,7 +114,7 @@ class _Room:
         free = len(data.cells), len(data.places), len(data.weights)
         columns = first, 1, data.item_weights[first], data.first_place[first], data.first_place[first + 1], *free
         for number, column in enumerate(columns):
-            self.stack[: len(first), number] = column
+            self.stack[: len(first), number] = np.asarray(column)
         items = np.zeros((len(data.page_of) + 1, 4), np.int64)
         stacks = self.cells, self.places, self.rows, self.twins
         return grow(len(first), self.stack, needed, data.shape == "contiguous", *stacks, items, budget, self.found)

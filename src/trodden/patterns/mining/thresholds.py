@@ -5,14 +5,17 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from trodden.errors import LimitError, TroddenError
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.search import Database
 from trodden.patterns.mining.tree import Level
 from trodden.progress import announce
+
+if TYPE_CHECKING:
+    from trodden.patterns.mining.search import Database
 
 MAX_PATTERNS = 5_000_000
 _TRIAL_PATTERNS = 200_000
@@ -40,7 +43,7 @@ class Listing:
             raise TroddenError(f"max_patterns must be 1 or more, not {max_patterns}.")
         announce(f"Mining {self.noun}")
         least = self._count(min_support)
-        database = self.query.database(least)
+        database = self.query.database(least, self.query.focus)
         table = self._attempt(database, least, max_patterns)
         if table is None:
             raise LimitError(
@@ -64,7 +67,7 @@ class Listing:
         """A support that is easy to type, near a count."""
         return float(Context(2, rounding).divide(count, len(self.query.sessions)))
 
-    def _attempt(self, database: Database, least: int, patterns: int) -> pl.DataFrame | None:
+    def _attempt(self, database: "Database", least: int, patterns: int) -> pl.DataFrame | None:
         longest = int(self.query.sessions.lengths.max(initial=1))
         if self.query.max_length:
             longest = min(longest, self.query.max_length + self.look_ahead)
@@ -72,7 +75,7 @@ class Listing:
         found = database.search([least] * longest, patterns, steps)
         return None if found is None else self.tabulate(found.levels, patterns)
 
-    def _support_that_fits(self, database: Database, too_low: int, max_patterns: int) -> str:
+    def _support_that_fits(self, database: "Database", too_low: int, max_patterns: int) -> str:
         """Bisect, with trials that are kept small so that the refusal comes quickly."""
         announce("Looking for a support that fits")
         advice, fits = "No support fits, because long runs of pages are shared.", len(self.query.sessions) + 1
@@ -87,7 +90,7 @@ class Listing:
         return advice
 
     def _support_that_gives(self, too_high: int) -> str:
-        database, least = self.query.database(1), too_high
+        database, least = self.query.database(1, self.query.focus), too_high
         while least > 1:
             support = self._rounded((least + 1) // 2, ROUND_FLOOR)
             least = self._count(support)

@@ -1,22 +1,24 @@
 """Frequent patterns as a prefix tree, with one set of arrays for each length."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from trodden.kernels import in_threads
-from trodden.patterns.mining.projection import Array
-
+Array = NDArray[Any]
 Shape = Literal["set", "gaps", "contiguous"]
+FOCUS_SHIFT = 32
+"""A weight counts all sessions in its lower half, and the sessions in focus in its upper half."""
 
 
 class Level:
     """The patterns of one length. Each is a `parent`, from the level `above`, and one more page."""
 
-    def __init__(self, above: "Level | None", parent: Array, page: Array, count: Array, shape: Shape) -> None:
-        self.above, self.parent, self.page, self.count, self.shape = above, parent, page, count, shape
+    def __init__(self, above: "Level | None", parent: Array, page: Array, weight: Array, shape: Shape) -> None:
+        self.above, self.parent, self.page, self.shape = above, parent, page, shape
+        self.count, self.in_focus = weight & (1 << FOCUS_SHIFT) - 1, weight >> FOCUS_SHIFT
         self.length: int = above.length + 1 if above else 1
         self.pages: Array = np.empty((len(page), self.length), np.uint32)
         self.pages[:, -1] = page
@@ -46,6 +48,9 @@ class Level:
         columns = [self.above.find(column[self.parent], self.page) for column in inherited.T]
         return np.stack([*columns, self.parent], axis=1, dtype=np.int32)
 
+    def has_no_repeats(self) -> Array:
+        return np.asarray(np.diff(np.sort(self.pages), axis=1).all(axis=1))
+
     def names(self, pages: pl.Series, chosen: Array | None = None) -> pl.Series:
         """Patterns as lists of page names. A set's most viewed page comes first."""
         ids = self.pages if chosen is None else self.pages.take(chosen, axis=0)
@@ -53,14 +58,14 @@ class Level:
         return pages.gather(pl.Series(ids.ravel())).reshape((len(ids), self.length)).arr.to_list()
 
 
-def as_levels(page: Array, length: Array, count: Array, shape: Shape) -> list[Level]:
+def as_levels(page: Array, length: Array, weight: Array, shape: Shape) -> list[Level]:
     """Turn patterns in depth-first order, each given by its last page, into levels."""
     order = np.argsort(length.astype(np.min_scalar_type(length.max(initial=0))), kind="stable")
     levels: list[Level] = []
     above = order[:0]
     for places in np.split(order, np.cumsum(np.bincount(length)[1:]))[:-1]:
         parent = np.searchsorted(above, places) - bool(levels)
-        levels.append(Level(levels[-1] if levels else None, parent, page[places], count[places], shape))
+        levels.append(Level(levels[-1] if levels else None, parent, page[places], weight[places], shape))
         above = places
     return levels
 
@@ -76,6 +81,7 @@ def unabsorbed(levels: list[Level], same_count: bool) -> list[Array]:
 
 def as_table(chosen: list[tuple[Level, Array | None]], pages: pl.Series, sessions: int) -> pl.DataFrame:
     """Chosen patterns, or whole levels, with the most frequent first and shorter ones before longer."""
+    from trodden.kernels import in_threads
 
     def part(choice: tuple[Level, Array | None]) -> pl.DataFrame:
         level, places = choice

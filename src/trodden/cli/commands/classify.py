@@ -1,0 +1,90 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trodden.cli.app import app
+from trodden.cli.commands._tables import deliver
+from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
+from trodden.cli.terminal import show, show_table, working
+from trodden.errors import TroddenError
+
+if TYPE_CHECKING:
+    from trodden.predict.classes import Classification
+
+_MEASURES = "auto, cosine, jaccard, euclidean, manhattan, minkowski, canberra, ass, auss, ahss, iass or alignment."
+
+
+@app.command()
+@reads_input
+def classify(
+    source: Source,
+    goal: Annotated[str | None, typer.Option(help="A page pattern, or a post such as 'POST /checkout'.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="A table with the columns session (or visitor) and label.")
+    ] = None,
+    label_column: Annotated[str | None, typer.Option(help="The labels' column, if it has another name.")] = None,
+    measure: Annotated[str, typer.Option(help=_MEASURES)] = "auto",
+    n_neighbors: Annotated[int | None, typer.Option(min=1, help="How many neighbours vote.")] = None,
+    p: Annotated[float, typer.Option(help="The order of the Minkowski distance.")] = 3,
+    top: Annotated[int, typer.Option(min=1, help="How many pages, and sequences, to find for each class.")] = 5,
+    sample: Annotated[int, typer.Option(help="The most visits to learn from.")] = 20_000,
+    predictions: Annotated[
+        Path | None, typer.Option(help="With --labels, write every visit's likeliest label to this file.")
+    ] = None,
+    random_state: Seed = 0,
+    output: TableOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn which visits reach a goal or have a label, test that on held-out visits, and show what goes with it.
+
+    Example: trodden classify access.log --goal 'POST /checkout'
+    """
+    import polars as pl
+
+    from trodden.output import write_table
+    from trodden.predict import classes
+
+    if predictions and not labels:
+        raise TroddenError("--predictions needs --labels: whether a finished visit reached a goal is already known.")
+    sessions = source.read()
+    with working():
+        found = classes.classify(
+            sessions,
+            labels,
+            goal=goal,
+            label_column=label_column,
+            measure=measure,
+            n_neighbors=n_neighbors,
+            p=p,
+            top=top,
+            sample=sample,
+            random_state=random_state,
+        )
+        if predictions:
+            write_table(found.predict(sessions), predictions)
+    pages = found.pages.with_columns(pl.concat_list("page")).rename({"page": "pages"})
+    if deliver(pl.concat([pages, found.sequences]), output, as_json, found.summary()):
+        _describe(found)
+
+
+def _describe(found: "Classification") -> None:
+    import polars as pl
+
+    show(" ".join(found.notes))
+    show(f"\n{found.verdict}")
+    if found.goal is None:
+        quality = found.quality.select("label", "visits", "base_rate", "precision", "recall", "auc")
+        show_table(quality, "Held-out quality by label", ["base_rate", "precision", "recall"])
+    subject = "the goal" if found.goal else "each label"
+    parts = {"Pages": found.pages, "Sequences": found.sequences.with_columns(pl.col("pages").list.join(" → "))}
+    for name, table in parts.items():
+        if table.is_empty():
+            beyond = "chance" if name == "Pages" else "chance or their single pages"
+            show(f"\nNo {name.lower()} go with {subject} more than {beyond} would explain.")
+            continue
+        shown = table.drop("other_count", "nearly_always", *(["label"] if found.goal else []))
+        shown = shown.rename({"count": "visits", "other_share": "share_of_others"})
+        show_table(shown, f"{name} that go with {subject}", ["share", "share_of_others"])
+    if found.pages.height or found.sequences.height:
+        show("\nThese are associations, not causes: sending more people to a page need not change what they do.", "dim")

@@ -1,0 +1,132 @@
+"""`classify`: learn classes of session, test them, and say what goes with each."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trodden.errors import TooLittleDataError, TroddenError
+from trodden.patterns.mining import contrast
+from trodden.predict.classes.examples import REACHED, goal_examples
+from trodden.predict.classes.labels import Labels, labelled_examples
+from trodden.predict.classes.neighbours import NearestNeighbours
+from trodden.predict.classes.quality import deal_folds, held_out_shares, quality_by_class
+from trodden.progress import announce
+from trodden.visits import Sessions
+
+SAMPLE = 20_000
+_FEWEST_EXAMPLES = 10
+_SMALLEST_SAMPLE = 100
+
+
+@dataclass(frozen=True)
+class Classification:
+    """What `classify` found. `docs/classes.md` describes the tables' columns."""
+
+    goal: str | None
+    goal_rate: float | None
+    """The share of all sessions that reach the goal."""
+    accuracy: float
+    base_rate: float
+    """The accuracy of always naming the commonest label."""
+    quality: pl.DataFrame
+    pages: pl.DataFrame
+    sequences: pl.DataFrame
+    notes: list[str]
+    model: NearestNeighbours = field(repr=False)
+
+    @property
+    def verdict(self) -> str:
+        """The held-out quality beside the base rate, in a sentence."""
+        if self.goal is None:
+            return (
+                f"On held-out visits, the {self.model.n_neighbors_} nearest by {self.model.measure} give "
+                f"{self.accuracy:.1%} the right label. "
+                f"Always naming the commonest label, the base rate, gets {self.base_rate:.1%}."
+            )
+        row = self.quality.row(0, named=True)
+        auc = f"AUC {row['auc']:.2f}, from {row['auc_low']:.2f} to {row['auc_high']:.2f}; chance is 0.50"
+        finding = "tell" if row["auc_low"] > 0.5 else "do not tell"
+        return (
+            f"The earlier pages {finding} held-out visits apart ({auc}). Of the tenth that looked likeliest, "
+            f"{row['top_tenth']:.1%} reached the goal, "
+            f"against a base rate of {row['base_rate']:.1%} among those compared."
+        )
+
+    def predict(self, sessions: Sessions) -> pl.DataFrame:
+        """Each session's likeliest `label`, and the `share` of its neighbours that have it."""
+        shares = self.model.predict_proba(sessions)
+        label = pl.Series(self.model.classes_.tolist())[shares.argmax(axis=1)]
+        return pl.DataFrame({"session": np.arange(len(sessions)), "label": label, "share": shares.max(axis=1)})
+
+    def summary(self) -> dict[str, Any]:
+        """As `trodden classify --json` prints it."""
+        facts = {name: value for name, value in vars(self).items() if name != "model"}
+        facts = {name: value.to_dicts() if isinstance(value, pl.DataFrame) else value for name, value in facts.items()}
+        return {"verdict": self.verdict, **facts, "measure": self.model.measure, "n_neighbors": self.model.n_neighbors_}
+
+
+def classify(
+    sessions: Sessions,
+    labels: Labels | None = None,
+    *,
+    goal: str | None = None,
+    label_column: str | None = None,
+    measure: str = "auto",
+    n_neighbors: int | None = None,
+    p: float = 3,
+    top: int = 10,
+    sample: int = SAMPLE,
+    random_state: int | None = 0,
+) -> Classification:
+    """Learn from `labels`, or from whether sessions reach a `goal` such as `/thanks` or `POST /checkout`.
+
+    `labels` is a label or None for each session, or a table or its file, with a column `session` or `visitor` and a
+    column `label`. At most `sample` sessions are used. `measure`, `n_neighbors` and `p` go to `NearestNeighbours`.
+    The `auto` measure is `cosine` for a goal, and for labels the better of `cosine` and `iass`.
+    """
+    if sample < _SMALLEST_SAMPLE:
+        raise TroddenError(f"sample must be {_SMALLEST_SAMPLE} or more, not {sample}.")
+    rng = np.random.default_rng(random_state)
+    if goal is not None and labels is None:
+        examples = goal_examples(sessions, goal, sample, rng)
+    elif labels is not None and goal is None:
+        examples = labelled_examples(sessions, labels, label_column, sample, rng)
+    else:
+        raise TroddenError("Give either a goal (--goal /thanks) or a table of labels (--labels labels.csv).")
+    known, names = examples.sessions, examples.labels
+    if len(known) < _FEWEST_EXAMPLES or len(np.unique(names)) < 2:
+        raise TooLittleDataError(
+            f"It takes {_FEWEST_EXAMPLES} labelled visits and two different labels, and there are {len(known):,} and "
+            f"{len(np.unique(names))}. Label more visits."
+        )
+
+    measures = [measure] if measure != "auto" else ["cosine"] if goal else ["cosine", "iass"]
+    folds, trials = deal_folds(known, rng), []
+    for each in measures:
+        model = NearestNeighbours(n_neighbors, each, p).fit(known, names)
+        shares = held_out_shares(model, known, names, folds)
+        trials.append((float(np.mean(model.classes_[shares.argmax(axis=1)] == names)), model, shares))
+    accuracy, model, shares = max(trials, key=lambda trial: trial[0])
+    quality = quality_by_class(model.classes_, names, shares)
+    base_rate = quality["base_rate"][0]
+    if goal is not None:
+        quality = quality.filter(label=REACHED)
+    announce("Looking for what goes with each class")
+    found = pl.concat(
+        contrast(known, names == name, top).select(pl.lit(name, quality["label"].dtype).alias("label"), pl.all())
+        for name in quality["label"]
+    )
+    single = pl.col("pages").list.len() == 1
+    return Classification(
+        goal,
+        examples.goal_rate,
+        accuracy,
+        base_rate,
+        quality,
+        found.filter(single).with_columns(pl.col("pages").list.first()).rename({"pages": "page"}),
+        found.filter(~single),
+        examples.notes,
+        model,
+    )

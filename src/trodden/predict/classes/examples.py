@@ -1,0 +1,77 @@
+"""Examples of visits that do and do not reach a goal, in which length says nothing about the answer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trodden.errors import TooLittleDataError
+from trodden.patterns.goals import views_before_goal
+from trodden.patterns.mining.tree import Array
+from trodden.visits import Sessions
+
+REACHED, NOT_REACHED = "goal", "other"
+_MOST_MATCHES = 10
+_SHARE_KEPT = 0.9
+_FEWEST_VISITS = 10
+
+
+class Examples(NamedTuple):
+    sessions: Sessions
+    labels: Array
+    notes: list[str]
+    goal_rate: float | None = None
+
+
+def goal_examples(sessions: Sessions, goal: str, sample: int, rng: np.random.Generator) -> Examples:
+    """Cut each visit that reached the goal just before it, and match it with others that are cut to the same length.
+
+    Every such visit gets the same number of matches or is left out, so both classes have exactly the same lengths.
+    """
+    before = views_before_goal(sessions, goal)
+    usable, others = rng.permutation(np.flatnonzero(before > 0)), rng.permutation(np.flatnonzero(before < 0))
+    cases = usable[: sample // 2]
+    for matches in range(min(_MOST_MATCHES, sample // max(1, len(cases)) - 1), 0, -1):
+        quotas = _quotas(before[cases], sessions.lengths[others], matches)
+        if sum(quotas.values()) >= _SHARE_KEPT * len(cases):
+            break
+    reached, kept = np.count_nonzero(before >= 0), sum(quotas.values())
+    if kept < _FEWEST_VISITS:
+        raise TooLittleDataError(
+            f"{reached:,} visits reach {goal}, {len(usable):,} of them after another page, and {kept:,} of those "
+            f"have a visit as long to compare with. It takes {_FEWEST_VISITS}: give more logs or another goal."
+        )
+
+    cut = np.zeros(len(sessions), np.int64)
+    for length, quota in quotas.items():
+        cut[cases[before[cases] == length][:quota]] = length
+        chosen = np.flatnonzero(sessions.lengths[others] >= length)[: quota * matches]
+        cut[others[chosen]] = length
+        others = np.delete(others, chosen)
+    whole = sessions[cut > 0]
+    session = whole.views["session"].to_numpy()
+    views = whole.views.filter(np.arange(len(session)) - whole.offsets[session] < cut[cut > 0][session])
+
+    notes = [
+        f"{reached:,} of {len(sessions):,} visits ({reached / len(sessions):.1%}) reach {goal}. The pages before it in "
+        f"{kept:,} of them are each compared with {matches} other visit{'s' * (matches > 1)}, cut to the same length."
+    ]
+    left_out = {
+        "that began at the goal": reached - len(usable),
+        f"outside the sample of at most {sample:,} visits": len(usable) - len(cases),
+        "with too few other visits as long": len(cases) - kept,
+    }
+    if reasons := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
+        notes.append(f"Left out: {'; '.join(reasons)}.")
+    labels = np.where(before[cut > 0] > 0, REACHED, NOT_REACHED)
+    return Examples(Sessions(views), labels, notes, float(reached / len(sessions)))
+
+
+def _quotas(needed: Array, available: Array, matches: int) -> dict[int, int]:
+    """How many cases of each length can have their matches, when the longest choose first."""
+    lengths, counts = np.unique(needed, return_counts=True)
+    long_enough = len(available) - np.searchsorted(np.sort(available), lengths)
+    quotas, used = {}, 0
+    for length, count, supply in zip(lengths[::-1], counts[::-1], long_enough[::-1], strict=True):
+        quotas[int(length)] = int(min(count, (supply - used) // matches))
+        used += quotas[length] * matches
+    return quotas

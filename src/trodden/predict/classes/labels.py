@@ -1,0 +1,99 @@
+"""Labelled sessions, from a table or from a label for each session."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trodden.errors import TroddenError
+from trodden.patterns.mining.tree import Array
+from trodden.predict.classes.examples import Examples
+from trodden.visits import Sessions
+
+Labels = str | Path | pl.DataFrame | pl.Series | Sequence[Any] | Array
+
+_KEYS = {"session": ("session", "sessionid", "visit", "visitid"), "visitor": ("visitor", "visitorid")}
+_LABEL_NAMES = ("label", "class", "category", "segment", "kind", "type", "target")
+
+
+def labelled_examples(
+    sessions: Sessions, labels: Labels, column: str | None, sample: int, rng: np.random.Generator
+) -> Examples:
+    sessions, names = _labelled(sessions, labels, column)
+    numbers = names.is_not_null().arg_true().to_numpy()
+    notes = [f"{len(numbers):,} of {len(sessions):,} visits have a label."]
+    if len(numbers) > sample:
+        numbers = np.sort(rng.choice(numbers, sample, replace=False))
+        notes.append(f"A random sample of {sample:,} of them is used.")
+    return Examples(sessions[numbers], np.array(names[numbers].to_list()), notes)
+
+
+def _labelled(sessions: Sessions, labels: Labels, column: str | None) -> tuple[Sessions, pl.Series]:
+    """The sessions that the labels are about, and each one's label or null."""
+    if isinstance(labels, str | Path):
+        from trodden.logs import read_table
+
+        return _from_table(sessions, read_table(labels), column, str(labels))
+    if hasattr(labels, "columns"):
+        return _from_table(sessions, pl.DataFrame(labels), column, "The table of labels")
+    names = pl.Series(labels, strict=False)
+    if len(names) != len(sessions):
+        raise TroddenError(f"Give a label or None for each of the {len(sessions):,} sessions, not {len(names):,}.")
+    return sessions, names.fill_nan(None) if names.dtype.is_float() else names
+
+
+def _from_table(sessions: Sessions, table: pl.DataFrame, column: str | None, name: str) -> tuple[Sessions, pl.Series]:
+    columns = {_plain(each): each for each in table.columns}
+    key, key_column = next(
+        ((key, columns[each]) for key, names in _KEYS.items() for each in names if each in columns), (None, "")
+    )
+    rest = [each for each in table.columns if each != key_column]
+    wanted = [_plain(column)] if column else [*_LABEL_NAMES, *map(_plain, rest if len(rest) == 1 else ())]
+    label_column = next((columns[each] for each in wanted if each in columns), None)
+    if key is None or label_column is None:
+        raise TroddenError(
+            f"{name} needs a column 'session' or 'visitor', and a column '{column or 'label'}'. Its columns are: "
+            f"{', '.join(table.columns)}. Rename them, or name the labels' column with --label-column."
+        )
+    text = pl.all().cast(pl.String).str.strip_chars().replace("", None)
+    rows = table.select(key=key_column, label=label_column, page=columns.get("page", pl.lit(None))).select(text)
+    rows = rows.drop_nulls("key").with_columns(_commonest_spelling(pl.col("label")))
+    if "page" in columns and key == "session":
+        return _own_sessions(rows.drop_nulls("page"), name)
+
+    rows = rows.drop_nulls("label")
+    keys = sessions.views[key][sessions.offsets[:-1]]
+    number = rows["key"].str.replace_all(r"[,\s]", "").cast(pl.Float64, strict=False)
+    if len(strangers := rows["key"].filter(~number.is_in(keys.cast(pl.Float64).implode()).fill_null(False))):
+        raise TroddenError(
+            f"{name} names {key} '{strangers[0]}', which this input does not have. Use the numbers that "
+            "`trodden sessions` writes for the same input and options, or add a column 'page' with a row for each view."
+        )
+    known = _one_label_each(rows.with_columns(key=number.cast(pl.Int32)), key, name)
+    return sessions, keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")["label"]
+
+
+def _own_sessions(rows: pl.DataFrame, name: str) -> tuple[Sessions, pl.Series]:
+    """A table with a row for each view holds its own sessions, whatever they are called."""
+    visits = rows.group_by("key", maintain_order=True).agg("page")
+    known = _one_label_each(rows.drop_nulls("label"), "session", name)
+    visits = visits.join(known, on="key", how="left", maintain_order="left").with_row_index("session")
+    return Sessions(visits.select("session", "page", visitor="session").explode("page")), visits["label"]
+
+
+def _one_label_each(rows: pl.DataFrame, key: str, name: str) -> pl.DataFrame:
+    known = rows.select("key", "label").unique(maintain_order=True)
+    if (clashes := known.filter(pl.col("key").is_duplicated())).height:
+        first = clashes.filter(pl.col("key") == clashes["key"][0])
+        raise TroddenError(f"{name} labels {key} {first['key'][0]} as {' and '.join(first['label'])}. Keep one.")
+    return known
+
+
+def _commonest_spelling(label: pl.Expr) -> pl.Expr:
+    return label.mode().sort().first().over(label.str.to_lowercase())
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
