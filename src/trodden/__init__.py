@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "TroddenError": "errors",
     "read": "store",
+    "add": "store",
     "Sessions": "visits",
     "dissimilarity": "similarity",
     "Segments": "segments",

@@ -42,3 +42,7 @@ class ReadOptions:
 
     memory: str | None = None
     cluster: str | None = None
+
+
+ADD_OPTIONS = ("format", "columns", "date_order", "timezone", "exclude_client", "keep_param", "keep_ids", "memory")
+"""The options that act before requests are stored."""

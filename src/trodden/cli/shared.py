@@ -2,19 +2,20 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trodden.cli.terminal import show_warning, working
-from trodden.options import ReadOptions
+from trodden.cli.reading_options import READING_OPTIONS
+from trodden.cli.terminal import show_aside, show_warning, working
 
 if TYPE_CHECKING:
     from trodden.visits import Sessions
 
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON, and nothing else.")]
 Seed = Annotated[int, typer.Option("--random-state", min=0, help="The seed: the same one gives the same result.")]
 TableOutput = Annotated[
@@ -40,26 +41,40 @@ class Source:
             sessions = read(*self.inputs, **self.options)
         for warning in sessions.account.warnings:
             show_warning(warning)
+        for sample in sessions.account.samples:
+            show_aside(f"Unreadable line: {sample}")
         return sessions
 
 
 def reads_input(command: Callable[..., None]) -> Callable[..., None]:
     """Turn a command's first parameter, a `Source`, into the INPUT argument and all the reading options."""
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own = [each.replace(kind=keyword) for each in list(inspect.signature(command).parameters.values())[1:]]
-    reading = [
-        inspect.Parameter(
-            each.name, keyword, default=None, annotation=(list[str] | None) if each.default == () else each.type
-        )
-        for each in fields(ReadOptions)
-    ]
 
-    @functools.wraps(command)
-    def with_source(inputs: list[str], **given: Any) -> None:
-        options = {each.name: value for each in reading if (value := given.pop(each.name)) is not None}
-        command(Source(inputs, options), **given)
+    def with_source(inputs: list[str], options: dict[str, Any], **own: Any) -> None:
+        command(Source(inputs, options), **own)
 
-    parameters = [inspect.Parameter("inputs", keyword, annotation=Inputs), *own, *reading]
-    with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_source.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_source
+    first, *own = inspect.signature(command).parameters.values()
+    functools.update_wrapper(with_source, command)
+    _set_parameters(with_source, [first.replace(name="inputs", annotation=Inputs), *own])
+    return takes_options(READING_OPTIONS)(with_source)
+
+
+def takes_options(names: Iterable[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these reading options. It gets those that were given as one dictionary, `options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_options(**given: Any) -> None:
+            options = {name: value for name in names if (value := given.pop(name)) is not None}
+            command(options=options, **given)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+        added = [inspect.Parameter(name, _KEYWORD, default=None, annotation=READING_OPTIONS[name]) for name in names]
+        _set_parameters(with_options, own + added)
+        return with_options
+
+    return decorate
+
+
+def _set_parameters(command: Callable[..., None], parameters: list[inspect.Parameter]) -> None:
+    command.__signature__ = inspect.Signature([each.replace(kind=_KEYWORD) for each in parameters])  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}

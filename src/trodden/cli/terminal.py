@@ -31,6 +31,10 @@ def show(text: str = "", style: str | None = None) -> None:
     _console().print(_harmless(text), style=style, soft_wrap=True)
 
 
+def show_aside(text: str) -> None:
+    _console(stderr=True).print(_harmless(text), style="dim", soft_wrap=True)
+
+
 def show_warning(text: str) -> None:
     _console(stderr=True).print(_harmless(f"Warning: {text}"), style="yellow", soft_wrap=True)
 

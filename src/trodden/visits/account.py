@@ -64,3 +64,5 @@ class Account:
     """The zone to show times in: `--timezone`, else the log's own offset, as a name that Polars takes."""
     options: dict[str, Any] = field(default_factory=dict)
     """The reading options that were given, without addresses."""
+    samples: list[str] = field(default_factory=list, repr=False)
+    """A few unreadable lines. They may hold addresses, so they go to the terminal and into no file."""

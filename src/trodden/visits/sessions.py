@@ -9,7 +9,9 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from trodden.errors import TroddenError
+from trodden.estimator import notebook_html
 from trodden.visits.account import Account
+from trodden.visits.filters import stay_seconds
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -63,7 +65,7 @@ class Sessions:
     def __init__(self, views: pl.DataFrame, others: pl.DataFrame | None = None, account: Account | None = None) -> None:
         self.views = conform(views, VIEW_SCHEMA).with_columns(pl.col("inferred").fill_null(False))
         self.others = pl.DataFrame(schema=OTHER_SCHEMA) if others is None else conform(others, OTHER_SCHEMA)
-        self.account = account or Account(lines=views.height)
+        self.account = account or Account(lines=views.height - int(self.views["inferred"].sum()))
 
     @classmethod
     def from_lists(cls, lists: Iterable[Sequence[object]]) -> "Sessions":
@@ -75,6 +77,31 @@ class Sessions:
         session = np.repeat(np.arange(len(lists), dtype=np.int32), [len(pages) for pages in lists])
         page = pl.Series([str(page) for pages in lists for page in pages], dtype=pl.String)
         return cls(pl.DataFrame({"session": session, "visitor": session, "page": page}))
+
+    @classmethod
+    def from_frame(cls, frame: Any, **options: Any) -> "Sessions":
+        """Read a Polars, pandas or Arrow table of events as `trodden.read` reads a file, with the same options.
+
+        A table with the columns of `views` is taken as it is.
+        """
+        from trodden.visits.preparing import from_events, prepare_again
+        from trodden.visits.rules import Rules, checked
+
+        rules = Rules.of(checked(**options))
+        table = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+        if not VIEW_SCHEMA.keys() <= set(table.columns):
+            return from_events(table, rules)
+        views = table.sort("session", maintain_order=True).with_columns(pl.col("session").rle_id())
+        return prepare_again(cls(views), rules)
+
+    def with_tunnels(self) -> "Sessions":
+        """These sessions cut again, with a forward proxy's CONNECT tunnels as views of `host/`."""
+        from trodden.visits.preparing import with_tunnels
+
+        return with_tunnels(self)
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
     def __len__(self) -> int:
         return self.views["session"][-1] + 1 if self.views.height else 0
@@ -141,9 +168,7 @@ class Sessions:
     @cached_property
     def stays(self) -> NDArray[np.float32]:
         """Seconds from each view to the next; NaN for a session's last view, and without times."""
-        stay = pl.col("time").diff().shift(-1).dt.total_microseconds() / 1e6
-        within = pl.col("session") == pl.col("session").shift(-1)
-        return self.views.select(pl.when(within).then(stay).cast(pl.Float32)).to_series().to_numpy(writable=True)
+        return self.views.select(stay_seconds().cast(pl.Float32)).to_series().to_numpy(writable=True)
 
     @cached_property
     def table(self) -> pl.DataFrame:

@@ -1,22 +1,57 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trodden.cli.app import app
 from trodden.cli.shared import AsJson, Source, reads_input
-from trodden.cli.terminal import show_json
+from trodden.cli.terminal import show, show_json, show_table
+
+if TYPE_CHECKING:
+    from trodden.visits import Sessions
 
 
 @app.command()
 @reads_input
 def sessions(
     source: Source,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .parquet or .csv file.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the views to a .parquet or .csv file.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write people's page views, cut into sessions.
 
     Example: trodden sessions access.log -o views.parquet
     """
-    show_json(source.read().summary())
+    from trodden.output import check_table_name
+    from trodden.store.session_files import SUFFIXES, write_sessions
+
+    if output:
+        check_table_name(output, SUFFIXES)
+    found = source.read()
+    if output:
+        write_sessions(found, output)
+    if as_json:
+        show_json(found.summary())
+    else:
+        _show_account(found)
+        show(f"\nWrote {output}" if output else "\nTo write the views, add: -o views.parquet")
+
+
+def _show_account(found: "Sessions") -> None:
+    import polars as pl
+
+    from trodden.visits.account import REASONS
+
+    summary = found.summary()
+    show(
+        "{visitors:,} people made {sessions:,} visits, with {page_views:,} page views.".format(**summary), style="bold"
+    )
+    dropped = sorted(found.account.dropped.items(), key=lambda each: -each[1])
+    rows = [("Page views by people", summary["page_views"]), *((REASONS[reason], lines) for reason, lines in dropped)]
+    table = pl.DataFrame(rows, schema=["what", "lines"], orient="row")
+    table = table.with_columns(share=pl.col("lines") / max(1, summary["lines"]))
+    show_table(table, f"Where the {summary['lines']:,} lines went", percent=["share"])
+    for note in found.account.notes:
+        show(f"\n{note}")

@@ -1,0 +1,109 @@
+"""Client addresses: who is the same client, and on what kind of network."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Network, ip_network
+from socket import AF_INET6, inet_pton
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden.errors import TroddenError
+
+NETWORK = pl.Enum(["public", "private", "cdn", "excluded"])
+
+_PRIVATE = (
+    *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16"),
+    *("::1/128", "fe80::/10", "fc00::/7"),
+)
+_CLOUDFLARE = (
+    *("173.245.48.0/20", "103.21.244.0/22", "103.22.200.0/22", "103.31.4.0/22", "141.101.64.0/18", "108.162.192.0/18"),
+    *("190.93.240.0/20", "188.114.96.0/20", "197.234.240.0/22", "198.41.128.0/17", "162.158.0.0/15", "104.16.0.0/13"),
+    *("104.24.0.0/14", "172.64.0.0/13", "131.0.72.0/22", "2400:cb00::/32", "2606:4700::/32", "2803:f800::/32"),
+    *("2405:b500::/32", "2405:8100::/32", "2a06:98c0::/29", "2c0f:f248::/32"),
+)
+_NO_ADDRESS = bytes(16)
+_IPV4_MAPPED = 0xFFFF << 32
+Halves = NDArray[np.uint64]
+
+
+def address_ranges(networks: Iterable[str]) -> list[tuple[int, int]]:
+    """Each network's first address and mask, as 128-bit numbers with IPv4 mapped into IPv6."""
+    ranges = []
+    for text in networks:
+        try:
+            network = ip_network(text.strip(), strict=False)
+        except ValueError:
+            raise TroddenError(f"{text!r} is not an address or a network such as 192.0.2.0/24.") from None
+        start = int(network.network_address) | (_IPV4_MAPPED if isinstance(network, IPv4Network) else 0)
+        ranges.append((start, 2**128 - network.num_addresses))
+    return ranges
+
+
+def _within(addresses: Halves, networks: Iterable[str]) -> NDArray[np.bool_]:
+    found = np.zeros(addresses.shape[1], bool)
+    for start, mask in address_ranges(networks):
+        high, low = (addresses[half] & part for half, part in enumerate(divmod(mask, 2**64)))
+        found |= (high == start >> 64) & (low == start % 2**64)
+    return found
+
+
+def _packed(text: str) -> bytes:
+    try:
+        return inet_pton(AF_INET6, text)
+    except (OSError, ValueError):
+        return _NO_ADDRESS
+
+
+@dataclass(frozen=True)
+class Identities:
+    """Turns clients and agents into numbers. With a key they are the same in every run, and cannot be guessed."""
+
+    key: bytes | None = None
+    excluded: Sequence[str] = ()
+
+    def pseudonyms(self, texts: pl.Series) -> pl.Series:
+        if self.key is None:
+            return texts.fill_null("").hash()
+        keyed = hashlib.blake2b(key=self.key, digest_size=8)
+
+        def digest(text: bytes) -> bytes:
+            state = keyed.copy()
+            state.update(text)
+            return state.digest()
+
+        return pl.Series(np.frombuffer(b"".join(map(digest, texts.fill_null("").cast(pl.Binary).to_list())), "<u8"))
+
+    def of_peers(self, clients: pl.Series) -> pl.DataFrame:
+        """Give each client's `address` (a pseudonym of it, or of its /64), its `network`, and `is_address`."""
+        text = pl.col("text")
+        bare = text.str.to_lowercase().str.replace(r"^(?:\[(.*)\](?::\d+)?|([^:]*):\d+|(.*\.\d+):\d+)$", "$1$2$3")
+        texts = clients.fill_null("").to_frame("text")
+        if (places := texts["text"].str.contains(r"[^0-9.]").arg_true()).len():
+            odd = texts[places].select(bare.str.replace("%.*", "").replace("localhost", "127.0.0.1"))
+            texts = texts["text"].scatter(places, odd.to_series()).to_frame()
+        as_ipv6 = texts.select(pl.when(text.str.contains(":", literal=True)).then(text).otherwise("::ffff:" + text))
+        packed = b"".join(map(_packed, as_ipv6.to_series().to_list()))
+        halves = np.ascontiguousarray(np.frombuffer(packed, ">u8").reshape(-1, 2).T, np.uint64)
+        networks = [_within(halves, each) for each in (self.excluded, _CLOUDFLARE, _PRIVATE)]
+        high, low = pl.lit(pl.Series(halves[0])), pl.lit(pl.Series(halves[1]))
+        identity = pl.when(high > 0).then("/64 " + high.cast(pl.String)).when(low > 0).then(low.cast(pl.String))
+        return pl.DataFrame(
+            {
+                "address": self.pseudonyms(texts.select(identity.otherwise(text)).to_series()),
+                "network": pl.Series(np.select(networks, [3, 2, 1], 0), dtype=pl.UInt8).cat.to(NETWORK),
+                "is_address": halves.any(axis=0),
+                "is_private": networks[2],
+            }
+        )
+
+    def of_forwarded(self, headers: pl.Series) -> pl.DataFrame:
+        """The `address` and `network` of the first public address in each header; null where there is none."""
+        hop = pl.col("hop").str.extract_all(r"[0-9A-Fa-f\[:][^\s,;\"=+]*[.:][^\s,;\"+]*")
+        hops = headers.to_frame("hop").with_row_index().with_columns(hop).explode("hop")
+        public = hops.hstack(self.of_peers(hops["hop"])).filter("is_address", ~pl.col("is_private"))
+        every = pl.DataFrame({"index": np.arange(len(headers), dtype=np.uint32)})
+        first = public.unique("index", keep="first", maintain_order=True)
+        return every.join(first, on="index", how="left", maintain_order="left").select("address", "network")

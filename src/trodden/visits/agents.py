@@ -1,0 +1,70 @@
+"""What a user agent says: a browser and its device, or a robot and its name."""
+
+import re
+from functools import cache
+
+import polars as pl
+
+AGENT = pl.Enum(["unlogged", "blank", "browser", "robot"])
+
+_UNLISTED_ROBOTS = (
+    *("ELB-HealthChecker", "kube-probe", "GoogleHC", "Amazon-Route53-Health-Check", "Prometheus", "Blackbox Exporter"),
+    *("NetNewsWire", "Newsboat", "Liferea", "feedparser", "SimplePie", "PostmanRuntime", "PowerShell", "SiteLock"),
+    *("Google Web Preview", "Google Favicon", "WordPress", "Jetpack", "Nmap", "Site24x7", "Uptime-Kuma", "Synapse"),
+)
+_SAYS_IT_IS_A_ROBOT = r"(?i)[a-z][\w-]*(?:bot|crawler|spider|scanner)\b|\b(?:bot|crawler|spider)\b"
+_PHONES_NAMED_LIKE_ROBOTS = r"(?i)cubot"
+_BROWSER = r"Mozilla/.*\(.+\)|Opera|^(?:Lynx|w3m|E?Links|Dillo|NetSurf)\b"
+_TABLET = r"iPad|Tablet\b[^ ]|Kindle|Silk/|PlayBook"
+_PHONE = r"Mobi|iPhone|iPod|Windows Phone|BlackBerry|Opera Mini"
+
+
+@cache
+def _known_robots() -> tuple[list[str], str]:
+    """The crawler list as plain strings, which one automaton finds far faster than a regex, and a regex of the rest."""
+    from crawleruseragents import CRAWLER_USER_AGENTS_DATA
+
+    patterns = [entry["pattern"] for entry in CRAWLER_USER_AGENTS_DATA]
+    is_plain = re.compile(r"(?:[^\\\[\](){}|^$*+?.]|\\\W)+").fullmatch
+    plain = [re.sub(r"\\(.)", r"\1", each) for each in patterns if is_plain(each)]
+    return [*plain, *_UNLISTED_ROBOTS], "|".join(each for each in patterns if not is_plain(each))
+
+
+def describe_agents(agents: pl.Series) -> pl.DataFrame:
+    """Give each agent's class (`agent`), its `robot` name and its `device`. A name is never a whole agent."""
+    plain, patterned = _known_robots()
+    text = pl.col("text")
+    sign = pl.coalesce(
+        text.str.extract_many(plain, leftmost=True).list.first(),
+        text.str.extract(patterned, 0),
+        text.str.replace_all(_PHONES_NAMED_LIKE_ROBOTS, "").str.extract(_SAYS_IT_IS_A_ROBOT, 0),
+    )
+    frame = agents.to_frame("text").with_columns(sign=sign)
+    is_browser = pl.col("sign").is_null() & text.str.contains(_BROWSER) & ~text.str.contains(r"https?://")
+    agent = (
+        pl.when(text.is_null())
+        .then(pl.lit("unlogged"))
+        .when(text.is_in(["", "-"]))
+        .then(pl.lit("blank"))
+        .when(is_browser)
+        .then(pl.lit("browser"))
+        .otherwise(pl.lit("robot"))
+    )
+    name = pl.coalesce(
+        pl.col("sign").str.extract(r"[A-Za-z](?:[A-Za-z0-9_ .-]{0,38}[A-Za-z0-9])?", 0),
+        text.str.extract(r"compatible; ([A-Za-z][A-Za-z_.-]{1,30})[/;]"),
+        text.str.extract(r"^([A-Za-z][A-Za-z_. -]{1,30})/").replace("Mozilla", None),
+        pl.lit("Unnamed programs"),
+    )
+    device = (
+        pl.when(text.str.contains(_TABLET) | (text.str.contains("Android") & ~text.str.contains(_PHONE)))
+        .then(pl.lit("tablet"))
+        .when(text.str.contains(_PHONE))
+        .then(pl.lit("phone"))
+        .otherwise(pl.lit("desktop"))
+    )
+    return frame.with_columns(agent=agent.cast(AGENT)).select(
+        "agent",
+        robot=pl.when(pl.col("agent") == "robot").then(name).cast(pl.Categorical),
+        device=pl.when(pl.col("agent") == "browser").then(device).cast(pl.Categorical),
+    )

@@ -1,0 +1,108 @@
+"""URLs to page names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote_to_bytes
+
+import polars as pl
+
+from trodden.visits.distinct import map_some
+from trodden.visits.globs import matches
+from trodden.visits.masking import masked
+
+CONTENT_PARAMETERS = (
+    *("id", "p", "page", "page_id", "paged", "cat", "title", "curid", "topic", "route"),
+    *("article_id", "articleid", "post_id", "product_id", "productid", "products_id", "id_product"),
+    *("category_id", "categoryid", "id_category", "item_id"),
+)
+_FORUM_SCRIPT = r"/(?:view|show)(?:topic|forum|thread)\.php$"
+_FORUM_PARAMETERS = ("t", "f")
+_ABSOLUTE = r"(?s)^[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?(?<authority>[^/?#]*)(?<rest>.*)"
+_SCHEMELESS = r"^(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?/"
+_ESCAPES = re.compile(r"(?:%(?![01][0-9A-Fa-f]|7[Ff])[0-9A-Fa-f]{2})+")
+ADDRESS_AS_HOST = r"^(?:[0-9.]+|\[.*\]|localhost)$"
+
+
+def site_of(authority: pl.Expr) -> pl.Expr:
+    """A host in lower case, without `www.` or port."""
+    site = authority.str.to_lowercase().str.replace(r"\.?(?::\d*)?$", "").str.strip_prefix("www.")
+    return pl.when(site.str.contains(r"^[\w\[][\w.:\[\]-]*[\w\]]$")).then(site)
+
+
+def split_urls(urls: pl.Series) -> pl.DataFrame:
+    """Give each URL's `host` (null for a bare path), `path` and `query`, still escaped."""
+    frame = urls.to_frame("rest").with_columns(host=pl.lit(None, pl.String))
+    places = urls.str.starts_with("/").not_().arg_true()
+    if len(places):
+        url = pl.col("rest")
+        with_scheme = pl.when(url.str.contains(_SCHEMELESS)).then("http://" + url).otherwise(url)
+        parts = frame[places].with_columns(parts=with_scheme.str.extract_groups(_ABSOLUTE))
+        rest, authority = pl.col("parts").struct["rest"], pl.col("parts").struct["authority"]
+        parts = parts.select(rest=pl.coalesce("/" + rest.str.strip_prefix("/"), url), host=authority)
+        hosts = describe_hosts(parts["host"])
+        frame = pl.DataFrame([urls.alias("rest").scatter(places, parts["rest"]), frame["host"].scatter(places, hosts)])
+    halves = pl.col("rest").str.splitn("#", 2).struct[0].str.splitn("?", 2).struct.rename_fields(["path", "query"])
+    return frame.select("host", halves.struct.unnest())
+
+
+def describe_hosts(authorities: pl.Series) -> pl.Series:
+    distinct = authorities.unique().to_frame("authority").with_columns(site=site_of(pl.col("authority")))
+    return authorities.replace_strict(distinct["authority"], distinct["site"], return_dtype=pl.String)
+
+
+def decoded(texts: pl.Series) -> pl.Series:
+    """Undo percent-escapes, but not those of control characters or of bytes that are not UTF-8."""
+
+    def decode(run: re.Match[str]) -> str:
+        try:
+            return unquote_to_bytes(run[0]).decode()
+        except UnicodeDecodeError:
+            return run[0]
+
+    return map_some(texts, "%[0-9A-Fa-f]{2}", lambda text: _ESCAPES.sub(decode, text))
+
+
+@dataclass(frozen=True)
+class Naming:
+    keep_param: Sequence[str] = ()
+    keep_ids: Sequence[str] = ()
+    folds_case: bool = False
+
+    def name(self, parts: pl.DataFrame) -> pl.DataFrame:
+        """From `path` and `query`, give the `page` and the `url` that serves it, both with ids masked."""
+        path, kept = pl.col("path"), pl.col("kept")
+        parts = parts.select(path.str.replace(r"(?i);(?:jsessionid|phpsessid|sid)=.*", ""), kept=self._kept(parts))
+        distinct = parts.unique(maintain_order=True)
+        plain = distinct.select(path=decoded(distinct["path"]), kept=decoded(distinct["kept"]))
+        safe = plain.select(path=masked(plain["path"]), kept=masked(plain["kept"]))
+        if self.keep_ids:
+            spared = plain.select(matches(self._page(path, kept), self.keep_ids)).to_series()
+            safe = safe.select(pl.when(spared).then(plain[name]).otherwise(name).alias(name) for name in safe.columns)
+        served = [
+            pl.when(pl.col(name).eq_missing(plain[name])).then(distinct[name]).otherwise(name) for name in safe.columns
+        ]
+        named = safe.select(page=self._page(path, kept), url=pl.concat_str(served, separator="?", ignore_nulls=True))
+        return parts.join(distinct.hstack(named), on=["path", "kept"], nulls_equal=True, maintain_order="left").select(
+            pl.when(path.is_not_null()).then(name).alias(name) for name in named.columns
+        )
+
+    def _page(self, path: pl.Expr, kept: pl.Expr) -> pl.Expr:
+        path = path.str.to_lowercase() if self.folds_case else path
+        bare = path.str.replace(r"/index\.html?$", "").str.strip_chars_end("/").str.replace(r"^//+", "/")
+        return pl.concat_str(bare.replace("", "/"), kept, separator="?", ignore_nulls=True)
+
+    def _kept(self, parts: pl.DataFrame) -> pl.Series:
+        """The pairs of each query that select content, in the order of their names."""
+
+        def pairs(names: Sequence[str]) -> pl.Expr:
+            pattern = f"(?i)(?:^|&)(?:{'|'.join(map(pl.escape_regex, names))})=[^&]+"
+            found = pl.col("query").str.extract_all(pattern).list.eval(pl.element().str.strip_prefix("&"))
+            return found.list.unique().list.sort().list.join("&").replace("", None)
+
+        names = (*CONTENT_PARAMETERS, *self.keep_param)
+        wanted = [f"{name}=" for name in (*names, *_FORUM_PARAMETERS)]
+        places = parts["query"].str.contains_any(wanted, ascii_case_insensitive=True).arg_true()
+        in_forum = pl.col("path").str.contains(_FORUM_SCRIPT)
+        kept = parts[places].select(pl.when(in_forum).then(pairs((*names, *_FORUM_PARAMETERS))).otherwise(pairs(names)))
+        return parts["query"].clear(parts.height).scatter(places, kept.to_series())

@@ -1,0 +1,77 @@
+"""What a reader has to be told about a log, in plain words."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import polars as pl
+
+from trodden.visits.account import REASONS, Account
+from trodden.visits.decisions import Decisions
+
+_LOG_THE_CLIENT = (
+    'To mend it, log the X-Forwarded-For header: add "$http_x_forwarded_for" to nginx\'s log_format, '
+    'or "%{X-Forwarded-For}i" to Apache\'s LogFormat.'
+)
+
+
+def warnings(account: Account, decisions: Decisions, views: int, days: pl.DataFrame) -> Iterator[str]:
+    dropped = account.dropped
+    if decisions.proxy_addresses or decisions.behind_cdn:
+        whose = "Cloudflare's addresses" if decisions.behind_cdn else "a proxy's address"
+        yield (
+            f"The log shows {whose} in place of visitors' own, so people and visits are miscounted, "
+            f"and robots that pose as browsers stay in. {_LOG_THE_CLIENT}"
+        )
+    if decisions.unnamed_sites:
+        yield (
+            f"The referrers show several sites in this log ({', '.join(decisions.unnamed_sites)}), but its lines name "
+            "no host, so their pages are counted together. To part them, log the host: $host in nginx, %v in Apache."
+        )
+    if missing := _missing_days(days):
+        listed = ", ".join(map(str, missing[:5])) + (" and more" if len(missing) > 5 else "")
+        yield f"The log has no lines for {len(missing)} of its days (UTC): {listed}. A rotated file may be missing."
+    if dropped.get("unreadable", 0) > max(5, account.lines / 20):
+        yield f"{dropped['unreadable']:,} of {account.lines:,} lines could not be read, and are left out."
+    in_browser = dropped.get("speculative", 0) + dropped.get("background", 0)
+    if views and in_browser > max(20, 3 * views) and not decisions.forward_proxy:
+        yield (
+            f"The site seems to navigate in the browser ({in_browser:,} background calls and prefetches beside "
+            f"{views:,} page views). The log misses those steps, so its paths are incomplete."
+        )
+
+
+def no_views(account: Account) -> str:
+    reasons = sorted(account.dropped.items(), key=lambda each: -each[1])[:3]
+    why = "; ".join(f"{REASONS[reason]} ({count:,})" for reason, count in reasons)
+    return f"There are no page views by people. The lines went to: {why}." if why else "The input has no requests."
+
+
+def _missing_days(days: pl.DataFrame) -> list[date]:
+    """Days without a line, on a site too busy for that to be chance."""
+    lines = days.drop_nulls().group_by("day").agg(pl.sum("len"))
+    if lines.height < 2 or lines.select(pl.median("len") < 100).item():
+        return []
+    present = set(lines["day"])
+    return [date(1970, 1, 1) + timedelta(day) for day in range(min(present), max(present)) if day not in present]
+
+
+def asset_rule(account: Account, decisions: Decisions) -> str:
+    if account.asset_rule:
+        return (
+            f"{account.unconfirmed:,} visitors with a browser's name never loaded a style, script or image, "
+            "as this site's people do. They are set aside as unconfirmed."
+        )
+    why = (
+        "the log does not show that people load them" if decisions.formats_with_agents else "the log has no user agents"
+    )
+    return f"Visitors who load no styles, scripts or images are kept, because {why}."
+
+
+def telling_parameters(views: pl.DataFrame) -> Iterator[str]:
+    """Point out busy pages whose dropped query seems to select content: most views have it, and sizes differ."""
+    with_query = views.select("page", "parameter", "bytes").drop_nulls()
+    found = with_query.group_by("page", "parameter").agg(pl.len(), spread=pl.std("bytes") / pl.mean("bytes"))
+    found = found.filter(pl.col("len") >= max(30, views.height / 100), pl.col("spread") > 0.1)
+    for page, parameter, count, _ in found.sort("len", "page", descending=True).head(3).iter_rows():
+        if count > (views["page"] == page).sum() / 2:
+            yield f"The query of {page} seems to select its content. To keep it, add: --keep-param {parameter}"

@@ -1,0 +1,128 @@
+"""The reading options, checked and with presets and defaults filled in."""
+
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import polars as pl
+
+from trodden.errors import TroddenError
+from trodden.options import Cut, DateOrder, Preset, ReadOptions, Transactions
+from trodden.visits.addresses import address_ranges
+from trodden.visits.names import split_urls
+
+GAP_MINUTES = 30
+DEFAULT_CUT_AT = {"gap": GAP_MINUTES, "length": 60, "stay": 10, "referrer": GAP_MINUTES, "count": 10}
+PRESETS: dict[str, dict[str, Any]] = {
+    "sisodia": {"by_address": True, "keeps_reloads": True, "min_views": 4, "min_page_sessions": 3, "min_stay": 2},
+    "chitraa": {"only_2xx": True, "cut": "length", "complete_paths": True, "transactions": "reference-length"},
+    "mandal": {"cut": "count"},
+}
+_CHOICES = {"cut": Cut, "transactions": Transactions, "preset": Preset, "date_order": DateOrder}
+_LISTS = [each.name for each in fields(ReadOptions) if each.default == ()]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def checked(**given: Any) -> ReadOptions:
+    """Options from keywords. One string may stand for a list of one, and a date for its text."""
+    if unknown := given.keys() - {each.name for each in fields(ReadOptions)}:
+        known = ", ".join(each.name for each in fields(ReadOptions))
+        raise TroddenError(f"There is no reading option {min(unknown)!r}. The options are {known}.")
+    given = {name: str(each) if isinstance(each, date) else each for name, each in given.items() if each is not None}
+    for name in given.keys() & _LISTS:
+        values = [given[name]] if isinstance(given[name], str) else given[name]
+        splits = name in ("site", "keep_param", "exclude_client")
+        given[name] = tuple(part.strip() for each in values for part in (each.split(",") if splits else [each]))
+    for name in given.keys() & _CHOICES:
+        if given[name] not in get_args(_CHOICES[name]):
+            raise TroddenError(f"{flag(name)} must be one of {', '.join(get_args(_CHOICES[name]))}.")
+    for name in given.keys() & {"cut_at", "min_views", "min_page_sessions", "min_stay"}:
+        if not 0 <= given[name] < 1e9 or (name == "cut_at" and given[name] == 0):
+            raise TroddenError(f"{flag(name)} must be a positive number, not {given[name]}.")
+    if not 0 < given.get("navigation_share", 0.5) < 1:
+        raise TroddenError("--navigation-share must lie between 0 and 1, such as 0.7.")
+    options = ReadOptions(**given)
+    address_ranges(options.exclude_client)
+    Rules.of(options).period(options.timezone or "UTC")
+    return options
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What turns clean requests into sessions."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    cut: Cut | None = None
+    complete_paths: bool = False
+    transactions: Transactions | None = None
+    navigation_share: float = 0.7
+    min_views: int = 1
+    min_page_sessions: int = 1
+    min_stay: float = 0
+    by_address: bool = False
+    keeps_reloads: bool = False
+    only_2xx: bool = False
+    groups: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, options: ReadOptions) -> "Rules":
+        shared = {each.name for each in fields(cls)} & vars(options).keys()
+        given = {name: getattr(options, name) for name in shared if getattr(options, name) is not None}
+        rules = cls(options, **PRESETS.get(options.preset or "", {}) | given, groups=tuple(map(_group, options.group)))
+        return replace(rules, cut="gap") if options.cut_at and not rules.cut else rules
+
+    @property
+    def cut_at(self) -> float:
+        return self.options.cut_at or DEFAULT_CUT_AT[self.cut or "gap"]
+
+    @property
+    def judges_behaviour(self) -> bool:
+        """The papers know robots only by their agent and by robots.txt."""
+        return self.options.preset is None
+
+    @property
+    def sites(self) -> list[str]:
+        urls = [site if "://" in site else f"https://{site}" for site in self.options.site]
+        return split_urls(pl.Series(urls, dtype=pl.String))["host"].fill_null("?").to_list()
+
+    def shown_options(self) -> dict[str, Any]:
+        """The options that shape the result, without the addresses of excluded clients."""
+        given = {name: each for name, each in vars(self.options).items() if each not in (None, ())}
+        hidden = {"exclude_client": ["(not shown)"] * len(self.options.exclude_client)}
+        shown = {name: hidden.get(name, each) for name, each in given.items() if name not in ("memory", "cluster")}
+        return {name: list(each) if isinstance(each, tuple) else each for name, each in shown.items()}
+
+    def period(self, timezone: str) -> tuple[datetime | None, datetime | None]:
+        """The first moment that counts, and the first that does not. A bare `until` date takes in its whole day."""
+        try:
+            zone = ZoneInfo(timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise TroddenError(f"{timezone!r} is not a time zone. Give a name such as Europe/Paris or UTC.") from None
+        since, until = (parse_moment(name, getattr(self.options, name), zone) for name in ("since", "until"))
+        if since and until and since >= until:
+            raise TroddenError("--since must come before --until.")
+        return since, until
+
+
+def parse_moment(name: str, text: str | None, zone: ZoneInfo) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        found = datetime.fromisoformat(text.strip().replace("/", "-"))
+        found += timedelta(days=name == "until" and len(text.strip()) <= len("2025-01-31"))
+        return (found if found.tzinfo else found.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise TroddenError(
+            f"{flag(name)} takes a date such as 2025-01-31 or '2025-01-31 14:00', not {text!r}."
+        ) from None
+
+
+def _group(text: str) -> tuple[str, str]:
+    pattern, _, name = text.rpartition("=")
+    if not pattern or not name:
+        raise TroddenError(f"--group takes PATTERN=NAME, such as '/product/*=/product', not {text!r}.")
+    return pattern, name

@@ -1,0 +1,172 @@
+"""The second pass over a bucket: each request becomes a view or gets a reason, and views become sessions."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from trodden.visits.account import REASONS
+from trodden.visits.behaviour import EVIDENCE_HOLDS
+from trodden.visits.buckets import Bucket, Period
+from trodden.visits.cuts import cut_sessions
+from trodden.visits.decisions import Decisions
+from trodden.visits.filters import chosen_pages
+from trodden.visits.requests import CLEAN_SCHEMA
+from trodden.visits.rules import Rules
+from trodden.visits.sessions import OTHER_SCHEMA
+from trodden.visits.sites import is_on
+from trodden.visits.survey import Survey
+
+REASON = pl.Enum(list(REASONS))
+_NAMING = ("host", "page", "url", "referrer_host", "referrer_page")
+_VIEW = ("visitor", "visit", "order", "time", "bytes", "seconds", "campaign", "device", "parameter", "origin")
+_REASON_OF_KIND = {"icon": "asset", "robots_txt": "background"}
+_NAME_BY_RULE = {
+    "robot_agent": "No user agent",
+    "robot_robots_txt": "Readers of robots.txt",
+    "robot_probe": "Scanners",
+    "robot_speed": "Fast crawlers",
+    "robot_no_assets": "Unconfirmed visitors",
+}
+
+
+class Verdicts(NamedTuple):
+    """What the survey means for one bucket's visitors."""
+
+    marks: pl.DataFrame
+    unconfirmed: pl.Series
+    present: pl.Series
+    """Those whose failures count: they viewed a page, or a link or a loaded asset shows that they meant to."""
+
+    @classmethod
+    def of(cls, survey: Survey, decisions: Decisions) -> "Verdicts":
+        has_views = pl.col("views") > 0
+        meant_to = decisions.loads_assets | pl.col("from_search") | (pl.col("was_referred") & ~decisions.is_unconfirmed)
+        flags = survey.visitors.select(unconfirmed=has_views & decisions.is_unconfirmed, present=has_views | meant_to)
+        return cls(decisions.marks(survey), *(survey.visitors["visitor"].filter(flag) for flag in flags))
+
+
+@dataclass
+class Sifted:
+    views: pl.DataFrame
+    others: pl.DataFrame
+    dropped: Counter[str]
+    robots: pl.DataFrame
+    days: pl.DataFrame
+    """The lines of each day, whatever became of them."""
+
+
+@dataclass(frozen=True)
+class Sieve:
+    rules: Rules
+    decisions: Decisions
+    period: Period
+
+    def __call__(self, bucket: Bucket, verdicts: Verdicts) -> Sifted:
+        columns = [*CLEAN_SCHEMA.keys() - {"line"}, "order"]
+        slices = [self._sift(requests, verdicts) for requests in bucket.slices(self.period, columns)]
+        robots = pl.concat(each.robots for each in slices).group_by("name", "rule")
+        dropped = sum((each.dropped for each in slices), Counter[str]())
+        uncut = pl.concat(each.views for each in slices)
+        views = cut_sessions(uncut, self.rules, self.decisions.has_referrers)
+        dropped["reload"] += uncut.height - views.height
+        return Sifted(
+            views,
+            pl.concat(each.others for each in slices),
+            dropped,
+            robots.agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len")),
+            pl.concat(each.days for each in slices),
+        )
+
+    def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted:
+        requests = requests.with_columns(why=self._not_a_person(requests, verdicts))
+        is_person = pl.col("why").is_null()
+        flags = requests.select(
+            reason=pl.coalesce("why", self._not_a_view()),
+            is_other=is_person & _OTHER_KIND.is_not_null(),
+            is_robot=pl.col("why").is_between(pl.lit("robot_agent"), pl.lit("robot_no_assets")),
+        )
+        if self.rules.by_address:
+            present = requests.filter(pl.col("visitor").is_in(verdicts.present.implode()))["address"]
+            requests, verdicts = requests.with_columns(visitor="address"), verdicts._replace(present=present)
+        named = self.decisions.sites.named(requests.select(*_VIEW, *_NAMING).filter(flags["reason"].is_null()))
+        views = chosen_pages(named.drop("host", "referrer_host", "referrer_page"), self.rules)
+        dropped = Counter(dict(flags["reason"].value_counts().drop_nulls().iter_rows()))
+        dropped["excluded_page"] = named.height - views.height
+
+        robots = requests.select("visitor", "robot", "why").filter(flags["is_robot"]).group_by(pl.all()).len()
+        rule = pl.col("why").cast(pl.String)
+        name = pl.col("robot").cast(pl.String).fill_null(rule.replace(_NAME_BY_RULE))
+        days = requests.lazy().group_by(day=pl.col("time").cast(pl.Int64) // 86_400_000_000).len().collect()
+        others = self._others(requests.filter(flags["is_other"]), verdicts)
+        return Sifted(views, others, dropped, robots.select("visitor", "len", name=name, rule=rule), days)
+
+    def _not_a_person(self, requests: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
+        on_site = is_on(self.rules.sites, requests["host"]) if self.rules.sites else True
+        return requests.select(
+            pl.when(network="excluded")
+            .then(_reason("excluded_client"))
+            .when(~pl.lit(on_site))
+            .then(_reason("other_site"))
+            .when(self.decisions.is_declared_robot)
+            .then(_reason("robot_agent"))
+            .otherwise(_marked(requests, verdicts.marks))
+            .fill_null(
+                pl.when(pl.col("visitor").is_in(verdicts.unconfirmed.implode())).then(_reason("robot_no_assets"))
+            )
+        ).to_series()
+
+    def _not_a_view(self) -> pl.Expr:
+        kind, status = pl.col("kind"), pl.col("status")
+        reasons = [_REASON_OF_KIND.get(name, name) for name in CLEAN_SCHEMA["kind"].categories]  # type: ignore[attr-defined]
+        by_kind = pl.lit(pl.Series(reasons).cast(REASON, strict=False)).gather(kind.to_physical())
+        is_served = status.is_between(200, 299) | ((status == 304) & (not self.rules.only_2xx))
+        return (
+            pl.when(~status.is_between(200, 399).fill_null(False) | pl.col("page").is_null())
+            .then(_reason("failed"))
+            .when(kind != "page")
+            .then(by_kind)
+            .when(pl.col("method") != "GET")
+            .then(_reason("other_method"))
+            .when(~is_served)
+            .then(_reason("redirect"))
+        )
+
+    def _others(self, requests: pl.DataFrame, verdicts: Verdicts) -> pl.DataFrame:
+        is_present = pl.col("visitor").is_in(verdicts.present.implode()) | self.decisions.forward_proxy
+        named = self.decisions.sites.named(requests.filter(is_present)).with_columns(
+            kind=_OTHER_KIND.cast(OTHER_SCHEMA["kind"]), asset=~pl.col("kind").is_in(["page", "tunnel"])
+        )
+        return chosen_pages(named, self.rules, unless="asset").select("order", *list(OTHER_SCHEMA)[1:])
+
+
+_OTHER_KIND = (
+    pl.when(pl.col("page").is_null() | pl.col("kind").is_in(["icon", "admin", "speculative", "robots_txt"]))
+    .then(None)
+    .when(pl.col("status") >= 400)
+    .then(pl.when(pl.col("method").is_in(["GET", "POST"])).then(pl.lit("failure", OTHER_SCHEMA["kind"])))
+    .when(method="POST")
+    .then(pl.lit("post", OTHER_SCHEMA["kind"]))
+    .when(kind="tunnel")
+    .then(pl.lit("tunnel", OTHER_SCHEMA["kind"]))
+)
+
+
+def _reason(name: str) -> pl.Expr:
+    return pl.lit(name, REASON)
+
+
+def _marked(requests: pl.DataFrame, marks: pl.DataFrame) -> pl.Series:
+    """For each request, the first rule that marks its visitor within a day of it."""
+    places = requests["visitor"].is_in(marks["visitor"].implode()).arg_true()
+    rows = requests.select("visitor", "time")[places].with_columns(place=places).sort("time")
+    found = []
+    for rule in marks["rule"].unique().sort():
+        own = marks.filter(rule=rule).sort("time").with_columns(rule=_reason(rule))
+        nearest = rows.join_asof(
+            own, on="time", by="visitor", strategy="nearest", tolerance=EVIDENCE_HOLDS, check_sortedness=False
+        )
+        found.append(nearest["rule"])
+    nothing = pl.Series(dtype=REASON).clear(requests.height)
+    return nothing.scatter(rows["place"], pl.select(pl.coalesce(found)).to_series()) if found else nothing

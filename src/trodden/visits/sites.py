@@ -1,0 +1,94 @@
+"""Which sites a log is about, and what that makes of page names and referrers."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from trodden.visits.distinct import map_each
+from trodden.visits.names import ADDRESS_AS_HOST
+
+
+def viewed_sites(hosts: pl.DataFrame) -> list[str]:
+    """The hosts that people viewed, busiest first. A stray Host header shows at most one of a site's three signs."""
+    per_host = (
+        hosts.group_by("host")
+        .agg(pl.sum("views"), visitors=pl.n_unique("visitor"), several_pages=pl.min("least") != pl.max("greatest"))
+        .with_columns(pl.col("host").cast(pl.String))
+        .sort("views", "host", descending=[True, False])
+    )
+    signs = pl.sum_horizontal(
+        "several_pages",
+        pl.col("visitors") >= pl.max_horizontal(2, pl.sum("visitors") / 1000),
+        pl.col("views") >= pl.sum("views") / 10,
+    )
+    named = per_host.filter(signs >= 2, ~pl.col("host").str.contains(ADDRESS_AS_HOST))
+    return (named if named.height else per_host.head(1))["host"].to_list()
+
+
+def referring_sites(referrals: pl.DataFrame, pages: pl.Series) -> pl.DataFrame:
+    """The referrer hosts that are the log's own, with their `share`: their pages are pages that the log serves."""
+    count, is_served = pl.col("len"), pl.col("referrer_page").is_in(pages.implode()).fill_null(False)
+    per_host = referrals.group_by(host=pl.col("referrer_host")).agg(
+        count.sum(),
+        served=count.filter(is_served).sum(),
+        pages=pl.col("referrer_page").filter(is_served).n_unique(),
+        inner=count.filter(is_served & (pl.col("referrer_page") != "/")).sum(),
+        assets=count.filter(is_served & pl.col("is_asset")).sum(),
+    )
+    served, assets, inner = pl.col("served"), pl.col("assets"), pl.col("inner")
+    signs = (pl.col("pages") >= 2) | (assets > assets.sum() / 5) | (inner > inner.sum() / 2)
+    own = per_host.filter(signs, served >= count / 2).sort("served", "host", descending=[True, False])
+    weight = pl.when(assets.sum() > 0).then(assets).otherwise(served)
+    return own.select(pl.col("host").cast(pl.String), share=weight / weight.sum())
+
+
+@dataclass(frozen=True)
+class Sites:
+    own: list[str]
+    """The hosts whose referrers are links within the log's sites. The main one is first."""
+    named_by_host: bool = False
+    every_host_is_own: bool = False
+
+    def named(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Give requests their final `page`, `url`, `referrer` and `source`."""
+        pairs = rows.select("referrer_host", "referrer_page")
+        host, page = (pl.col(name).cast(pl.String) for name in pairs.columns)
+        is_own = host.is_in(self.own) | ((host == "") & page.is_not_null()) | (self.every_host_is_own & (host != ""))
+        shown_host = host.str.replace(ADDRESS_AS_HOST, "unnamed.invalid")
+        elsewhere = pl.when(host != "").then("https://" + shown_host + page.str.splitn("?", 2).struct[0])
+        rows = _with_distinct(
+            rows,
+            pairs,
+            referrer=pl.when(is_own).then(self._page(host, page)).otherwise(elsewhere),
+            source=pl.when(is_own).then(pl.lit("internal")).otherwise(shown_host.replace("", "direct")),
+        )
+        if not self.named_by_host:
+            return rows
+        host, page, url = (pl.col(name).cast(pl.String) for name in ("host", "page", "url"))
+        names = rows.select("host", "page", "url")
+        return _with_distinct(
+            rows,
+            names,
+            page=self._page(host, page),
+            url=pl.when(url.str.starts_with("/")).then("//" + self._page(host, url)),
+        )
+
+    def _page(self, host: pl.Expr, path: pl.Expr) -> pl.Expr:
+        if not self.named_by_host:
+            return path
+        is_stray = host.is_null() | (host == "") | (host.str.contains(ADDRESS_AS_HOST) & (not self.every_host_is_own))
+        site = pl.when(is_stray).then(pl.lit(self.own[0] if self.own else "")).otherwise(host)
+        return pl.when(path.str.starts_with("/")).then(site + path).otherwise(path)
+
+
+def is_on(sites: list[str], hosts: pl.Series) -> pl.Series:
+    """Whether each request is for one of the sites, or names no host."""
+    return map_each(hosts, pl.col(hosts.name).is_in(sites).fill_null(True))
+
+
+def _with_distinct(rows: pl.DataFrame, keys: pl.DataFrame, **texts: pl.Expr) -> pl.DataFrame:
+    """Add categorical columns, worked out once for each distinct row of `keys`."""
+    combined = keys.select(pl.all().to_physical()).hash_rows().alias("key")
+    distinct = keys.with_columns(combined).unique("key")
+    answers = distinct.select("key", **texts).with_columns(pl.exclude("key").cast(pl.Categorical))
+    return rows.with_columns(combined.to_frame().join(answers, on="key", how="left", maintain_order="left").drop("key"))
