@@ -84,7 +84,7 @@ def best_patterns(query: Query) -> pl.DataFrame:
     for level in survey.levels[1:]:
         sound = survey.added(level)[1].all(axis=1) & level.has_no_repeats()
         score = evidence(level.count[sound], sessions, survey.expected[level.length - 1][sound])
-        scored.append((score, level.pages[sound, :: -1 if query.shape == "set" else 1]))
+        scored.append((score, level.as_shown()[sound]))
 
     def rows() -> Iterator[tuple[list[str], int, int]]:
         together: set[tuple[int, int]] = set()
@@ -112,7 +112,7 @@ def best_rules(query: Query, min_confidence: float) -> pl.DataFrame:
         score, sound = survey.added(level, or_alone=True)
         sound &= level.count[:, None] / above.count[level.shorter] >= min_confidence
         itemset, column = np.nonzero(sound)
-        antecedent = above.pages[level.shorter[itemset, column], ::-1]
+        antecedent = above.as_shown()[level.shorter[itemset, column]]
         scored.append((score[sound], np.column_stack([antecedent, level.pages[itemset, column]])))
 
     def count(pattern: list[int]) -> int:

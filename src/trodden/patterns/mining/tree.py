@@ -20,10 +20,18 @@ class Level:
         self.above, self.parent, self.page, self.shape = above, parent, page, shape
         self.count, self.in_focus = weight & (1 << FOCUS_SHIFT) - 1, weight >> FOCUS_SHIFT
         self.length: int = above.length + 1 if above else 1
-        self.pages: Array = np.empty((len(page), self.length), np.uint32)
+        self.pages: Array = np.empty((len(page), self.length), np.uint32)[:, :: self._direction]
         self.pages[:, -1] = page
         if above:
-            self.pages[:, :-1] = above.pages.take(parent, axis=0)
+            _as_records(self.pages[:, :-1][:, :: self._direction])[:] = _as_records(above.as_shown()).take(parent)
+
+    @property
+    def _direction(self) -> int:
+        return -1 if self.shape == "set" else 1
+
+    def as_shown(self) -> Array:
+        """`pages` in the order that users see, which is how they lie in memory: a set's most viewed page is first."""
+        return self.pages[:, :: self._direction]
 
     @cached_property
     def _index(self) -> tuple[Array, Array]:
@@ -52,10 +60,14 @@ class Level:
         return np.asarray(np.diff(np.sort(self.pages), axis=1).all(axis=1))
 
     def names(self, pages: pl.Series, chosen: Array | None = None) -> pl.Series:
-        """Patterns as lists of page names. A set's most viewed page comes first."""
-        ids = self.pages if chosen is None else self.pages.take(chosen, axis=0)
-        ids = ids[:, ::-1] if self.shape == "set" else ids
+        """Patterns as lists of page names."""
+        ids = self.as_shown() if chosen is None else self.as_shown().take(chosen, axis=0)
         return pages.gather(pl.Series(ids.ravel())).reshape((len(ids), self.length)).arr.to_list()
+
+
+def _as_records(matrix: Array) -> Array:
+    """View each row as one value, which NumPy copies much faster than a short row."""
+    return matrix.view(f"V{matrix.itemsize * matrix.shape[1]}")[:, 0]
 
 
 def as_levels(page: Array, length: Array, weight: Array, shape: Shape) -> list[Level]:
@@ -65,7 +77,7 @@ def as_levels(page: Array, length: Array, weight: Array, shape: Shape) -> list[L
     above = order[:0]
     for places in np.split(order, np.cumsum(np.bincount(length)[1:]))[:-1]:
         parent = np.searchsorted(above, places) - bool(levels)
-        levels.append(Level(levels[-1] if levels else None, parent, page[places], weight[places], shape))
+        levels.append(Level(levels[-1] if levels else None, parent, page.take(places), weight.take(places), shape))
         above = places
     return levels
 
