@@ -1,0 +1,94 @@
+"""What every kind of input becomes: requests in one schema, and an account of the other lines."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+Kind = Literal["server", "proxy", "events", "lists"]
+
+REQUEST_SCHEMA: dict[str, pl.DataType] = {
+    "line": pl.UInt32(),
+    "time": pl.Datetime("us", "UTC"),
+    "utc_offset": pl.Int16(),
+    "client": pl.String(),
+    "forwarded_for": pl.String(),
+    "user": pl.String(),
+    "session": pl.String(),
+    "method": pl.String(),
+    "host": pl.String(),
+    "target": pl.String(),
+    "status": pl.Int16(),
+    "bytes": pl.Int64(),
+    "seconds": pl.Float32(),
+    "referrer": pl.String(),
+    "agent": pl.String(),
+    "purpose": pl.String(),
+    "content_type": pl.String(),
+    "device": pl.String(),
+}
+SKIPPED_SCHEMA: dict[str, pl.DataType] = {"line": pl.UInt32(), "reason": pl.String()}
+SAMPLE_LENGTH = 200
+
+
+@dataclass
+class Batch:
+    """One chunk of a file. Each of its lines is a row of `requests` or of `skipped`, numbered from 0.
+
+    A text column is null where the format has no such field; a logged `-` or empty value stays as it is.
+    `samples` quotes unreadable lines, so it is for the terminal only.
+    """
+
+    requests: pl.DataFrame
+    skipped: pl.DataFrame
+    kind: Kind
+    format: str
+    folds_case: bool = False
+    samples: list[str] = field(default_factory=list)
+    done: float | None = None
+
+    @property
+    def lines(self) -> int:
+        return self.requests.height + self.skipped.height
+
+
+Job = Callable[[], Batch]
+"""The parsing of one chunk, which may run on any thread."""
+
+
+def request_table(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Put columns into the schema of requests, with nulls for those that are missing."""
+    height = len(columns["line"])
+    return pl.DataFrame(
+        {
+            name: columns[name].cast(kind, strict=False) if name in columns else pl.Series(dtype=kind).clear(height)
+            for name, kind in REQUEST_SCHEMA.items()
+        }
+    )
+
+
+def in_line_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    filled = [part for part in parts if part.height] or [pl.DataFrame(schema=REQUEST_SCHEMA)]
+    return filled[0] if len(filled) == 1 else pl.concat(filled).sort("line")
+
+
+def without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
+    """The lines that gave no row of `taken`."""
+    if taken.height == lines.height:
+        return lines.clear()
+    left = pl.repeat(True, lines["line"][-1] + 1, eager=True).scatter(taken["line"], False)
+    return lines.filter(left.gather(lines["line"]))
+
+
+def account_for(left: pl.DataFrame, is_comment: pl.Series) -> tuple[pl.DataFrame, list[str]]:
+    """Give a reason to each of the lines (`line`, `text`) that hold no request, and quote the first unreadable ones."""
+    reason = pl.when(is_comment).then(pl.lit("comment")).otherwise(pl.lit("unreadable"))
+    samples = [shortened(text) for text in left["text"].filter(~is_comment).head(3)]
+    return left.select("line", reason=reason), samples
+
+
+def shortened(text: str) -> str:
+    """A line made fit for a terminal."""
+    shown = "".join(letter if letter.isprintable() else "·" for letter in text[:SAMPLE_LENGTH])
+    return shown + "…" * (len(text) > SAMPLE_LENGTH)

@@ -1,0 +1,77 @@
+"""A stream of bytes to chunks of whole lines, in bounded memory."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from trodden.errors import FileError
+from trodden.logs.files import KEEP_BYTES, Opened, encoding_of
+
+CHUNK_BYTES = 8 << 20
+LONGEST_LINE = 16 << 20
+LONGEST_SKIP = 1 << 30
+LONG_LINE_MARK = b"(a line of more than 16 MB)"
+
+
+class Chunk(NamedTuple):
+    data: bytes
+    done: float | None = None
+
+    def lines(self) -> pl.DataFrame:
+        """The columns `line` and `text`."""
+        data = self.data
+        if not data.isascii():
+            data = data.decode("utf-8", KEEP_BYTES).encode()
+        # Polars would take text that starts with `x^`, or the like, for an archive.
+        guarded = data[:1] in b"x\x1f("
+        text = pl.scan_lines(b"\n" + data if guarded else data).collect(engine="in-memory").to_series()[int(guarded) :]
+        if b"\0" in data:
+            # A crash leaves NULs between half a line and the next whole one.
+            text = text.str.strip_chars_end("\0").str.replace(r"^.*\x00", "")
+        return text.rechunk().to_frame("text").with_row_index("line")
+
+
+def read_chunks(path: str, opened: Opened) -> Iterator[Chunk]:
+    """Cut a file at line ends. A line past the limit is replaced by a mark, so that it counts as unreadable."""
+    started, unbroken, old_mac = b"", 0, None
+    for block in _utf8_blocks(opened):
+        if old_mac is None:
+            old_mac = b"\n" not in block and b"\r" in block
+        if old_mac:
+            block = block.replace(b"\r", b"\n")
+        unbroken = 0 if b"\n" in block else unbroken + len(block)
+        if unbroken > LONGEST_SKIP:
+            raise FileError(path, "it has a line of more than 1 GB, so it is no log. Leave it out.")
+        block = _without_padding(block)
+        if len(started) > LONGEST_LINE:
+            if b"\n" not in block:
+                continue
+            started, block = LONG_LINE_MARK, block[block.index(b"\n") :]
+        if end := block.rfind(b"\n") + 1:
+            yield Chunk(b"".join((started, memoryview(block)[:end])), opened.done())
+            started = block[end:]
+        else:
+            started += block
+    if started.strip(b"\0"):
+        yield Chunk(started if len(started) <= LONGEST_LINE else LONG_LINE_MARK, opened.done())
+
+
+def _utf8_blocks(opened: Opened) -> Iterator[bytes]:
+    encoding = encoding_of(opened.content)
+    blocks = iter(lambda: opened.content.read(CHUNK_BYTES), b"")
+    return blocks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(blocks, encoding, KEEP_BYTES))
+
+
+def _without_padding(block: bytes) -> bytes:
+    """Shorten each run of NULs to one."""
+    if b"\0" not in block:
+        return block
+    return b"\0" if block.count(0) == len(block) else re.sub(rb"\0\0+", b"\0", block)
+
+
+def spread(text: pl.Series, count: int = 200) -> pl.Series:
+    """About `count` lines from all over `text`."""
+    return text.gather_every(max(len(text) // count, 1))

@@ -1,0 +1,140 @@
+"""The fields that a log can have, and how their text becomes the columns of requests."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from trodden.logs.batch import request_table
+from trodden.logs.times import Clock, Times
+
+Texts = dict[str, pl.Series]
+"""A format's fields as they were logged, by role, with `line`."""
+
+ADDRESS = r"\[?[0-9a-fA-F]*:[0-9a-fA-F:.]+(?:%[0-9A-Za-z]+)?(?:\]:[0-9]+|\])?"
+PEER = rf'(?:[^\x00- ,:"#|\x{{feff}}]+(?::[0-9]*)?|{ADDRESS})'
+HOP = rf"(?:[0-9]+\.[0-9.]+(?::[0-9]+)?|{ADDRESS}|unknown)"
+CLOCK = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
+DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+COMMON_TIME = f"[0-9]{{2}}/[A-Za-z]{{3}}/[0-9]{{4}}:{CLOCK}"
+METHOD = "[A-Za-z][A-Za-z_-]*"
+
+
+@dataclass(frozen=True)
+class Field:
+    """One value in a line. Without a `role` it is passed over; without a `pattern` it runs to its delimiter.
+
+    Splitting a line is quicker than matching it. Each value that splitting gives is held to `check`, a pattern or,
+    for speed, a plain text; a line that fails goes to the whole line's pattern. `holds` lists the characters that a
+    value has inside it, which rule them out as separators unless its `width` is fixed.
+    """
+
+    role: str | None = None
+    pattern: str | None = None
+    check: str | None = None
+    holds: str = ""
+    width: int | None = None
+    strftime: str | None = None
+
+
+def checked(role: str | None, pattern: str, holds: str = "") -> Field:
+    return Field(role, pattern, pattern, holds)
+
+
+PADDING = Field(pattern=" *", holds=" ")
+FIELDS = {
+    "client": Field("client", f"{PEER}(?:, ?{PEER})*", PEER, holds=":."),
+    "forwarded_for": Field("forwarded_for", holds=" ,:."),
+    "real_ip": Field("real_ip", holds=":."),
+    "host": Field("host"),
+    "request": Field("request", holds=" /"),
+    "method": checked("method", f"(?:{METHOD}|-)?"),
+    "target": Field("target", holds="/"),
+    "path": Field("path", holds="/"),
+    "query": Field("query"),
+    "status": Field("status", "[0-9]{3}|-1|-|0", width=3),
+    "bytes": Field("bytes", r"\+?[0-9]+|-"),
+    "seconds": Field("seconds", r"[0-9.]+|-", holds="."),
+    "milliseconds": Field("milliseconds", r"[-+]?[0-9.]+|-"),
+    "microseconds": Field("microseconds", "[0-9]+|-"),
+    "referrer": Field("referrer", holds="/"),
+    "agent": Field("agent", holds=" ;,/"),
+    "purpose": Field("purpose", holds=";"),
+    "content_type": Field("content_type", holds=" ;/"),
+    "common_time": Field("common_time", f"{COMMON_TIME} [+-][0-9]{{4}}", holds=" :/", width=26),
+    "iso_time": Field("iso_time", f"{DATE}T{CLOCK}(?:\\.[0-9]+)?(?:Z|[+-][0-9:]{{4,5}})?", holds=":-."),
+    "epoch": Field("epoch", r"[0-9]{9,19}(?:\.[0-9]+)?", holds="."),
+}
+PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+KEPT_AS_LOGGED = ("line", "client", "host", "referrer", "agent", "purpose", "content_type")
+FREE_TEXT = ("request", "target", "path", "query", "referrer", "agent")
+
+
+def to_requests(texts: Texts, clock: Clock, strftime: str | None = None) -> pl.DataFrame:
+    """Convert a format's fields. A line whose time cannot be read gives no row."""
+    columns = {role: texts[role] for role in KEPT_AS_LOGGED if role in texts}
+    columns |= _times(texts, clock, strftime).to_dict() | _request(texts) | _forwarded(texts)
+    status = texts["status"].cast(pl.Int16, strict=False) if "status" in texts else _same(200, texts["line"])
+    columns["status"] = only(status, status > 0)
+    if "bytes" in texts:
+        columns["bytes"] = texts["bytes"]
+    for unit, per_second in PER_SECOND.items():
+        if unit in texts:
+            seconds = texts[unit].cast(pl.Float64, strict=False) / per_second
+            columns["seconds"] = only(seconds, seconds >= 0)
+    requests = request_table(columns)
+    return requests.drop_nulls("time") if requests["time"].has_nulls() else requests
+
+
+def _same(value: object, like: pl.Series) -> pl.Series:
+    return pl.repeat(value, len(like), eager=True)  # type: ignore[call-overload]
+
+
+def only(values: pl.Series, good: pl.Series) -> pl.Series:
+    """Null in place of the values that are not `good`."""
+    return values if good.all() else pl.select(pl.when(good).then(values)).to_series()
+
+
+def _times(texts: Texts, clock: Clock, strftime: str | None) -> Times:
+    if strftime:
+        return clock.patterned(texts["time"], strftime)
+    if "date" in texts:
+        return clock.spaced_iso(texts["date"] + " " + texts["clock"])
+    readers = {"common_time": clock.common, "iso_time": clock.iso, "epoch": clock.epoch, "time": clock.any}
+    return next(read(texts[role]) for role, read in readers.items() if role in texts)
+
+
+def _request(texts: Texts) -> Texts:
+    if "request" in texts:
+        return _request_line(texts["request"])
+    target = texts["target"] if "target" in texts else texts["path"]
+    if "target" not in texts and "query" in texts:
+        query = texts["query"].str.strip_prefix("?")
+        target = (target + "?" + query).zip_with((query != "-") & (query != "") & query.is_not_null(), target)
+    method = texts["method"] if "method" in texts else _same("GET", target)
+    if not (method == "GET").all():
+        method = method.str.to_uppercase()
+    usable = ((target != "-") & (target != "") & (method != "-") & (method != "")).fill_null(False)
+    return {"method": only(method, usable), "target": only(target, usable)}
+
+
+def _request_line(request: pl.Series) -> Texts:
+    """`GET /a HTTP/1.1`. Nearly all are a plain GET; the others may lack the protocol or be no request at all."""
+    target = request.str.strip_prefix("GET ").str.head(-len(" HTTP/1.1"))
+    plain = request.str.starts_with("GET /") & request.str.tail(9).is_in([" HTTP/1.1", " HTTP/2.0", " HTTP/1.0"])
+    method = _same("GET", request)
+    if len(others := (~plain.fill_null(False)).arg_true()):
+        parts = request.gather(others).str.replace(" +HTTP/[0-9.]*$| +-? *$", "").str.splitn(" ", 2).struct.unnest()
+        verb, rest = parts.to_series(0), parts.to_series(1).str.strip_chars_start(" ")
+        usable = (verb.str.contains(f"^{METHOD}$") & rest.str.contains(r"^(?:/|\*$|[^ /]+:)")).fill_null(False)
+        method.scatter(others, only(verb.str.to_uppercase(), usable))
+        target.scatter(others, only(rest, usable))
+    return {"method": method, "target": target}
+
+
+def _forwarded(texts: Texts) -> Texts:
+    """A CDN's own header names the visitor outright, so it comes before the chain."""
+    headers = [texts[role] for role in ("real_ip", "forwarded_for") if role in texts]
+    if len(headers) == 2:
+        real, chain = headers
+        return {"forwarded_for": pl.select(pl.concat_str(real, chain, separator=", ", ignore_nulls=True)).to_series()}
+    return {"forwarded_for": headers[0]} if headers else {}

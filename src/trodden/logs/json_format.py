@@ -1,0 +1,138 @@
+"""Logs with a JSON object on each line.
+
+Each field is picked out by a pattern that starts with its key. That is quicker than decoding whole objects, and a
+damaged line cannot fail the others.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from trodden.logs.batch import Kind
+from trodden.logs.directives import HEADERS, NGINX_VARIABLES
+from trodden.logs.escapes import without_backslashes
+from trodden.logs.fields import FREE_TEXT, Texts, to_requests
+from trodden.logs.times import Clock
+
+HALF_LINE_THEN_WHOLE = r'(?:[^:\[, ]|[^}],)\{"[A-Za-z@_]+":'
+# Keys in lower case, with `_` between words. Where two have one role, the earlier is the better.
+USUAL_KEYS = {
+    **{
+        name: "time" if role in ("common_time", "iso_time", "epoch") else role for name, role in NGINX_VARIABLES.items()
+    },
+    **HEADERS,
+    **{
+        key: role
+        for role, keys in {
+            "time": "timestamp time ts datetime date_time date start_time request_timestamp",
+            "client": "remote_ip client_ip c_ip source_ip src_ip client_addr remote_address remote_host ip client"
+            " remote remoteip clientip downstream_remote_address",
+            "forwarded_for": "forwarded_for xff x_forward_for forwarded",
+            "method": "method http_method verb cs_method",
+            "target": "url_original request_url url full_path",
+            "path": "path request_path url_path uri_path cs_uri_stem",
+            "query": "query request_query url_query uri_query cs_uri_query",
+            "status": "status_code response_status response_code http_status sc_status response code",
+            "bytes": "bytes size response_size response_bytes body_bytes sc_bytes length",
+            "seconds": "response_time time_taken generation_time_milli",
+            "milliseconds": "duration_ms latency_ms response_time_ms",
+            "referrer": "http_referrer cs_referer",
+            "agent": "useragent agent ua user_agent_original cs_user_agent",
+            "host": "x_host_header vhost domain authority cs_host",
+            "content_type": "content_type sc_content_type",
+        }.items()
+        for key in keys.split()
+    },
+}
+
+
+def picked(text: pl.Series, key: str) -> pl.Series:
+    """The text or number under `key`, which may be `parent>key`. Of a list, the first."""
+    path = r" *: *\{.*?".join(f'"{pl.escape_regex(part)}"' for part in key.split(">"))
+    value = text.str.extract(path + r' *: *\[? *("(?:[^"\\]|\\.)*"|[-0-9][-+.0-9eE]*)')
+    return value.str.strip_prefix('"').str.strip_suffix('"')
+
+
+def is_object(text: pl.Series) -> pl.Series:
+    closed = text.str.starts_with("{") & text.str.strip_chars_end(" ,\r\t").str.ends_with("}")
+    return closed & ~text.str.contains(HALF_LINE_THEN_WHOLE)
+
+
+@dataclass(frozen=True)
+class JsonFormat:
+    """`keys` pairs each role with its keys, best first. Every line of the format has the key `mark`."""
+
+    name: str
+    mark: str
+    keys: tuple[tuple[str, str], ...]
+    kind: Kind = "server"
+    folds_case: bool = False
+
+    def matches(self, text: pl.Series) -> pl.Series:
+        return text.str.starts_with("{") & text.str.contains(f'"{self.mark}"', literal=True)
+
+    def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+        lines = lines.filter(self.matches(lines["text"]) & is_object(lines["text"]))
+        text = lines["text"]
+        texts: Texts = {"line": lines["line"]}
+        for role, key in self.keys:
+            if role not in texts:
+                texts[role] = picked(text, key)
+            elif texts[role].has_nulls():
+                texts[role] = texts[role].fill_null(picked(text, key))
+        texts |= {role: without_backslashes(texts[role]) for role in (*FREE_TEXT, "time") if role in texts}
+        # These formats leave out a header that was not sent, which is not the same as never logging it.
+        texts |= {role: texts[role].fill_null("-") for role in ("agent", "referrer") if self._logs(texts, role)}
+        if "seconds" in texts:
+            texts["seconds"] = texts["seconds"].str.strip_suffix("s")
+        return to_requests(_with_whole_request(texts), clock)
+
+    def _logs(self, texts: Texts, role: str) -> bool:
+        return role in texts and texts[role].count() > 0
+
+
+def _with_whole_request(texts: Texts) -> Texts:
+    """People name a key `request` whether it holds the request line or just its URL."""
+    if "request" not in texts or not texts["request"].str.contains("^(?:/|https?://)").any():
+        return texts
+    return {role: text for role, text in texts.items() if role != "request"} | {"target": texts["request"]}
+
+
+def json_format(name: str, mark: str, **keys: str) -> JsonFormat:
+    return JsonFormat(name, mark, tuple((role, key) for role, listed in keys.items() for key in listed.split()))
+
+
+def usual_name(key: str) -> str:
+    """`requestURL`, `Request URL` and `request-url` are all `request_url`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", key).lower()))
+
+
+def keys_of(text: pl.Series) -> list[str]:
+    """The keys of the objects on some lines, nested ones as `parent>key`."""
+    keys: dict[str, None] = {}
+    for line in text.filter(text.str.starts_with("{")).head(50):
+        try:
+            keys |= dict.fromkeys(_leaves(json.loads(line.rstrip(" ,").replace("\\x", "%"), strict=False)))
+        except (ValueError, RecursionError):
+            continue
+    return list(keys)
+
+
+def _leaves(record: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in record.items():
+        yield from (f"{key}>{inner}" for inner in _leaves(value)) if isinstance(value, dict) else [key]
+
+
+def by_usual_keys(text: pl.Series) -> JsonFormat | None:
+    """The format of JSON lines whose keys are nginx's variables or have other usual names."""
+    keys = [key for key in keys_of(text) if "upstream" not in key.lower()]
+    named = {usual_name(key.split(">", depth)[-1]): key for depth in (2, 1, 0) for key in keys}
+    best = {role: named[name] for name, role in reversed(USUAL_KEYS.items()) if name in named}
+    page = next((best[role] for role in ("request", "target", "path") if role in best), None)
+    if page is None or not {"time", "client", "status"} <= best.keys():
+        return None
+    return JsonFormat("nginx JSON", page.split(">")[-1], tuple(best.items()))

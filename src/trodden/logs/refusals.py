@@ -1,0 +1,111 @@
+"""Saying why a file cannot be read, and what to do."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from trodden.errors import FileError
+from trodden.logs.access import COMMENT, unwrapped
+from trodden.logs.batch import Batch, shortened
+from trodden.logs.chunks import LONG_LINE_MARK, Chunk, spread
+from trodden.logs.fields import Field
+from trodden.logs.files import NotALogError
+from trodden.logs.formats import Format
+from trodden.logs.layout import patterns
+from trodden.logs.text_format import TextFormat
+
+ERROR_LOG = r"\[(?:[a-z_]+:)?(?:emerg|alert|crit|error|warn|notice|info|debug)\]|PHP (?:Warning|Notice|Fatal)"
+REQUEST = r"\b(?:GET|POST|HEAD)\b.*/|HTTP/[0-9]"
+BINARY_KINDS = {
+    b"PK\x03\x04": "a ZIP archive or a workbook, not text. Unpack it, or save the sheet as CSV.",
+    b"\xd0\xcf\x11\xe0": "a workbook, not text. Save the sheet as CSV.",
+    b"LPKSHHRH": "a binary journal, not text. Pipe journalctl's output to Trodden.",
+}
+FEWEST_TO_JUDGE = 10
+
+
+def refuse_binary(path: str, start: bytes) -> None:
+    if start[257:262] == b"ustar":
+        raise FileError(path, "it is a tar archive, not text. Unpack it, and give the folder.")
+    for magic, cause in BINARY_KINDS.items():
+        if start.startswith(magic):
+            raise NotALogError(path, f"it is {cause}")
+
+
+def is_binary(chunk: Chunk) -> bool:
+    start = chunk.data[:4096]
+    return len(re.findall(rb"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50
+
+
+def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format]) -> FileError:
+    """The error for a file with no readable line."""
+    lines = chunk.lines().filter(~pl.col("text").str.contains(COMMENT))
+    if lines.is_empty():
+        return NotALogError(path, "it is empty, with no log lines. Give a log that has some.", empty=True)
+    if is_binary(chunk):
+        return NotALogError(path, "it is binary, not text. Give an access log or an event table.")
+    sample = spread(lines["text"])
+    if sample[0] == LONG_LINE_MARK.decode():
+        return NotALogError(path, "it starts with a line of more than 16 MB, so it is no access log. Leave it out.")
+    if 3 * sample.str.contains(ERROR_LOG).sum() > len(sample):
+        return NotALogError(path, "it is an error log. Give the server's access log instead.")
+    if re.match(r"\s*(?:\[\s*\{|\{\s*$|\[\s*$)", sample[0][:100]):
+        return FileError(path, "it is one JSON document. Put a record on each line, as jq -c '.[]' does.")
+    if len(requests := _request_lines(lines)):
+        return FileError(path, "no line is in a known access log format. " + diagnosis(requests, formats))
+    return NotALogError(
+        path, f"it is not an access log, an event table or a list of sessions. {diagnosis(lines, formats)}"
+    )
+
+
+def refuse_mostly_unread(path: str, chunk: Chunk, batch: Batch, formats: Sequence[Format]) -> None:
+    """Stop where most requests would be lost. Other programs' lines, as in a shared syslog, may be any number."""
+    unread = batch.skipped.filter(pl.col("reason") == "unreadable")["line"]
+    if len(unread) <= max(batch.requests.height, FEWEST_TO_JUDGE - 1):
+        return
+    lost = _request_lines(chunk.lines()[unread])
+    if lost.height > max(batch.requests.height, FEWEST_TO_JUDGE - 1):
+        counts = f"{len(unread):,} of its first {batch.lines:,} lines are unreadable"
+        raise FileError(path, f"{counts}. {diagnosis(lost, formats)}")
+
+
+def _request_lines(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.filter(pl.col("text").str.contains(REQUEST) & ~pl.col("text").str.contains(ERROR_LOG))
+
+
+def diagnosis(lines: pl.DataFrame, formats: Sequence[Format]) -> str:
+    """The first of these lines, the closest format, and the place where it stops."""
+    number, line = lines.row(0)
+    shown = f"Line {number + 1} is:\n  {shortened(line)}\n"
+    advice = "Give the server's LogFormat or log_format string with --format."
+    stops = [
+        (*_stop(each, text), each, text[0])
+        for text, _ in unwrapped(pl.Series([line[:10_000]]))
+        for each in formats
+        if isinstance(each, TextFormat)
+    ]
+    if not stops or line.startswith("{"):
+        return shown + advice
+    _, taken, reached, closest, inside = max(stops, key=lambda stop: stop[0])
+    if taken == len(closest.tokens):
+        wanted = "the end of the line" if inside[reached:].strip() else "a real date"
+    else:
+        token = closest.tokens[taken]
+        wanted = f"the {(token.role or 'next field').split('_')[-1]}" if isinstance(token, Field) else repr(token)
+    column = reached + 1 + max(line.find(inside), 0)
+    found = repr(shortened(inside[reached : reached + 30])) if inside[reached:] else "nothing"
+    return f"{shown}The closest format, {closest.name}, stops at column {column}: it wants {wanted} and finds {found}. {advice}"
+
+
+def _stop(candidate: TextFormat, text: pl.Series) -> tuple[int, int, int]:
+    """How many meaningful fields, tokens and characters of a line the format gets through."""
+    pieces = patterns(candidate.tokens)
+    taken = reached = 0
+    for count in range(1, len(pieces) + 1):
+        start = text.str.extract("^" + "".join(pieces[:count]), 0)[0]
+        if start is None:
+            break
+        taken, reached = count, len(start)
+    telling = sum(isinstance(token, Field) and bool(token.pattern and token.role) for token in candidate.tokens[:taken])
+    return telling, taken, reached

@@ -1,0 +1,88 @@
+"""A format whose lines follow a layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from trodden.logs.batch import Kind, in_line_order
+from trodden.logs.escapes import without_backslashes
+from trodden.logs.fields import FREE_TEXT, HOP, Field, Texts, only, to_requests
+from trodden.logs.layout import REST, Split, Token, UnsplittableError, patterns
+from trodden.logs.times import Clock
+
+ANY_REST = "[ \t].*"
+TIMED = r" (?:rt|request_time)[=:]\"?([0-9]+\.[0-9]+)"
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    """`rest` is the pattern of the fields that may follow the layout's own."""
+
+    name: str
+    tokens: tuple[Token, ...]
+    rest: str | None = ANY_REST
+    kind: Kind = "server"
+    folds_case: bool = False
+    backslashes: bool = True
+
+    @cached_property
+    def pattern(self) -> str:
+        return "^" + "".join(patterns(self.tokens)) + (f"(?P<rest>{self.rest}|)" if self.rest else "") + r"\s*$"
+
+    def matches(self, text: pl.Series) -> pl.Series:
+        return text.str.contains(self.pattern)
+
+    def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+        """The requests on those of the lines that are in this format."""
+        split, fits = self.split(lines["text"])
+        if fits.all():
+            return self._requests(split | {"line": lines["line"]}, clock)
+        matched = self._requests(self.match(lines.filter(~fits)), clock)
+        if not fits.any():
+            return matched
+        fitting = pl.DataFrame(split | {"line": lines["line"]}).filter(fits).to_dict()
+        return in_line_order([self._requests(fitting, clock), matched])
+
+    def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
+        """The quick way: the fields, and which lines they are right for."""
+        try:
+            split = Split(text, (*self.tokens, REST) if self.rest else self.tokens)
+        except UnsplittableError:
+            return {}, text.is_null()
+        fits, rest = split.fits, split.texts.get("rest")
+        if rest is not None and (rest != "").any():
+            fits &= rest.str.contains(f"^(?:{self.rest})?$")
+        if self.backslashes:
+            fits &= ~text.str.contains("\\", literal=True)
+        return split.texts, fits.fill_null(False)
+
+    def match(self, lines: pl.DataFrame) -> Texts:
+        """The careful way: the fields of the lines that match, with their escapes undone."""
+        lines = lines.filter(self.matches(lines["text"]))
+        texts = lines["text"].str.extract_groups(self.pattern).struct.unnest().to_dict() | {"line": lines["line"]}
+        if self.backslashes:
+            texts |= {role: without_backslashes(texts[role]) for role in FREE_TEXT if role in texts}
+        if "client" in texts and (chained := texts["client"].str.contains(",", literal=True)).any():
+            chain = texts["client"]
+            texts["forwarded_for"] = chain.zip_with(chained, texts.get("forwarded_for", chain.clear(len(chain))))
+            texts["client"] = chain.str.replace("^.*, ?", "")
+        return texts
+
+    def decoded(self, texts: Texts) -> Texts:
+        """The fields once the habits of this format are undone."""
+        if "rest" in texts and "seconds" not in texts and texts["rest"].str.contains_any(["rt", "_time"]).any():
+            texts = texts | {"seconds": texts["rest"].str.extract(TIMED)}
+        if "maybe_forwarded" in texts:
+            last = texts["maybe_forwarded"]
+            texts = {"forwarded_for": only(last, last.str.contains(f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"))} | texts
+        return texts
+
+    def _requests(self, texts: Texts, clock: Clock) -> pl.DataFrame:
+        strftime = next((each.strftime for each in fields_of(self.tokens) if each.role == "time"), None)
+        return to_requests(self.decoded(texts), clock, strftime)
+
+
+def fields_of(tokens: Sequence[Token]) -> list[Field]:
+    return [token for token in tokens if isinstance(token, Field)]

@@ -1,0 +1,131 @@
+"""The W3C extended format of IIS and CloudFront, whose `#Fields` lines name the columns."""
+
+import re
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from trodden.logs.batch import Kind, in_line_order
+from trodden.logs.directives import HEADERS
+from trodden.logs.escapes import spaced_agent, without_cloudfront_escapes
+from trodden.logs.fields import CLOCK, DATE, METHOD, Field, Texts, checked
+from trodden.logs.layout import Token
+from trodden.logs.text_format import TextFormat
+from trodden.logs.times import Clock
+
+DIRECTIVE = "#Fields:"
+# Where two columns have one role, the earlier here is the better.
+ROLES = {
+    "date": "date",
+    "time": "clock",
+    "date_local": "date",
+    "time_local": "clock",
+    "c_ip": "client",
+    "cs_method": "method",
+    "cs_uri": "target",
+    "cs_uri_stem": "path",
+    "cs_uri_query": "query",
+    "sc_status": "status",
+    "sc_bytes": "bytes",
+    "bytes": "bytes",
+    "time_taken": "milliseconds",
+    "timetakenms": "milliseconds",
+    "x_host_header": "host",
+    "cs_host": "host",
+    "sc_content_type": "content_type",
+    "sc(content_type)": "content_type",
+    "originalip": "forwarded_for",
+    **HEADERS,
+    **{f"cs({header})": role for header, role in HEADERS.items()},
+}
+STRICT = {
+    "date": Field("date", DATE, width=10),
+    "clock": Field("clock", CLOCK + r"(?:\.[0-9]+)?"),
+    "method": checked("method", f"{METHOD}|-"),
+    "status": Field("status", "[0-9]{1,3}|-"),
+}
+
+
+@dataclass(frozen=True)
+class Section(TextFormat):
+    """The lines under one `#Fields`."""
+
+    in_utc: bool = True
+
+    def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+        return super().parse(lines, Clock() if self.in_utc else clock)
+
+    def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
+        texts, fits = super().split(text)
+        return texts, fits & ~text.str.contains(' "', literal=True)
+
+    def match(self, lines: pl.DataFrame) -> Texts:
+        texts = super().match(lines)
+        return {role: text if role == "line" else text.str.replace('^"(.*)"$', "$1") for role, text in texts.items()}
+
+    def decoded(self, texts: Texts) -> Texts:
+        texts = dict(texts)
+        if "agent" in texts:
+            texts["agent"] = spaced_agent(texts["agent"])
+        if "forwarded_for" in texts:
+            texts["forwarded_for"] = texts["forwarded_for"].str.replace_many(["+", "%20", "\\x20"], [" "] * 3)
+        if self.name == "CloudFront":
+            for role in {"path", "query", "referrer"} & texts.keys():
+                texts[role] = without_cloudfront_escapes(texts[role])
+        return texts
+
+
+def section(fields: str) -> Section | None:
+    """The format that a list of column names describes, if they are enough for a request."""
+    names = fields.lower().replace("-", "_").split()
+    cloudfront = "\t" in fields.strip() or any(name.startswith("x_edge_") or name == "x_host_header" for name in names)
+    roles = ROLES | {"time_taken": "seconds"} if cloudfront else ROLES
+    best = {roles[name]: names.index(name) for name in reversed(roles) if name in names}
+    if not ({"date", "clock"} <= best.keys() and {"path", "target"} & best.keys()):
+        return None
+    role_at = {place: role for role, place in best.items()}
+    value = "[^\t]*" if cloudfront else '"[^"]*"|[^ \t]+'
+    tokens: list[Token] = []
+    for role in map(role_at.get, range(len(names))):
+        tokens += [STRICT.get(role or "") or Field(role, value), "\t" if cloudfront else " "]
+    name = "CloudFront" if cloudfront else "IIS W3C"
+    return Section(name, tuple(tokens[:-1]), folds_case=not cloudfront, backslashes=False, in_utc="time" in names)
+
+
+def headless(fields: str) -> Section:
+    """A vendor's default columns, for lines that have lost their header. These must fit exactly."""
+    found = section(fields)
+    assert found
+    ports = {2 * place for place, name in enumerate(fields.split()) if name == "s-port"}
+    tokens = tuple(checked(None, "[0-9]+") if place in ports else token for place, token in enumerate(found.tokens))
+    return replace(found, tokens=tokens, rest=found.rest if found.name == "CloudFront" else None)
+
+
+def last_fields(data: bytes) -> str | None:
+    """The columns that hold at the end of a chunk, if it names any."""
+    start = data.rfind(DIRECTIVE.encode())
+    while start > 0 and data[start - 1] not in b"\n\0\xbf":
+        start = data.rfind(DIRECTIVE.encode(), 0, start)
+    found = re.compile(rb"[^\r\n]*").match(data, start + len(DIRECTIVE))
+    return found[0].decode(errors="replace") if found and start >= 0 else None
+
+
+@dataclass(frozen=True)
+class W3CFormat:
+    """A chunk of a W3C log, with the `fields` that hold at its start."""
+
+    name: str
+    folds_case: bool
+    fields: str = ""
+    kind: Kind = "server"
+
+    def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+        text = lines["text"]
+        starts = (text.str.starts_with(DIRECTIVE) | text.str.starts_with("\ufeff" + DIRECTIVE)).arg_true()
+        named = [self.fields, *text.gather(starts).str.replace(f"^.?{DIRECTIVE}", "")]
+        if len(set(named)) > 1:
+            number = pl.Series([0, *starts]).search_sorted(pl.int_range(len(text), eager=True), "right") - 1
+            parts = lines.with_columns(fields=pl.Series(named).gather(number)).partition_by("fields", as_dict=True)
+        else:
+            parts = {(self.fields,): lines}
+        return in_line_order([found.parse(part, clock) for (key,), part in parts.items() if (found := section(key))])
