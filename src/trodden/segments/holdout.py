@@ -1,0 +1,107 @@
+"""Held-out bits: how much a session's segment says about pages of it that were hidden."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from trodden.segments.features import Array, by_label, touching
+from trodden.similarity import UrlTree
+from trodden.visits import Sessions
+
+MIN_SESSIONS = 30
+MAX_CHOSEN = 12
+_BLENDS = np.array([0.03, 0.1, 0.3, 0.5, 0.8])
+_MIN_PAGE_SESSIONS = 3
+_MIN_BITS = 0.03
+_MIN_ERRORS = 3
+_PRICE = 0.04
+CURVE_SCHEMA = {"k": pl.Int64, "bits": pl.Float64, "chosen": pl.Boolean}
+
+
+class Holdout:
+    """One fold of sessions that have two or more pages. A model is fitted on `train` and places `shown`.
+
+    `shown` holds each test session twice, once with each half of its pages; the other half is hidden. A page too rare
+    to learn about is scored as its closest folder that is not.
+    """
+
+    def __init__(self, sessions: Sessions, test: Array, rng: np.random.Generator) -> None:
+        self.train, tested = sessions[~test], sessions[test]
+        shown = _halves(tested, rng)
+        halves = [tested.views.filter(shown), tested.views.filter(~shown).with_columns(pl.col("session") + len(tested))]
+        self.shown = Sessions(pl.concat(halves))
+        tree = UrlTree(sessions.pages)
+        train_pages, shown_pages = (sessions.pages.search_sorted(each.pages) for each in (self.train, self.shown))
+        targets = _targets(tree, touching(self.train, tree.paths[train_pages], len(tree)).sum(0))
+        _, columns = np.unique(targets, return_inverse=True)
+        width = columns.max() + 1
+        self._train = touching(self.train, columns[train_pages, None], width)
+        own = np.where(np.bincount(columns)[columns] == 1, columns, -1)
+        self._ruled_out = touching(self.shown, own[shown_pages, None], width)
+        hidden = touching(self.shown, columns[shown_pages, None], width).tocoo()
+        self._rows, self._hidden = (hidden.row + len(tested)) % len(self.shown), hidden.col
+        self.pages = np.bincount(self._rows % len(tested), minlength=len(tested))
+
+    def gains(self, labels: Array, placed: Array) -> Array:
+        """The bits gained on each test session's hidden pages, over the site's overall popularity.
+
+        A segment's popularity is blended with the site's, by the share that does best. Noise gains nothing.
+        """
+        count = max(labels.max(), placed.max()) + 2
+        counts = (by_label(labels + 1, count) @ self._train).toarray().astype(float)
+        overall = (counts.sum(0) + 0.5) / (counts.sum(0) + 0.5).sum()
+        counts[0] = 0
+        inside = (counts + overall) / (counts.sum(1, keepdims=True) + 1)
+        if np.ptp(labels) == 0:
+            inside[:] = overall
+        # A page that was shown cannot be the hidden one, so the others share its probability.
+        left = np.maximum(1 - self._ruled_out @ np.vstack((inside, overall)).T, 1e-9)
+        segments = placed[self._rows] + 1
+        lift = inside[segments, self._hidden] / overall[self._hidden]
+        scale = left[self._rows, segments] / left[self._rows, -1]
+        blends = _BLENDS[:, None]
+        bits = np.log2((blends + (1 - blends) * lift) / (blends + (1 - blends) * scale))
+        return np.bincount(self._rows % len(self.pages), bits[bits.sum(1).argmax()], len(self.pages))
+
+
+def folds(sessions: Sessions, count: int, rng: np.random.Generator) -> list[Holdout]:
+    fold = rng.permutation(len(sessions)) % count
+    return [Holdout(sessions, fold == number, rng) for number in range(count)]
+
+
+def _halves(sessions: Sessions, rng: np.random.Generator) -> Array:
+    """Whether each view's page is in the first of two random halves of its session's pages."""
+    session = sessions.views["session"].to_numpy().astype(np.int64)
+    cells, of_view = np.unique(session * len(sessions.pages) + sessions.page_ids, return_inverse=True)
+    shuffled = np.argsort(cells // len(sessions.pages) + rng.random(len(cells)))
+    first = np.empty(len(cells), bool)
+    first[shuffled] = np.arange(len(cells)) % 2
+    return first[of_view]
+
+
+def _targets(tree: UrlTree, sessions_by_node: Array) -> Array:
+    """For each page, its deepest node that enough sessions touched, or else a place past the nodes."""
+    known = ((tree.paths >= 0) & (sessions_by_node[tree.paths] >= _MIN_PAGE_SESSIONS)).sum(1)
+    nodes = tree.paths[np.arange(len(known)), np.maximum(known, 1) - 1]
+    return np.where(nodes == tree.page_nodes, nodes, nodes + len(tree))
+
+
+def bits_a_page(holdouts: Sequence[Holdout], gains: Sequence[Array]) -> float:
+    return float(sum(each.sum() for each in gains) / sum(each.pages.sum() for each in holdouts))
+
+
+def choose_k(holdouts: Sequence[Holdout], gains: Sequence[Mapping[int, Array]]) -> tuple[int, pl.DataFrame]:
+    """Choose the number of segments from each fold's gains at each k, and give the curve.
+
+    Each further segment must add 4% of the best score, and more than chance would. The answer is 1 when the gain
+    is too small to matter or to tell from none.
+    """
+    counts = np.arange(1, max(gains[0]) + 1)
+    by_session = [np.concatenate([fold[k] for fold in gains]) for k in counts]
+    bits = np.array([bits_a_page(holdouts, [each]) for each in by_session])
+    errors = np.array([np.sqrt((each**2).sum()) for each in by_session]) / sum(each.pages.sum() for each in holdouts)
+    price = max(_PRICE * bits.max(), errors[bits.argmax()] / 2)
+    credible = (bits >= _MIN_BITS) & (bits >= _MIN_ERRORS * errors)
+    chosen = int(counts[np.where(credible, bits - price * counts, -np.inf).argmax()])
+    return chosen, pl.DataFrame({"k": counts, "bits": bits, "chosen": counts == chosen}, CURVE_SCHEMA)

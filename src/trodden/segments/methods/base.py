@@ -1,0 +1,66 @@
+"""What every method is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from trodden.segments.features import Array
+from trodden.visits import Sessions
+
+NOISE = -1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimator's options, checked. `None` leaves a value to be chosen from the data."""
+
+    n_clusters: int | None
+    measure: str
+    algorithm: str
+    threshold: float | None
+    radius: float | None
+    min_samples: int | None
+    fuzziness: float | None
+    bins: int | None
+    sample_size: int
+    seed: int
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """A generator in its first state."""
+        return np.random.default_rng(self.seed)
+
+
+class Placer(ABC):
+    """A fitted method: a dataclass of arrays, which is all that a saved model needs to place new sessions."""
+
+    has_noise: ClassVar[bool] = False
+
+    @abstractmethod
+    def place(self, sessions: Sessions) -> Array:
+        """Each session's cluster, or `NOISE`."""
+
+
+class SoftPlacer(Placer):
+    @abstractmethod
+    def memberships(self, sessions: Sessions) -> Array:
+        """Each session's share in each cluster."""
+
+
+@dataclass
+class Fit:
+    """`fitted_on` counts the sessions that shaped the clusters, and `chosen` holds the values taken from the data."""
+
+    placer: Placer
+    fitted_on: int
+    chosen: dict[str, float] = field(default_factory=dict)
+    curve: pl.DataFrame | None = None
+
+
+def softmax(scores: Array) -> Array:
+    """As SciPy's, whose module takes longer to import than a small log takes to segment."""
+    weights = np.exp(scores - scores.max(1, keepdims=True))
+    return weights / weights.sum(1, keepdims=True)

@@ -1,0 +1,207 @@
+"""A mixture of multinomials over the pages and folders that a session touched.
+
+EM starts with too many components and merges the most alike, which escapes most poor optima and passes through every
+k on the way. Each session is weighed against counts that leave it out, so rare pages cannot hold it in place.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from trodden.kernels import in_threads, kernel
+from trodden.segments.features import Array, Features, in_parts
+from trodden.segments.holdout import MAX_CHOSEN, Holdout, choose_k, folds
+from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
+from trodden.visits import Sessions
+
+_BLEND = 0.2  # the share of each component that is the site's overall distribution
+_FOLDER_WEIGHT = 0.7
+_SHARPNESS = 1.5  # pages of one session are not independent: n of them count as this times √n
+_SPARE_COMPONENTS = 14
+_SEARCH_SESSIONS = 4500
+_SEARCHES = 3
+_MERGE_FEATURES = 600
+_FIRST_SWEEPS, _SWEEPS_A_MERGE, _LAST_SWEEPS = 12, 3, 12
+
+
+@dataclass(frozen=True)
+class Mixture(SoftPlacer):
+    features: Features
+    log_lifts: Array
+    log_priors: Array
+
+    def place(self, sessions: Sessions) -> Array:
+        return self.place_rows(self.features.rows(sessions))
+
+    def place_rows(self, rows: sparse.csr_array) -> Array:
+        return in_parts(lambda part: self._scores(part).argmax(1), rows)
+
+    def memberships(self, sessions: Sessions) -> Array:
+        return softmax(self._scores(self.features.rows(sessions)))
+
+    def _scores(self, rows: sparse.csr_array) -> Array:
+        return (rows @ self.log_lifts) * _temperatures(rows, _weights(self.features))[:, None] + self.log_priors
+
+
+def fit(sessions: Sessions, settings: Settings) -> Fit:
+    """`sessions` come in random order, so the first of them are a sample."""
+    searched, curve = sessions[:_SEARCH_SESSIONS], None
+    seeds = settings.rng.spawn(_SEARCHES)
+    if settings.n_clusters is None:
+        holdouts = folds(searched, _SEARCHES, settings.rng)
+        paths = in_threads(lambda task: _judge_path(*task), zip(holdouts, seeds, strict=True))
+        k, curve = choose_k(holdouts, [gains for _, gains in paths])
+        starts = [models[k] for models, _ in paths]
+    else:
+        k, sample = settings.n_clusters, _Sample(searched)
+        starts = in_threads(lambda rng: _search(sample, k, rng), seeds)
+    whole = _Sample(sessions)
+    first = _Sample(searched) if len(searched) < len(sessions) else whole
+    tried = in_threads(lambda start: first.settle(start.memberships(searched), _LAST_SWEEPS), starts)
+    shares = max(tried, key=lambda each: each[1])[0]
+    if whole is not first:
+        shares, _ = whole.settle(first.model(shares).memberships(sessions), _LAST_SWEEPS // 2)
+    return Fit(whole.without_empty(shares), len(sessions), curve=curve)
+
+
+def _search(sample: "_Sample", k: int, rng: np.random.Generator) -> Mixture:
+    return sample.model(next(shares for shares in sample.merging(k, rng) if shares.shape[1] == k))
+
+
+def _judge_path(holdout: Holdout, rng: np.random.Generator) -> tuple[dict[int, Mixture], dict[int, Array]]:
+    sample, models, gains = _Sample(holdout.train), {}, {}
+    shown = sample.features.rows(holdout.shown)
+    for shares in sample.merging(MAX_CHOSEN - 2, rng):
+        if (k := shares.shape[1]) <= MAX_CHOSEN:
+            models[k] = sample.model(shares)
+            gains[k] = holdout.gains(shares.argmax(1), models[k].place_rows(shown))
+    return models, gains
+
+
+def _weights(features: Features) -> Array:
+    return np.repeat([1, _FOLDER_WEIGHT], [len(features.pages), len(features.folders)])
+
+
+def _temperatures(rows: sparse.csr_array, weights: Array) -> Array:
+    return _SHARPNESS / np.sqrt(np.maximum(rows @ weights, 1))
+
+
+class _Sample:
+    """The sessions that EM runs on. Its state is `shares`: each session's share in each component."""
+
+    def __init__(self, sessions: Sessions) -> None:
+        self.features = Features.of(sessions)
+        self.rows = self.features.rows(sessions)
+        self.rows.sort_indices()
+        self.weights = _weights(self.features)
+        self.overall = self.rows.sum(0, dtype=float) / self.rows.nnz
+        self.smoothing = min(100.0, self.rows.nnz / 200)
+        self.temperatures = _temperatures(self.rows, self.weights)
+
+    def settle(self, shares: Array, sweeps: int) -> tuple[Array, float]:
+        """Run EM from `shares`, and give the new ones and how well they fit."""
+        shares = np.array(shares, float, order="C")
+        counts = np.ascontiguousarray(self.rows.T @ shares)
+        state = shares, counts, counts.sum(0), shares.sum(0), np.empty((3, shares.shape[1]))
+        data = self.rows.indptr, self.rows.indices, self.weights, 1 / self.overall, self.temperatures, self.smoothing
+        fits = [_sweep(*data, *state) for _ in range(sweeps)]
+        return shares, fits[-1]
+
+    def merging(self, k: int, rng: np.random.Generator) -> Iterator[Array]:
+        """The shares at each number of components, from well above `k` down to one."""
+        start = rng.dirichlet(np.full(k + _SPARE_COMPONENTS, 0.1), self.rows.shape[0])
+        shares, _ = self.settle(start, _FIRST_SWEEPS)
+        busiest = np.argsort(-self.overall, kind="stable")[:_MERGE_FEATURES]
+        weighted = self.rows.T.tocsr()[busiest] * self.weights[busiest, None]
+        while shares.shape[1] > 1:
+            kept, gone = _most_alike((weighted @ shares).T.astype(np.float32))
+            shares[:, kept] += shares[:, gone]
+            shares, _ = self.settle(np.delete(shares, gone, 1), _SWEEPS_A_MERGE)
+            yield shares
+
+    def model(self, shares: Array) -> Mixture:
+        counts = self.rows.T @ shares
+        lifts = (counts / self.overall[:, None] + self.smoothing) / (counts.sum(0) + self.smoothing)
+        log_lifts = np.log(_BLEND + (1 - _BLEND) * lifts) * self.weights[:, None]
+        return Mixture(self.features, log_lifts.astype(np.float32), np.log(np.sqrt(shares.sum(0) + 1)))
+
+    def without_empty(self, shares: Array) -> Mixture:
+        """Give each component that wins no session the worst-fitting kind of session that others can spare."""
+        model, k = self.model(shares), shares.shape[1]
+        labels = model.place_rows(self.rows)
+        empty = np.setdiff1d(np.arange(k), labels)
+        if not len(empty):
+            return model
+        _, first, kinds = np.unique(self.rows @ np.sqrt(np.arange(len(self.features)) + np.pi), True, True)
+        fits = (self.rows @ model.log_lifts).max(1) * self.temperatures
+        for session in first[np.argsort(fits[first], kind="stable")]:
+            if len(empty) and (labels[first] == labels[session]).sum() > 1:
+                labels[kinds == kinds[session]], empty = empty[0], empty[1:]
+        return Mixture(self.features, self.model(np.eye(k)[labels]).log_lifts, np.zeros(k))
+
+
+def _most_alike(counts: Array) -> tuple[int, int]:
+    """The two components whose merging loses the least likelihood."""
+    overall = counts.sum(0) / counts.sum()
+
+    def likelihood(rows: Array) -> Array:
+        lifts = rows / ((rows.sum(1, keepdims=True) + 1e-9) * overall)
+        return (rows * np.log(_BLEND + (1 - _BLEND) * lifts)).sum(1)
+
+    apart, (ones, others) = likelihood(counts), np.triu_indices(len(counts), 1)
+    pair = (apart[ones] + apart[others] - likelihood(counts[ones] + counts[others])).argmin()
+    return ones[pair], others[pair]
+
+
+@kernel
+def _sweep(
+    starts: Array,
+    features: Array,
+    weights: Array,
+    rarities: Array,
+    temperatures: Array,
+    smoothing: float,
+    shares: Array,
+    counts: Array,
+    totals: Array,
+    sizes: Array,
+    scratch: Array,
+) -> float:
+    """Take each session out of the counts, share it among the components again, and put it back."""
+    scales, products, scores = scratch[0], scratch[1], scratch[2]
+    components, fit = len(totals), 0.0
+    for session in range(len(temperatures)):
+        start, stop, share = starts[session], starts[session + 1], shares[session]
+        for k in range(components):
+            totals[k] -= (stop - start) * share[k]
+            sizes[k] -= share[k]
+            scales[k], products[k], scores[k] = (1 - _BLEND) / (totals[k] + smoothing), 1, 0
+        for entry in range(start, stop):
+            feature = features[entry]
+            count, rarity = counts[feature], rarities[feature]
+            for k in range(components):
+                count[k] -= share[k]
+                products[k] *= _BLEND + (count[k] * rarity + smoothing) * scales[k]
+            # Logarithms are the dear part: take one for each run of features of equal weight, before it can overflow.
+            if entry + 1 == stop or weights[features[entry + 1]] != weights[feature] or (entry - start) % 32 == 31:
+                for k in range(components):
+                    scores[k] += weights[feature] * np.log(products[k])
+                    products[k] = 1
+        best, total = -np.inf, 0.0
+        for k in range(components):
+            best = scores[k] if scores[k] > best else best
+        for k in range(components):
+            share[k] = np.exp(temperatures[session] * (scores[k] - best)) * np.sqrt(sizes[k] + 1)
+            total += share[k]
+        for k in range(components):
+            share[k] /= total
+            totals[k] += (stop - start) * share[k]
+            sizes[k] += share[k]
+            fit += share[k] * scores[k]
+        for entry in range(start, stop):
+            count = counts[features[entry]]
+            for k in range(components):
+                count[k] += share[k]
+    return fit
