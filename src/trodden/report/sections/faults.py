@@ -1,0 +1,63 @@
+"""Broken pages, missing files, server errors and slow pages, by the people who met them."""
+
+from typing import Any
+
+from trodden import patterns
+from trodden.report import words
+from trodden.report.drawing.blocks import Column, aside, sentence, table
+from trodden.report.section import Action, Findings, Study
+
+_TITLES = {"page": "Broken pages", "server error": "Server errors", "asset": "Missing images, styles and scripts"}
+
+
+def find(study: Study) -> Findings:
+    broken, timed = patterns.broken(study.sessions), patterns.slow_pages(study.sessions)
+    failures = [
+        table(
+            title,
+            broken.filter(kind=kind),
+            Column("page", "Asked for", "url"),
+            Column("people", "People"),
+            Column("hits", "Times"),
+            Column("status", "Status"),
+            Column("linked_from", "Linked from", "page"),
+            bars="people",
+        )
+        for kind, title in _TITLES.items()
+    ]
+    lead = "Only people's requests count here, and not what scanners asked for."
+    blocks = [aside(lead) if broken.height else sentence("Nobody met a broken page or a server error."), *failures]
+    slowest = table(
+        "Slowest pages",
+        timed,
+        Column("page", "Page", "page"),
+        Column("people", "People"),
+        Column("seconds_median", "Usually takes", "duration"),
+        Column("seconds_p95", "1 in 20 takes over", "duration"),
+        note="The server's time to answer, for pages with five or more views.",
+        bars="seconds_median",
+    )
+    untimed = aside("The log has too few timings to show slow pages. nginx logs them as $request_time, Apache as %D.")
+    slow = timed.filter("slow").sort("people", descending=True, maintain_order=True)
+    actions = [*map(_mend, broken.head(5).to_dicts()), *map(_speed_up, slow.head(1).to_dicts())]
+    return Findings([*blocks, slowest or untimed], {"broken": broken, "slow_pages": timed}, actions)
+
+
+def _mend(fault: dict[str, Any]) -> Action:
+    page, origin = words.name(fault["page"]), words.name(fault["linked_from"])
+    evidence = f"It failed with status {fault['status']}, {words.counted(fault['hits'], 'time')}."
+    if fault["kind"] == "server error":
+        title = f"Fix the server error on {page}"
+    elif fault["kind"] == "asset":
+        title = f"Restore the missing file {page}"
+    elif fault["on_site"]:
+        return Action(f"Mend the link from {origin} to {page}", evidence, fault["people"], "faults")
+    else:
+        title = f"Restore or redirect {page}"
+    linked = f" It is linked from {origin}." if fault["linked_from"] else ""
+    return Action(title, evidence + linked, fault["people"], "faults")
+
+
+def _speed_up(slow: dict[str, Any]) -> Action:
+    evidence = f"The server usually takes {words.duration(slow['seconds_median'])} to send it."
+    return Action(f"Speed up {words.name(slow['page'])}", evidence, slow["people"], "faults")

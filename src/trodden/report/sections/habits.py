@@ -1,0 +1,54 @@
+"""Rules and sequences."""
+
+import polars as pl
+from markupsafe import Markup
+
+from trodden import patterns
+from trodden.errors import TooLittleDataError
+from trodden.report import words
+from trodden.report.drawing.blocks import Column, aside, table
+from trodden.report.section import Findings, Study
+
+_TOP = 12
+_SAMPLE = 100_000
+
+
+def find(study: Study) -> Findings:
+    if study.sessions.lengths.max() < 2:
+        raise TooLittleDataError("Each of these visits saw one page, so no pages go together.")
+    sample = study.sessions.sample(_SAMPLE, study.random_state)
+    rules, sequences = patterns.rules(sample, top=_TOP), patterns.sequences(sample, top=_TOP)
+    blocks = [
+        _rules(rules) or aside("No pages are seen together more often than chance would have it."),
+        _sequences(sequences) or aside("No route is taken more often than chance would have it."),
+    ]
+    if len(sample) < len(study.sessions):
+        blocks.append(aside(f"These are from a random {words.count(len(sample))} of the visits."))
+    method = (
+        "Association rules and sequential patterns with gaps, by prefix projection. "
+        "Variants of a stronger pattern, and patterns that chance explains, are left out."
+    )
+    return Findings(blocks, {"rules": rules, "sequences": sequences}, method=method)
+
+
+def _rules(rules: pl.DataFrame) -> Markup:
+    return table(
+        "Seen in the same visit",
+        rules,
+        Column("antecedent", "Visits that see", "set"),
+        Column("consequent", "Also see", "set"),
+        Column("confidence", "How often", "share"),
+        Column("lift", "Against all visits", "times"),
+        Column("count", "Visits"),
+    )
+
+
+def _sequences(sequences: pl.DataFrame) -> Markup:
+    return table(
+        "Well-trodden routes",
+        sequences,
+        Column("pages", "Route", "path"),
+        Column("count", "Visits"),
+        Column("completion", "Of those who start", "share"),
+        note="In this order, though other pages may come between.",
+    )

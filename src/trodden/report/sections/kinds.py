@@ -1,0 +1,71 @@
+"""The kinds of visit: what sets each apart, a typical visit, a map, and why there are so many."""
+
+import polars as pl
+from markupsafe import Markup
+
+from trodden import patterns
+from trodden.report import words
+from trodden.report.drawing import charts
+from trodden.report.drawing.blocks import Column, aside, beside, table
+from trodden.report.drawing.templating import macro
+from trodden.report.section import Findings, Kind, Study
+from trodden.segments import Segments
+
+_ONE_PAGE = "One-page visits"
+
+
+def find(study: Study) -> Findings:
+    sessions, model = study.sessions, Segments(random_state=study.random_state).fit(study.sessions)
+    described = model.describe()
+    kinds = [
+        Kind(name, people, visits, share, segment, (model.labels_ == segment) & ~model.apart_)
+        for segment, name, people, visits, share in described["segment", "name", "people", "visits", "share"].rows()
+    ]
+    if model.apart_.any():
+        apart = patterns.statistics(sessions, model.apart_).filter("segment").row(0, named=True)
+        kinds.append(Kind(_ONE_PAGE, apart["people"], apart["visits"], apart["share"], None, model.apart_))
+    labels = pl.DataFrame({"segment": model.labels_, "one_page": model.apart_}).with_row_index("session")
+    tables = {"segments": described, "session_segments": labels}
+    method = (
+        "A mixture of multinomials over the pages and folders of each visit. Their number is the one that best predicts "
+        "hidden pages of held-out visits, and the typical visit is the medoid under the IASS measure."
+    )
+    return Findings(draw(model), tables, method=method, kinds=kinds)
+
+
+def draw(model: Segments) -> list[Markup]:
+    described = model.describe()
+    cards = [macro("parts", "kind", kind=row) for row in described.to_dicts()]
+    brief = table(
+        _ONE_PAGE,
+        model.one_page_visits(),
+        Column("section", "Landing in", "url"),
+        Column("page", "Most often on", "page"),
+        Column("people", "People"),
+        Column("visits", "Visits"),
+        note="One page says little about a visit's kind, so these are shown apart.",
+        bars="visits",
+    )
+    return [beside(*cards), *map(aside, model.notes_), beside(_map(model, described), _curve(model.curve_)), brief]
+
+
+def _map(model: Segments, described: pl.DataFrame) -> Markup:
+    if described.height < 2:
+        return Markup()
+    points = model.map().filter(pl.col("segment") >= 0).select("x", "y", group="segment")
+    note = f"Each of the {words.count(points.height)} dots is a visit. Visits to like pages lie close together."
+    return charts.scatter("A map of the visits", points, dict(described["segment", "name"].rows()), note)
+
+
+def _curve(curve: pl.DataFrame) -> Markup:
+    if curve.height < 2:
+        return Markup()
+    chosen = curve["chosen"].arg_max() or 0
+    return charts.lines(
+        f"Why {words.counted(curve['k'][chosen], 'kind')}",
+        curve["k"].cast(pl.String).to_list(),
+        {"Bits a page": curve["bits"].to_list()},
+        words.number,
+        "How well each number of kinds foretells the pages of other visits, in bits. More kinds gain little.",
+        chosen,
+    )

@@ -1,0 +1,96 @@
+"""Numbers and log text as a reader would have them written."""
+
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
+
+LONGEST_TEXT = 200
+
+
+def text(value: object, limit: int = LONGEST_TEXT) -> str:
+    """Log text with invisible characters spelled out, and the middle of a very long one left out."""
+    whole = str(value)
+    if not whole.isprintable():
+        whole = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
+    head = limit // 3
+    return whole if len(whole) <= limit else f"{whole[:head]}…{whole[head - limit + 1 :]}"
+
+
+def name(page: object) -> str:
+    """A page as a sentence names it."""
+    return "the home page" if page == "/" else text(page, 80)
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def counted(value: float, one: str, many: str = "") -> str:
+    return f"{count(value)} {one if value == 1 else many or one + 's'}"
+
+
+def people(value: float) -> str:
+    return counted(value, "person", "people")
+
+
+def number(value: float) -> str:
+    return count(value) if abs(value) >= 100 else f"{round(value, 1 if abs(value) >= 1 else 2):g}"
+
+
+def share(value: float) -> str:
+    """A percentage that never rounds a few to none, or nearly all to all."""
+    if 0 < value < 0.001:
+        return "<0.1%"
+    if 0.995 <= value < 1:
+        return ">99%"
+    return f"{value:.1%}" if 0 < value < 0.0995 else f"{value:.0%}"
+
+
+def times(value: float) -> str:
+    if value > 100:
+        return "over 100×"
+    return f"{value:.0f}×" if value >= 10 else f"{value:.1f}×"
+
+
+def duration(seconds: float) -> str:
+    if 0 < seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.5:
+        return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if rest and minutes < 10 else f"{round(seconds / 60)} min"
+
+
+def size(value: float) -> str:
+    power = min((len(str(int(value))) - 1) // 3, 4)
+    return f"{number(value / 1000**power)} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def period(first: datetime, last: datetime) -> str:
+    if first.date() == last.date():
+        return f"{day(first)}, {first:%H:%M} to {last:%H:%M}"
+    return f"{day(first).removesuffix(f' {last.year}')} to {day(last)}"
+
+
+def span(start: datetime, end: datetime) -> str:
+    """A period that stops just short of `end`."""
+    if start.time() != time() or end.time() != time():
+        return f"{day(start)} {start:%H:%M} to {day(end)} {end:%H:%M}"
+    last = end - timedelta(days=1)
+    return day(start) if last <= start else period(start, last)
+
+
+def zone(name: str) -> str:
+    """A time zone. The sign in a name such as Etc/GMT+4 is the opposite of the usual one."""
+    offset = name.removeprefix("Etc/GMT")
+    return name if offset == name else "UTC" + offset.translate(str.maketrans("+-", "−+"))
+
+
+def listed(items: Iterable[str], last_word: str = "and") -> str:
+    *rest, last = items
+    return f"{', '.join(rest)} {last_word} {last}" if rest else last
