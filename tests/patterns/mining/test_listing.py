@@ -114,6 +114,19 @@ def test_work_split_over_many_tasks_gives_the_twins_sequences(contiguous):
     assert table["support"].to_numpy() == pytest.approx(table["count"].to_numpy() / 4000)
 
 
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+def test_closed_and_maximal_itemsets_of_larger_input(kind):
+    lists = random_lists(1500, 14, 12)
+    plain = counted_sequences([sorted(set(pages)) for pages in lists], 3, False)
+    ours = as_dict(itemsets(Sessions.from_lists(lists), 0.002, kind=kind), sorted)
+    assert ours == narrowed(plain, kind, False, "", "", 1, None)
+
+
+def test_closed_itemsets_are_found_where_all_are_too_many():
+    table = itemsets(Sessions.from_lists([range(100), range(100), range(50, 150)]), 0.5, kind="closed")
+    assert [(len(pages), count) for pages, count, _ in table.rows()] == [(50, 3), (100, 2)]
+
+
 def test_stacks_grow_when_a_small_input_has_many_patterns():
     table = itemsets(Sessions.from_lists([list("abcdefghijklmnopqr")] * 2), 1)
     assert table.height == table["pages"].n_unique() == 2**18 - 1

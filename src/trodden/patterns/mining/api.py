@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -12,10 +11,8 @@ from trodden.patterns.mining.association import all_rules
 from trodden.patterns.mining.best import best_patterns, best_rules
 from trodden.patterns.mining.query import Pages, Query
 from trodden.patterns.mining.thresholds import MAX_PATTERNS, Listing
-from trodden.patterns.mining.tree import Level, as_table, unabsorbed
+from trodden.patterns.mining.tree import Kind, Level, as_table, unabsorbed
 from trodden.visits import Sessions
-
-Kind = Literal["all", "closed", "maximal"]
 
 
 def itemsets(
@@ -39,8 +36,8 @@ def itemsets(
     A set must hold a page that matches `containing`, if that is given, and none that matches `without`. An empty result
     comes with a `NoPatternsWarning`, and more than `max_patterns` raise a `LimitError`; both name a better support.
     """
-    query = Query(sessions, "set", containing, without, min_length, max_length, top)
-    return _patterns(query, "itemsets", min_support, kind, max_patterns)
+    query = Query(sessions, "set", containing, without, min_length, max_length, top, kind)
+    return _patterns(query, "itemsets", min_support, max_patterns)
 
 
 def sequences(
@@ -61,8 +58,10 @@ def sequences(
     The options and columns are those of `itemsets`. The best few also have `completion`: the share of the sessions with
     the first page that hold the whole sequence.
     """
-    query = Query(sessions, "contiguous" if contiguous else "gaps", containing, without, min_length, max_length, top)
-    return _patterns(query, "sequences", min_support, kind, max_patterns)
+    query = Query(
+        sessions, "contiguous" if contiguous else "gaps", containing, without, min_length, max_length, top, kind
+    )
+    return _patterns(query, "sequences", min_support, max_patterns)
 
 
 def rules(
@@ -91,21 +90,19 @@ def rules(
     return _explained_if_empty(best_rules(query, min_confidence), listing)
 
 
-def _patterns(query: Query, noun: str, min_support: float | None, kind: Kind, max_patterns: int) -> pl.DataFrame:
-    if kind not in get_args(Kind):
-        raise TroddenError(f"kind must be one of {', '.join(get_args(Kind))}, not {kind!r}.")
+def _patterns(query: Query, noun: str, min_support: float | None, max_patterns: int) -> pl.DataFrame:
     if min_support is not None:
-        return Listing(query, noun, partial(_tabulate, query, kind), kind != "all").at(min_support, max_patterns)
-    if kind != "all":
-        raise TroddenError(f"Listing the {kind} {noun} needs a support. Give one, such as --min-support 1%.")
+        return Listing(query, noun, partial(_tabulate, query)).at(min_support, max_patterns)
+    if query.kind != "all":
+        raise TroddenError(f"Listing the {query.kind} {noun} needs a support. Give one, such as --min-support 1%.")
     query = query if query.max_length == 1 else replace(query, min_length=max(query.min_length, 2))
-    return _explained_if_empty(best_patterns(query), Listing(query, noun, partial(_tabulate, query, kind)))
+    return _explained_if_empty(best_patterns(query), Listing(query, noun, partial(_tabulate, query)))
 
 
-def _tabulate(query: Query, kind: Kind, levels: list[Level], most: int) -> pl.DataFrame:
-    kept = [query.admits(level) for level in levels]
-    if kind != "all":
-        kept = [both & marks for both, marks in zip(kept, unabsorbed(levels, kind == "closed"), strict=True)]
+def _tabulate(query: Query, levels: list[Level], most: int) -> pl.DataFrame:
+    kept = [query.admits(level) & (level.count > 0) for level in levels]
+    if query.kind != "all" and query.shape != "set":
+        kept = [both & marks for both, marks in zip(kept, unabsorbed(levels, query.kind == "closed"), strict=True)]
     chosen = [
         (level, None if marks.all() else np.flatnonzero(marks)) for level, marks in zip(levels, kept, strict=True)
     ]

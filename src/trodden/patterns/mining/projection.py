@@ -4,6 +4,9 @@ A *row* is a run of items in `cells` that ends with 0, and stands for as many se
 *places* are the cells that follow it, each with its row. Growing a pattern copies what follows it into new rows,
 without the items that have become rare, and merges rows that come out equal. All of it lives on stacks.
 
+For closed and maximal itemsets a place is the start of its row, so that the items before the last are weighed too. An
+item that all of a pattern's rows hold is in every closed set that holds the pattern, so branches that skip it are cut.
+
 Indices are unsigned in the hot loops, which spares Numba's test for negative ones.
 """
 
@@ -13,6 +16,7 @@ from trodden.kernels import kernel
 from trodden.patterns.mining.tree import Array
 
 OUT_OF_ROOM, OVER_BUDGET = -1, -2
+ALL, CONTIGUOUS, CLOSED, MAXIMAL = range(4)
 PATTERNS, PAGES, STEPS = range(3)
 """A budget: patterns found, the sum of their lengths, and cells read."""
 ITEM, LENGTH, WEIGHT, FIRST_PLACE, LAST_PLACE, FREE_CELL, FREE_PLACE, FREE_ROW = range(8)
@@ -20,6 +24,8 @@ ITEM, LENGTH, WEIGHT, FIRST_PLACE, LAST_PLACE, FREE_CELL, FREE_PLACE, FREE_ROW =
 SUM, SEEN_IN, SIZE, NEXT_PLACE, TOUCHED = range(5)
 """The rows of the tallies by item: its weight, its last row plus one, its places, and where its next place goes.
 The last row lists the items that have tallies."""
+_KEPT = 1
+"""As a next place: the item stays in the rows, but is not added to the pattern here."""
 
 
 @kernel
@@ -27,7 +33,7 @@ def grow(  # noqa: C901
     pending: int,
     stack: Array,
     needed: Array,
-    contiguous: bool,
+    mode: int,
     cells: Array,
     places: Array,
     rows: Array,
@@ -40,9 +46,10 @@ def grow(  # noqa: C901
 
     A pattern of length n needs a weight of `needed[n - 1]`, and `needed` ends with a weight that none has. `found` gets
     each one's last item, length and weight, depth first. `rows` holds each row's weight and first cell, `twins` is a
-    hash table of rows, and `tallies` starts at zero. `budget` is counted down.
+    hash table of rows, and `tallies` starts at zero. `budget` is counted down. An itemset that is not closed, or not
+    maximal, as `mode` asks, is found with a weight of 0.
     """
-    count = 0
+    count, contiguous, whole_rows = 0, mode == CONTIGUOUS, mode >= CLOSED
     while pending:
         pending -= 1
         length, first, last = stack[pending, LENGTH], stack[pending, FIRST_PLACE], stack[pending, LAST_PLACE]
@@ -53,8 +60,8 @@ def grow(  # noqa: C901
         )
         if count == found.shape[1]:
             return OUT_OF_ROOM
-        found[0, count], found[1, count], found[2, count] = stack[pending, ITEM], length, stack[pending, WEIGHT]
-        count += 1
+        own_item, own_weight = stack[pending, ITEM], stack[pending, WEIGHT]
+        found[0, count], found[1, count], found[2, count] = own_item, length, own_weight
 
         # Weigh the items that follow.
         touched = read = 0
@@ -81,13 +88,26 @@ def grow(  # noqa: C901
         if max(free_cell, free_place, free_row) + read >= len(cells) or pending + touched > len(stack):
             return OUT_OF_ROOM
 
+        lowest, highest = 0, tallies.shape[1]
+        if whole_rows:
+            lowest, tallies[SUM, own_item] = own_item, 0
+            for index in range(touched):
+                item = uint32(tallies[TOUCHED, index])
+                if tallies[SUM, item] == own_weight:
+                    highest = min(highest, item)
+                if tallies[SUM, item] >= (own_weight if mode == CLOSED else needed[0]):
+                    found[2, count] = 0
+        count += highest > lowest
+
         # Push the frequent ones, and set places aside for those that can grow further.
         children, first_place = pending, free_place
         for index in range(touched):
             item = uint32(tallies[TOUCHED, index])
             weight, size = tallies[SUM, item], tallies[SIZE, item]
             tallies[SUM, item] = tallies[SEEN_IN, item] = tallies[SIZE, item] = 0
-            if weight >= needed[length]:
+            if weight >= needed[length] and not lowest < item <= highest:
+                tallies[NEXT_PLACE, item] = _KEPT
+            elif weight >= needed[length]:
                 stack[pending, ITEM], stack[pending, LENGTH], stack[pending, WEIGHT] = item, length + 1, weight
                 stack[pending, FIRST_PLACE] = free_place
                 pending += 1
@@ -125,8 +145,8 @@ def grow(  # noqa: C901
             for cell in range(start, stop):
                 item = cells[cell]
                 target = uint32(tallies[NEXT_PLACE, item])
-                if target and (contiguous or tallies[SEEN_IN, item] != row + 1):
-                    places[target, 0], places[target, 1] = cell + 1, row
+                if target > _KEPT and (contiguous or tallies[SEEN_IN, item] != row + 1):
+                    places[target, 0], places[target, 1] = start if whole_rows else cell + 1, row
                     tallies[SEEN_IN, item], tallies[NEXT_PLACE, item] = row + 1, target + 1
 
         for child in range(children, pending):
@@ -134,4 +154,6 @@ def grow(  # noqa: C901
             stack[child, LAST_PLACE] = max(stack[child, FIRST_PLACE], tallies[NEXT_PLACE, item])
             stack[child, FREE_CELL], stack[child, FREE_PLACE], stack[child, FREE_ROW] = free_cell, free_place, free_row
             tallies[SEEN_IN, item] = tallies[NEXT_PLACE, item] = 0
+        for index in range(touched * whole_rows):
+            tallies[NEXT_PLACE, tallies[TOUCHED, index]] = 0
     return count

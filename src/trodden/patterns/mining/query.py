@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.mining.tree import Array, Level, Shape
+from trodden.patterns.mining.tree import Array, Kind, Level, Shape
 from trodden.visits import Sessions
 from trodden.visits.globs import matches
 
@@ -28,8 +28,11 @@ class Query:
     min_length: int = 1
     max_length: int | None = None
     top: int | None = None
+    kind: Kind = "all"
 
     def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise TroddenError(f"kind must be one of {', '.join(get_args(Kind))}, not {self.kind!r}.")
         for name, value in {"top": self.top, "min_length": self.min_length}.items():
             if value is not None and value < 1:
                 raise TroddenError(f"{name} must be 1 or more, not {value}.")
@@ -68,7 +71,7 @@ class Query:
         if most_views and self.sessions.lengths.max(initial=0) > most_views:
             early = np.arange(len(session)) - self.sessions.offsets[session] < most_views
             session, page = session[early], page[early]
-        return Database(session, page, self.shape, least, self.usable, focus)
+        return Database(session, page, self.shape, self.kind, least, self.usable, focus)
 
     def admits(self, level: Level) -> Array:
         """Mark the patterns that pass the filters."""

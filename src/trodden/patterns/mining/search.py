@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.kernels import in_threads
-from trodden.patterns.mining.projection import OUT_OF_ROOM, STEPS, TOUCHED, grow
-from trodden.patterns.mining.tree import FOCUS_SHIFT, Array, Level, Shape, as_levels
+from trodden.patterns.mining.projection import ALL, CLOSED, CONTIGUOUS, MAXIMAL, OUT_OF_ROOM, STEPS, TOUCHED, grow
+from trodden.patterns.mining.tree import FOCUS_SHIFT, Array, Kind, Level, Shape, as_levels
 
 NEVER = 2**62
 _PAGES_A_PATTERN = 15
 _TASKS = 48
 _CELLS_A_TASK = 2_000
 _MOST_ROOM = 2**26
+_SET_MODES = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 
 
 class Found(NamedTuple):
@@ -27,13 +28,22 @@ class Database:
 
     An itemset is a sequence in rows whose items are sorted and distinct, so one search serves all shapes. Only
     `usable` pages with at least `least` views take part. If `focus` marks some sessions, only those count towards a
-    threshold, though a pattern's count is still that of all.
+    threshold, though a pattern's count is still that of all. Itemsets that are not of the `kind` asked for are left
+    out, or have a count of 0.
     """
 
     def __init__(
-        self, session: Array, page: Array, shape: Shape, least: int, usable: Array, focus: Array | None = None
+        self,
+        session: Array,
+        page: Array,
+        shape: Shape,
+        kind: Kind,
+        least: int,
+        usable: Array,
+        focus: Array | None = None,
     ) -> None:
         self.shape = shape
+        self.mode = {"set": _SET_MODES[kind], "gaps": ALL, "contiguous": CONTIGUOUS}[shape]
         sessions = int(session[-1]) + 1 if len(session) else 0
         self.weights = 1 + ((np.ones(sessions, np.int64) if focus is None else focus.astype(np.int64)) << FOCUS_SHIFT)
 
@@ -58,7 +68,8 @@ class Database:
         every = item, view, session.view(np.uint32).take(view)
         first = every if shape == "set" else _where_changing(item, every[2], *every)
         item, view, row = every if shape == "contiguous" else first
-        self.places = np.stack([view + row + 1, row], axis=1)
+        after = view + 1 if self.mode < CLOSED else np.searchsorted(session, np.arange(sessions)).take(row)
+        self.places = np.stack([after.astype(np.uint32) + row, row], axis=1)
         items = np.arange(len(self.page_of) + 1, dtype=np.uint32)
         self.first_place = np.searchsorted(item, items)
         self.item_weights = np.add.reduceat(self.weights.take(first[2]), np.searchsorted(first[0], items[1:-1]))
@@ -88,7 +99,7 @@ class Database:
         parts = [part for part in in_threads(work, range(tasks)) if part]
         if left.min() < 0:
             return None
-        levels = as_levels(*map(np.concatenate, zip(*parts, strict=True)), shape=self.shape) if parts else []
+        levels = as_levels(self.shape, *map(np.concatenate, zip(*parts, strict=True))) if parts else []
         return Found(levels, int((allowed - left)[STEPS]))
 
 
@@ -112,13 +123,13 @@ class _Room:
 
     def grow(self, first: Array, needed: Array, budget: Array) -> int:
         data = self.database
-        free = len(data.cells), len(data.places), len(data.weights)
+        free = len(data.cells), len(data.places) + 1, len(data.weights)
         columns = first, 1, data.item_weights[first - 1], data.first_place[first], data.first_place[first + 1], *free
         for number, column in enumerate(columns):
             self.stack[: len(first), number] = np.asarray(column)
         tallies = np.zeros((TOUCHED + 1, len(data.page_of)), np.int64)
         stacks = self.cells, self.places, self.rows, self.twins
-        return grow(len(first), self.stack, needed, data.shape == "contiguous", *stacks, tallies, budget, self.found)
+        return grow(len(first), self.stack, needed, data.mode, *stacks, tallies, budget, self.found)
 
 
 def _sorted_pairs(major: Array, minor: Array) -> tuple[Array, Array]:

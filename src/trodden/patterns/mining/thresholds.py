@@ -33,8 +33,6 @@ class Listing:
     query: Query
     noun: str
     tabulate: Callable[[list[Level], int], pl.DataFrame | None]
-    look_ahead: int = 0
-    """How far past `max_length` the search must go."""
 
     def at(self, min_support: float, max_patterns: int) -> pl.DataFrame:
         if not 0 < min_support <= 1:
@@ -69,8 +67,8 @@ class Listing:
 
     def _attempt(self, database: "Database", least: int, patterns: int) -> pl.DataFrame | None:
         longest = int(self.query.sessions.lengths.max(initial=1))
-        if self.query.max_length:
-            longest = min(longest, self.query.max_length + self.look_ahead)
+        longest = min(longest, self.query.max_length or longest)
+        longest += self.query.kind != "all"  # whether a pattern is closed depends on those one page longer
         steps = patterns * _STEPS_A_PATTERN + len(database.cells) * _STEPS_A_VIEW
         found = database.search([least] * longest, patterns, steps)
         return None if found is None else self.tabulate(found.levels, patterns)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Shape = Literal["set", "gaps", "contiguous"]
+Kind = Literal["all", "closed", "maximal"]
 FOCUS_SHIFT = 32
 """A weight counts all sessions in its lower half, and the sessions in focus in its upper half."""
 
@@ -70,7 +71,7 @@ def _as_records(matrix: Array) -> Array:
     return matrix.view(f"V{matrix.itemsize * matrix.shape[1]}")[:, 0]
 
 
-def as_levels(page: Array, length: Array, weight: Array, shape: Shape) -> list[Level]:
+def as_levels(shape: Shape, page: Array, length: Array, weight: Array) -> list[Level]:
     """Turn patterns in depth-first order, each given by its last page, into levels."""
     order = np.argsort(length.astype(np.min_scalar_type(length.max(initial=0))), kind="stable")
     levels: list[Level] = []
@@ -83,7 +84,7 @@ def as_levels(page: Array, length: Array, weight: Array, shape: Shape) -> list[L
 
 
 def unabsorbed(levels: list[Level], same_count: bool) -> list[Array]:
-    """Mark the patterns that no longer one holds (maximal), or no longer one of the same count (closed)."""
+    """Mark the sequences that no longer one holds (maximal), or no longer one of the same count (closed)."""
     kept = [np.ones(len(level.count), bool) for level in levels]
     for above, level, marks in zip(levels, levels[1:], kept, strict=False):
         for shorter in level.shorter.T:
