@@ -1,0 +1,79 @@
+"""How often each method is right about sessions later than those that it learnt from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trodden.errors import TooLittleDataError
+from trodden.kernels import in_threads
+from trodden.predict.methods import Effort, best_pages, choose, fit_method
+from trodden.predict.model import NextPage
+from trodden.predict.periods import first_later, latest
+from trodden.predict.trail import EDGE, Site, at_most, clicks_in
+from trodden.visits import Sessions
+
+BASELINES = ("markov", "popularity")
+SCORES = ("hit_at_1", "hit_at_3", "hit_at_10", "mrr")
+LEAST_CLICKS = 20
+_RANKED = 20
+_CURVE = (1, 3, 9, 27)
+"""The learning curve divides the earlier sessions by each of these."""
+_LEAST_CURVE_SESSIONS = 20
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`accuracy` has a row for the method and each baseline, and `learning_curve` has those for each training size.
+
+    A hit at k is a click on one of the k likeliest pages. `mrr` is the mean of 1 / the click's rank, or 0 beyond 20.
+    """
+
+    accuracy: pl.DataFrame
+    learning_curve: pl.DataFrame
+    train_sessions: int
+    test_sessions: int
+    test_clicks: int
+    notes: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        return {name: each.to_dicts() if isinstance(each, pl.DataFrame) else each for name, each in vars(self).items()}
+
+
+def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: int = 10_000) -> Evaluation:
+    """Fit a model of these settings to the first 80% of sessions, and test it on up to `max_clicks` of the rest.
+
+    The curve's smaller fits take the latest of the first 80%. Where a network has too little data its row holds the
+    counts' scores, as `NextPage` would give.
+    """
+    model = model or NextPage()
+    effort, sessions = model.effort(), latest(sessions, model.window)
+    site, cut = Site(sessions.pages.to_list()), first_later(sessions)
+    trail = site.trail_of(sessions)
+    edges = np.flatnonzero(trail == EDGE)
+    later = trail[edges[cut] :]
+    name, notes = choose(model.method, trail[: edges[cut] + 1])
+    clicks = at_most(clicks_in(later), max_clicks, np.random.default_rng(model.random_state))
+    if len(clicks) < LEAST_CLICKS or cut == 0:
+        raise TooLittleDataError(
+            f"Measuring accuracy takes {LEAST_CLICKS} clicks from one page to another in the last fifth of the visits,"
+            f" after some earlier visits. There are {len(clicks)}. Give it a longer log."
+        )
+
+    def score(size: int) -> list[tuple[Any, ...]]:
+        taught = trail[edges[cut - size] : edges[cut] + 1]
+        lighter = effort if size == cut else Effort(effort.hidden_units, max(effort.max_examples // 4, 1_000))
+        rows = []
+        for method in dict.fromkeys((name, *BASELINES)):
+            fitted = fit_method(choose(method, taught)[0], site, taught, lighter, model.random_state)
+            hits = best_pages(fitted, later, clicks, _RANKED).pages == later[clicks + 1, None]
+            ranks = np.where(hits.any(axis=1), hits.argmax(axis=1) + 1, np.inf)
+            rows.append((size, method, *(np.mean(ranks <= top) for top in (1, 3, 10)), np.mean(1 / ranks)))
+        return rows
+
+    sizes = [cut // each for each in _CURVE if each == 1 or cut // each >= _LEAST_CURVE_SESSIONS]
+    rows = [row for some in reversed(in_threads(score, sizes)) for row in some]
+    curve = pl.DataFrame(rows, schema=["sessions", "method", *SCORES], orient="row")
+    accuracy = curve.filter(pl.col("sessions") == cut).drop("sessions")
+    return Evaluation(accuracy, curve, cut, len(sessions) - cut, len(clicks), notes)

@@ -1,0 +1,49 @@
+"""What every method of prediction takes and gives."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from trodden.predict.trail import Floats, Places, Site, Tokens
+
+CANDIDATES = 40
+"""The most pages that are ranked for one history."""
+
+
+class Forecast(NamedTuple):
+    """What comes next, a row for each history: pages in no order, padded with `EDGE` at probability 0."""
+
+    pages: Tokens
+    probabilities: Floats
+    leave: Floats
+
+    def best(self, top: int) -> Self:
+        order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, : min(top, CANDIDATES)]
+        rows = np.arange(len(order))[:, None]
+        return type(self)(self.pages[rows, order], self.probabilities[rows, order], self.leave)
+
+
+class Effort(NamedTuple):
+    """A network's size, and the most examples that it learns from."""
+
+    hidden_units: int = 20
+    max_examples: int = 50_000
+
+
+class Method(ABC):
+    """Counts are rebuilt from the trail, so the trail and `weights` are all that a saved model holds."""
+
+    least_clicks: ClassVar[int] = 0
+
+    def __init__(self, site: Site, trail: Tokens) -> None:
+        self.site, self.trail = site, trail
+        self.weights: dict[str, Floats] = {}
+
+    def learn(self, effort: Effort, rng: np.random.Generator) -> dict[str, Floats]:
+        """Give the weights of a method that has any."""
+        return {}
+
+    @abstractmethod
+    def forecast(self, asked: Tokens, places: Places) -> Forecast:
+        """What follows each of `places` in a trail of histories."""

@@ -1,0 +1,44 @@
+"""How each candidate stands to the history: whether it was seen, and where it lies in the URL tree."""
+
+import numpy as np
+
+from trodden.kernels import kernel
+from trodden.predict.methods.votes import LONGEST_HISTORY
+from trodden.predict.trail import EDGE, Floats, Places, Tokens
+
+SEEN, LATELY, TIMES, PREVIOUS, WAY_BACK, SHARED, UP, DOWN, SUCCESSOR, NEARBY, LENGTH, RETURNED = range(12)
+RELATIONS = 12
+
+
+@kernel
+def relate(
+    ancestors: Tokens, asked: Tokens, places: Places, lengths: Places, tokens: Tokens, inputs: Floats, first: int
+) -> None:
+    """Fill the rows of `inputs` from `first` on."""
+    for history in range(len(places)):
+        at, seen, out = places[history], min(lengths[history], LONGEST_HISTORY), inputs[history, first:]
+        last, way_back, returned = asked[at], EDGE, False
+        for ago in range(seen):
+            if asked[at - ago] == last:
+                way_back, returned = asked[at - ago - 1], ago > 0
+        length = np.log(1 + seen)
+        for outcome in range(tokens.shape[1]):
+            out[LENGTH, outcome], out[RETURNED, outcome] = length, returned
+            page, times, latest = tokens[history, outcome], 0, 0
+            if page == EDGE:
+                continue
+            for ago in range(seen - 1, 0, -1):
+                if asked[at - ago] == page:
+                    times, latest = times + 1, ago
+            if times:
+                out[SEEN, outcome], out[LATELY, outcome] = 1, 1 / np.sqrt(latest)
+                out[TIMES, outcome], out[PREVIOUS, outcome] = np.log(times), latest == 1
+                out[WAY_BACK, outcome] = page == way_back
+            shared = up = down = 0
+            for level in range(ancestors.shape[1]):
+                here, there = ancestors[last, level], ancestors[page, level]
+                shared += here == there and here >= 0
+                up += here != there and here >= 0
+                down += here != there and there >= 0
+            out[SHARED, outcome], out[UP, outcome], out[DOWN, outcome] = shared, min(up, 3), min(down, 3)
+            out[SUCCESSOR, outcome], out[NEARBY, outcome] = page == last + 1, 1 / np.sqrt(1 + abs(page - last))

@@ -1,0 +1,41 @@
+"""Which sessions teach, and which test."""
+
+import re
+
+from trodden.errors import TooLittleDataError, TroddenError
+from trodden.visits import Sessions
+
+Window = int | str | None
+TEACHING_SHARE = 0.8
+MOST_VIEWS = 10_000_000
+_HOURS = {"h": 1, "d": 24, "w": 168}
+
+
+def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIEWS) -> Sessions:
+    """The sessions within a window, which is a number of them or a time such as `14d`, and within `most_views`."""
+    if not isinstance(sessions, Sessions):
+        raise TroddenError("This takes Sessions. For lists of pages, use trodden.Sessions.from_lists(lists).")
+    if not len(sessions):
+        raise TooLittleDataError("There are no sessions to learn from.")
+    first = max(_first_within(sessions, window), int(sessions.offsets.searchsorted(sessions.offsets[-1] - most_views)))
+    return sessions[min(first, len(sessions) - 1) :] if first else sessions
+
+
+def _first_within(sessions: Sessions, window: Window) -> int:
+    if window is None:
+        return 0
+    size = re.fullmatch(r"([1-9]\d{0,8}) *(?:([hdw])(?:ours?|ays?|eeks?)?)?", str(window).strip().lower())
+    if not size:
+        raise TroddenError(f"The window is a number of sessions, or a time such as 12h, 14d or 4w, not {window!r}.")
+    if not size[2]:
+        return max(len(sessions) - int(size[1]), 0)
+    if not sessions.has_times:
+        raise TroddenError(f"These sessions have no times, so give the window as a number of sessions, not {window!r}.")
+    starts = sessions.views["time"].gather(sessions.offsets[:-1])
+    hours_old = (starts.max() - starts).dt.total_seconds() / 3600
+    return int((hours_old > int(size[1]) * _HOURS[size[2]]).sum())
+
+
+def first_later(sessions: Sessions) -> int:
+    """The number of the first session that is held back as a test."""
+    return int(TEACHING_SHARE * len(sessions))
