@@ -74,7 +74,7 @@ class AccessLog:
     def jobs(self, chunks: Iterable[Chunk]) -> Iterator[Job]:
         fields = ""
         for chunk in chunks:
-            latest = w3c.last_fields(chunk.data) if b"#" in chunk.data else None
+            latest = w3c.last_fields(chunk.data)
             yield partial(self.read, chunk, fields, latest)
             fields = latest or fields
 

@@ -60,12 +60,9 @@ Job = Callable[[], Batch]
 def request_table(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
     """Put columns into the schema of requests, with nulls for those that are missing."""
     height = len(columns["line"])
-    return pl.DataFrame(
-        {
-            name: columns[name].cast(kind, strict=False) if name in columns else pl.Series(dtype=kind).clear(height)
-            for name, kind in REQUEST_SCHEMA.items()
-        }
-    )
+    typed = {name: columns[name].cast(kind, strict=False) for name, kind in REQUEST_SCHEMA.items() if name in columns}
+    nulls = {kind: pl.Series(dtype=kind).clear(height) for kind in {REQUEST_SCHEMA[name] for name in REQUEST_SCHEMA.keys() - typed}}
+    return pl.DataFrame({name: typed[name] if name in typed else nulls[kind] for name, kind in REQUEST_SCHEMA.items()})
 
 
 def in_line_order(parts: list[pl.DataFrame]) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """A stream of bytes to chunks of whole lines, in bounded memory."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -51,7 +52,7 @@ def read_chunks(path: str, opened: Opened) -> Iterator[Chunk]:
                 continue
             started, block = LONG_LINE_MARK, block[block.index(b"\n") :]
         if end := block.rfind(b"\n") + 1:
-            yield Chunk(b"".join((started, memoryview(block)[:end])), opened.done())
+            yield Chunk(b"".join((started, memoryview(block)[:end])) if started else block[:end], opened.done())
             started = block[end:]
         else:
             started += block
@@ -61,8 +62,21 @@ def read_chunks(path: str, opened: Opened) -> Iterator[Chunk]:
 
 def _utf8_blocks(opened: Opened) -> Iterator[bytes]:
     encoding = encoding_of(opened.content)
-    blocks = iter(lambda: opened.content.read(CHUNK_BYTES), b"")
+    blocks = _blocks(opened)
     return blocks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(blocks, encoding, KEEP_BYTES))
+
+
+def _blocks(opened: Opened) -> Iterator[bytes]:
+    """In a plain file, looking ahead for a line's end saves copying each block."""
+    position = 0
+    while True:
+        size = CHUNK_BYTES
+        if opened.in_place and hasattr(os, "pread"):
+            size += os.pread(opened.stored.fileno(), 4096, position + size).find(b"\n") + 1
+        if not (block := opened.content.read(size)):
+            return
+        position += len(block)
+        yield block
 
 
 def _without_padding(block: bytes) -> bytes:

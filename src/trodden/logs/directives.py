@@ -76,8 +76,8 @@ VARIABLES = {
     "milliseconds": FIELDS["milliseconds"],
     "microseconds": FIELDS["microseconds"],
     **{name: FIELDS[role] for name, role in NGINX_VARIABLES.items()},
-    "ident": Field(pattern="[^ .:]+", check="-"),
-    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*|- [^"\[]*', holds=" "),
+    "ident": Field(pattern="[^ .:]+", check="-", usual="-"),
+    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*|- [^"\[]*', holds=" ", usual="-"),
 }
 
 

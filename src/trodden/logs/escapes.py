@@ -44,8 +44,9 @@ def _backslash_meaning(escape: str) -> str:
 
 
 def _replaced(text: pl.Series, mark: str, pattern: str, meaning: Callable[[str], str]) -> pl.Series:
-    marked = text.filter(text.str.contains(mark, literal=True))
-    if marked.is_empty():
+    if not (marked := text.str.contains(mark, literal=True)).any():
         return text
-    escapes = sorted(marked.str.extract_all(pattern).explode().drop_nulls().unique(), key=len, reverse=True)
-    return text.str.replace_many(escapes, list(map(meaning, escapes)), leftmost=True) if escapes else text
+    places = marked.arg_true()
+    values = text.gather(places)
+    escapes = sorted(values.str.extract_all(pattern).explode().drop_nulls().unique(), key=len, reverse=True)
+    return text.clone().scatter(places, values.str.replace_many(escapes, list(map(meaning, escapes)), leftmost=True)) if escapes else text

@@ -17,15 +17,17 @@ CLOCK = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 COMMON_TIME = f"[0-9]{{2}}/[A-Za-z]{{3}}/[0-9]{{4}}:{CLOCK}"
 METHOD = "[A-Za-z][A-Za-z_-]*"
+REQUEST_LINE = rf"^(?P<method>{METHOD}) +(?P<target>(?:/|\*|[^ /]+:).*?)(?: +HTTP/[0-9.]*| +-)? *$"
 
 
 @dataclass(frozen=True)
 class Field:
     """One value in a line. Without a `role` it is passed over; without a `pattern` it runs to its delimiter.
 
-    Splitting a line is quicker than matching it. Each value that splitting gives is held to `check`, a pattern or,
-    for speed, a plain text; a line that fails goes to the whole line's pattern. `holds` lists the characters that a
-    value has inside it, which rule them out as separators unless its `width` is fixed.
+    Splitting a line is quicker than matching it. Each value that splitting gives is held to `check`, and a line
+    that fails goes to the whole line's pattern. `holds` lists the characters that a
+    value has inside it, which rule them out as separators unless its `width` is fixed. A `usual`
+    value is taken for literal text when nearly every line has it.
     """
 
     role: str | None = None
@@ -34,6 +36,7 @@ class Field:
     holds: str = ""
     width: int | None = None
     strftime: str | None = None
+    usual: str | None = None
 
 
 def checked(role: str | None, pattern: str, holds: str = "") -> Field:
@@ -119,15 +122,13 @@ def _request(texts: Texts) -> Texts:
 
 def _request_line(request: pl.Series) -> Texts:
     """`GET /a HTTP/1.1`. Nearly all are a plain GET; the others may lack the protocol or be no request at all."""
-    target = request.str.strip_prefix("GET ").str.head(-len(" HTTP/1.1"))
-    plain = request.str.starts_with("GET /") & request.str.tail(9).is_in([" HTTP/1.1", " HTTP/2.0", " HTTP/1.0"])
+    target = request.str.slice(len("GET ")).str.head(-len(" HTTP/1.1"))
+    plain = request.str.starts_with("GET /") & request.str.tail(len(" HTTP/1.1")).str.starts_with(" HTTP/")
     method = _same("GET", request)
     if len(others := (~plain.fill_null(False)).arg_true()):
-        parts = request.gather(others).str.replace(" +HTTP/[0-9.]*$| +-? *$", "").str.splitn(" ", 2).struct.unnest()
-        verb, rest = parts.to_series(0), parts.to_series(1).str.strip_chars_start(" ")
-        usable = (verb.str.contains(f"^{METHOD}$") & rest.str.contains(r"^(?:/|\*$|[^ /]+:)")).fill_null(False)
-        method.scatter(others, only(verb.str.to_uppercase(), usable))
-        target.scatter(others, only(rest, usable))
+        parts = request.gather(others).str.extract_groups(REQUEST_LINE).struct.unnest()
+        method.scatter(others, parts["method"].str.to_uppercase())
+        target.scatter(others, parts["target"])
     return {"method": method, "target": target}
 
 

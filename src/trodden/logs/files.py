@@ -117,6 +117,8 @@ class Opened(NamedTuple):
     content: io.BufferedReader
     stored: IO[bytes]
     size: int | None
+    in_place: bool
+    """Whether this is a plain local file, so that it may be read at any offset."""
 
     def done(self) -> float | None:
         return min(self.stored.tell() / self.size, 1.0) if self.size else None
@@ -137,7 +139,8 @@ def open_file(path: str) -> Iterator[Opened]:
             # xopen trusts a name before the contents, and browsers unpack a download but keep its `.gz`.
             nameless = io.BufferedReader(_Content(path, stored))
             content = stack.enter_context(xopen(nameless, "rb", threads=0))
-        yield Opened(io.BufferedReader(_Content(path, content)), stored, size)
+        in_place = bool(size) and content is nameless and not is_url(path)
+        yield Opened(io.BufferedReader(_Content(path, content)), stored, size, in_place)
 
 
 @contextmanager

@@ -97,9 +97,10 @@ class JsonFormat:
 
 def _with_whole_request(texts: Texts) -> Texts:
     """People name a key `request` whether it holds the request line or just its URL."""
-    if "request" not in texts or not texts["request"].str.contains("^(?:/|https?://)").any():
+    if "request" not in texts or not (bare := texts["request"].str.contains("^(?:/|https?://)")).any():
         return texts
-    return {role: text for role, text in texts.items() if role != "request"} | {"target": texts["request"]}
+    method = texts["method"].fill_null("GET") if "method" in texts else "GET"
+    return texts | {"request": (method + " " + texts["request"]).zip_with(bare, texts["request"])}
 
 
 def json_format(name: str, mark: str, **keys: str) -> JsonFormat:

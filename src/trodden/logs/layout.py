@@ -1,6 +1,8 @@
 """A line's layout, as literal text and fields, and the two ways to take it apart: splitting and matching."""
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 
 import polars as pl
 
@@ -49,8 +51,7 @@ class Split:
             self._cut(text, list(tokens), '"')
         else:
             self._take(text, list(tokens))
-        checks = pl.DataFrame({str(number): check for number, check in enumerate(self._checks)})
-        self.fits = checks.select(pl.all_horizontal(pl.all()).fill_null(False)).to_series()
+        self.fits = reduce(operator.and_, self._checks, text.is_not_null()).fill_null(False)
 
     def _take(self, text: pl.Series, tokens: list[Token]) -> None:
         """Peel off what has a known width at either end, then cut what is left at its first delimiter."""
@@ -74,6 +75,8 @@ class Split:
         elif last.width:
             self._keep(text.str.tail(last.width), last)
             self._take(text.str.head(-last.width), tokens[:-1])
+        elif (usual := _usual_ending(tokens)) and text.head(1000).str.ends_with(usual[0]).sum() >= 0.95 * min(len(text), 1000):
+            self._take(text, [*usual[1], usual[0]])
         elif isinstance(tokens[1], str) and tokens[1][0] not in first.holds:
             self._cut(text, tokens, tokens[1][0])
         elif tokens[1] is REST and " " not in first.holds:
@@ -99,12 +102,19 @@ class Split:
             return
         if token.role:
             self.texts[token.role] = text
-        if token.check == "-":
-            self._checks.append(text == "-")
-        elif token.check:
+        if token.check:
             self._checks.append(text.str.contains(f"^(?:{token.check})$"))
         elif token.role in ("status", "bytes"):
             self._checks.append(text.cast(pl.UInt64, strict=False).is_not_null() | (text == "-"))
+
+
+def _usual_ending(tokens: list[Token]) -> tuple[str, list[Token]] | None:
+    """The text that the last tokens usually are, such as ` - -`, and the tokens before it."""
+    ending, tokens = "", list(tokens)
+    while tokens and (text := tokens[-1] if isinstance(tokens[-1], str) else tokens[-1].usual):
+        ending = text + ending
+        tokens.pop()
+    return (ending, tokens) if ending else None
 
 
 def _groups(tokens: list[Token], separator: str) -> list[list[Token]]:

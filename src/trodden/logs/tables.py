@@ -118,8 +118,7 @@ def is_parquet(opened: Opened) -> bool:
 
 def scan_parquet(path: str, opened: Opened) -> pl.LazyFrame:
     """Parquet keeps its index at the end, so a pipe, an archive or a remote file is read into memory first."""
-    in_place = opened.size and os.path.isfile(path) and os.pread(opened.stored.fileno(), 4, 0) == b"PAR1"  # noqa: PTH113
-    source: str | IO[bytes] = path if in_place else io.BytesIO(opened.content.read())
+    source: str | IO[bytes] = path if opened.in_place else io.BytesIO(opened.content.read())
     return pl.scan_parquet(source, glob=False, hive_partitioning=False)
 
 

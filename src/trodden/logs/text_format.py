@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from trodden.logs.batch import Kind, in_line_order
+from trodden.logs.batch import Kind
 from trodden.logs.escapes import without_backslashes
 from trodden.logs.fields import FREE_TEXT, HOP, Field, Texts, only, to_requests
 from trodden.logs.layout import REST, Split, Token, UnsplittableError, patterns
@@ -36,14 +36,16 @@ class TextFormat:
 
     def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         """The requests on those of the lines that are in this format."""
-        split, fits = self.split(lines["text"])
-        if fits.all():
-            return self._requests(split | {"line": lines["line"]}, clock)
-        matched = self._requests(self.match(lines.filter(~fits)), clock)
+        texts, fits = self.split(lines["text"])
         if not fits.any():
-            return matched
-        fitting = pl.DataFrame(split | {"line": lines["line"]}).filter(fits).to_dict()
-        return in_line_order([self._requests(fitting, clock), matched])
+            texts = self.match(lines)
+        elif fits.all():
+            texts["line"] = lines["line"]
+        else:
+            others = (~fits).arg_true()
+            texts = _patched(texts, others, self.match(lines[others], keep_all=True)) | {"line": lines["line"]}
+        strftime = next((each.strftime for each in fields_of(self.tokens) if each.role == "time"), None)
+        return to_requests(self.decoded(texts), clock, strftime)
 
     def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
         """The quick way: the fields, and which lines they are right for."""
@@ -58,9 +60,9 @@ class TextFormat:
             fits &= ~text.str.contains("\\", literal=True)
         return split.texts, fits.fill_null(False)
 
-    def match(self, lines: pl.DataFrame) -> Texts:
-        """The careful way: the fields of the lines that match, with their escapes undone."""
-        lines = lines.filter(self.matches(lines["text"]))
+    def match(self, lines: pl.DataFrame, keep_all: bool = False) -> Texts:
+        """The careful way: the fields with their escapes undone. With `keep_all`, nulls for a line that fails."""
+        lines = lines if keep_all else lines.filter(self.matches(lines["text"]))
         texts = lines["text"].str.extract_groups(self.pattern).struct.unnest().to_dict() | {"line": lines["line"]}
         if self.backslashes:
             texts |= {role: without_backslashes(texts[role]) for role in FREE_TEXT if role in texts}
@@ -72,16 +74,25 @@ class TextFormat:
 
     def decoded(self, texts: Texts) -> Texts:
         """The fields once the habits of this format are undone."""
-        if "rest" in texts and "seconds" not in texts and texts["rest"].str.contains_any(["rt", "_time"]).any():
-            texts = texts | {"seconds": texts["rest"].str.extract(TIMED)}
+        if "seconds" not in texts and "rest" in texts and (texts["rest"] != "").any():
+            texts = texts | {"seconds": _labelled_seconds(texts["rest"])}
         if "maybe_forwarded" in texts:
             last = texts["maybe_forwarded"]
             texts = {"forwarded_for": only(last, last.str.contains(f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"))} | texts
         return texts
 
-    def _requests(self, texts: Texts, clock: Clock) -> pl.DataFrame:
-        strftime = next((each.strftime for each in fields_of(self.tokens) if each.role == "time"), None)
-        return to_requests(self.decoded(texts), clock, strftime)
+
+def _patched(texts: Texts, places: pl.Series, patch: Texts) -> Texts:
+    height = len(next(iter(texts.values())))
+    roles = patch.keys() - {"line"}
+    return {role: texts.get(role, patch[role].clear(height)).scatter(places, patch[role]) for role in roles}
+
+
+def _labelled_seconds(rest: pl.Series) -> pl.Series:
+    """The time to serve, where it follows the format's own fields as `rt=0.123`."""
+    seconds = rest.str.strip_prefix(" rt=")
+    alone = rest.str.starts_with(" rt=") & seconds.cast(pl.Float32, strict=False).is_not_null()
+    return seconds if alone.all() else only(seconds, alone).fill_null(only(rest, ~alone).str.extract(TIMED))
 
 
 def fields_of(tokens: Sequence[Token]) -> list[Field]:

@@ -14,6 +14,7 @@ from trodden.logs.text_format import TextFormat
 from trodden.logs.times import Clock
 
 DIRECTIVE = "#Fields:"
+FIELDS_LINE = re.compile(rb"(?:\0|\xef\xbb\xbf)?#Fields:([^\r\n]*)")
 # Where two columns have one role, the earlier here is the better.
 ROLES = {
     "date": "date",
@@ -59,8 +60,8 @@ class Section(TextFormat):
         texts, fits = super().split(text)
         return texts, fits & ~text.str.contains(' "', literal=True)
 
-    def match(self, lines: pl.DataFrame) -> Texts:
-        texts = super().match(lines)
+    def match(self, lines: pl.DataFrame, keep_all: bool = False) -> Texts:
+        texts = super().match(lines, keep_all)
         return {role: text if role == "line" else text.str.replace('^"(.*)"$', "$1") for role, text in texts.items()}
 
     def decoded(self, texts: Texts) -> Texts:
@@ -103,11 +104,13 @@ def headless(fields: str) -> Section:
 
 def last_fields(data: bytes) -> str | None:
     """The columns that hold at the end of a chunk, if it names any."""
-    start = data.rfind(DIRECTIVE.encode())
-    while start > 0 and data[start - 1] not in b"\n\0\xbf":
-        start = data.rfind(DIRECTIVE.encode(), 0, start)
-    found = re.compile(rb"[^\r\n]*").match(data, start + len(DIRECTIVE))
-    return found[0].decode(errors="replace") if found and start >= 0 else None
+    end = len(data)
+    # Looking for one rare byte is many times quicker than looking for the word.
+    while (mark := data.rfind(b"#", 0, end)) >= 0:
+        end = data.rfind(b"\n", 0, mark) + 1
+        if found := FIELDS_LINE.match(data, end):
+            return found[1].decode(errors="replace")
+    return None
 
 
 @dataclass(frozen=True)
