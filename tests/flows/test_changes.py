@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from trodden import Sessions, TroddenError, patterns
+from trodden import Sessions, TroddenError, patterns, read
 from trodden.patterns.comparison import measure_sides
 from trodden.simulate import simulate
 
@@ -103,3 +103,15 @@ def test_a_day_that_is_not_over_is_left_out(site):
 def test_periods_that_cannot_be_compared(site, options, message):
     with pytest.raises(TroddenError, match=message):
         patterns.compare_periods(site.sessions, **options)
+
+
+def test_shares_differ_by_no_more_than_everything():
+    table = patterns.changes(*(visits_by(range(n, n + 50), [[page]] * 50) for n, page in ((0, "/a"), (50, "/b"))))
+    assert table.filter(kind="page")["name", "changed"].rows() == [("/a", True), ("/b", True)]
+    assert (table["low"].min(), table["high"].max()) == (-1, 1)
+
+
+def test_real_days_differ_and_their_halves_do_not(real_data):
+    july, august = (read(real_data / f"logs/nasa-1995-{day}.log.gz") for day in ("07-09", "08-01"))
+    assert ("page", "/shuttle/missions/sts-71/mission-sts-71.html") in changed(patterns.changes(july, august))
+    assert not changed(patterns.changes(july[::2], july[1::2]))

@@ -26,3 +26,8 @@ def test_people_outrank_hits_and_a_link_on_the_site_outranks_others(timed):
         ("/gone", 3, 4, "/", 2),
         ("/retried", 1, 9, None, 0),
     ]
+
+
+def test_a_request_to_sign_in_is_not_broken(timed):
+    failures = [failure(0, f"/{status}", status=status) for status in (401, 403, 499, 503)]
+    assert patterns.broken(timed([[("/", 0)]], failures))["page"].to_list() == ["/403", "/503"]

@@ -45,6 +45,7 @@ def test_commands_print_and_export(run, log, command, printed, column):
     ("command", "cause"),
     [
         ("funnel -s /basket -s /cart", "'/basket'"),
+        ("flows --by folder", "goes with --steps"),
         ("changes --segment 9", "no segment 9"),
         ("changes --segment 1 --period 7d", "either periods or segments"),
     ],

@@ -77,3 +77,9 @@ def test_a_step_that_matches_nothing_gets_a_hint(site, step, message):
 def test_no_goal_is_assumed_without_form_posts():
     with pytest.raises(TooLittleDataError, match="Name the funnel's steps"):
         funnel(Sessions.from_lists([["/a", "/b"]]))
+
+
+def test_the_goal_assumed_is_the_form_with_the_longest_way_to_it(timed):
+    signing_in, buying = [[("/login", 0)]] * 30, [[("/cart", 0), ("/pay", 5)]] * 10
+    posts = [post(n, 9, "/login" if n < 30 else "/order") for n in range(40)]
+    assert funnel(timed(signing_in + buying, posts)).steps["step"].to_list() == ["/cart", "/pay", "POST /order"]

@@ -1,8 +1,4 @@
-"""Pages that people back out of, and the page that they then settle on: a link worth adding.
-
-After Srikant and Yang, "Mining Web Logs to Improve Website Organization" (WWW 2001). Where they assume the site's
-links are known, here referrers show them.
-"""
+"""Pages that people back out of, and the page that they then settle on: a link worth adding."""
 
 import numpy as np
 import polars as pl

@@ -41,7 +41,10 @@ def changes(first: Sessions, second: Sessions) -> pl.DataFrame:
 
 
 def measure_sides(sessions: Sessions, side: Ids) -> pl.DataFrame:
-    """Each measure's counts, rates and the standard `error` of their difference. `side` is 0, 1, or -1 for neither."""
+    """Each measure's counts and rates on each side, which is 0, 1, or -1 for neither.
+
+    Their difference has a standard `error`, is at `most` so large, and times `scale` is a share of all traffic.
+    """
     sizes = np.array([np.count_nonzero(side == each) for each in (0, 1)])
     if not sizes.all():
         raise TooLittleDataError(f"A comparison needs visits on both sides, and has {sizes[0]:,} and {sizes[1]:,}.")
@@ -52,9 +55,10 @@ def rank_changes(measured: pl.DataFrame) -> pl.DataFrame:
     """Bound each difference, with Bonferroni's allowance for the number of rows, and put the surest first."""
     z = NormalDist().inv_cdf(1 - FALSE_ALARM / 2 / max(measured.height, 1))
     difference, margin = pl.col("second") - pl.col("first"), z * pl.col("error")
+    low, high = (each.clip(-pl.col("most"), pl.col("most")) for each in (difference - margin, difference + margin))
     visits_affected = (difference.abs() - margin) * pl.col("scale")
     return (
-        measured.with_columns(difference=difference, low=difference - margin, high=difference + margin)
+        measured.with_columns(difference=difference, low=low, high=high)
         .with_columns(changed=(pl.col("low") > 0) | (pl.col("high") < 0))
         .sort(
             "changed",
@@ -62,7 +66,7 @@ def rank_changes(measured: pl.DataFrame) -> pl.DataFrame:
             descending=True,
             maintain_order=True,
         )
-        .drop("error", "scale")
+        .drop("error", "scale", "most")
     )
 
 
@@ -126,6 +130,7 @@ class _Contrast:
                 "second": second / self.sizes[1],
                 "error": np.sqrt(np.maximum(clustered, independent).clip(0)),
                 "scale": 1 / pooled.clip(1),
+                "most": 1.0 if measure.value is None else np.inf,
             }
         )
         return table.filter(pl.col("name").is_not_null(), pl.col("people") >= _FEWEST_PEOPLE)

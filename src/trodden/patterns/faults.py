@@ -8,6 +8,7 @@ from trodden.visits import Sessions
 
 SLOW_SECONDS = 1.0
 _FEWEST_TIMINGS = 5
+_NO_FAULT = (401, 407, 408, 416, 444, 499)  # asked to sign in, or the client gave up or was cut off
 
 
 def broken(sessions: Sessions) -> pl.DataFrame:
@@ -18,7 +19,9 @@ def broken(sessions: Sessions) -> pl.DataFrame:
     """
     status, referrer, visitor = pl.col("status"), pl.col("referrer"), pl.col("visitor")
     kind = pl.when(status >= 500).then(pl.lit("server error")).when("asset").then(pl.lit("asset"))
-    failures = sessions.others.filter(pl.col("kind") == "failure").with_columns(kind=kind.otherwise(pl.lit("page")))
+    harmless = status.is_in(_NO_FAULT) | (pl.col("asset") & (status == 405))  # browsers try pingback links with GET
+    failures = sessions.others.filter(pl.col("kind") == "failure", ~harmless.fill_null(False))
+    failures = failures.with_columns(kind=kind.otherwise(pl.lit("page")))
     keys = ["page", "kind"]
     links = (
         failures.filter(referrer != pl.col("page"))

@@ -19,7 +19,7 @@ _STEP_SCHEMA = {
     **dict.fromkeys(("people", "visits", "lost", "lost_people"), pl.Int64),
     "seconds": pl.Float64,
 }
-_FEWEST_PEOPLE = 10
+_FEWEST_PEOPLE, _MOST_FORMS = 10, 5
 _ON_THE_WAY, _MOST_STEPS = 0.9, 5
 
 
@@ -37,11 +37,11 @@ class Funnel(NamedTuple):
 def funnel(sessions: Sessions, steps: str | Sequence[str] = ()) -> Funnel:
     """Follow visits through page patterns or form posts, in order. Other views may come between the steps.
 
-    Given one step, it finds the pages that lead there. Given none, the goal is the form that most people post.
+    Given one step, it finds the pages that lead there. Given none, the goal is a form that many people post.
     """
-    steps = [steps] if isinstance(steps, str) else list(steps) or [likely_goal(sessions)]
+    steps = [steps] if isinstance(steps, str) else list(steps) or _likely_steps(sessions)
     if len(steps) == 1:
-        steps = [*steps_to(sessions, steps[0]), *steps]
+        steps = _way_to(sessions, steps[0])
     arrived = [arrivals(sessions, step) for step in steps]
     reached = [arrived[0].first()]
     for each in arrived[1:]:
@@ -71,20 +71,22 @@ def _with_rates(steps: pl.DataFrame, leavers: pl.DataFrame) -> Funnel:
     )
 
 
-def likely_goal(sessions: Sessions) -> str:
-    """The form post that most people make, as a goal."""
+def _likely_steps(sessions: Sessions) -> list[str]:
+    """The longest set way to any of the forms that people post most: a checkout, say, before a sign-in."""
     posts = accepted_posts(sessions).group_by("page").agg(people=pl.col("visitor").n_unique())
     common = posts.filter(pl.col("people") >= _FEWEST_PEOPLE).sort("people", "page", descending=[True, False])
-    if common.is_empty():
+    ways = [_way_to(sessions, f"POST {page}") for page in common["page"].head(_MOST_FORMS)]
+    longest = max(ways, key=len, default=[])
+    if len(longest) < 2:
         raise TooLittleDataError(
-            f"No form was posted by {_FEWEST_PEOPLE} or more people, so there is no goal to assume. "
-            "Name the funnel's steps, or its last page."
+            f"No form is posted by {_FEWEST_PEOPLE} or more people who come the same way, so there is no goal to "
+            "assume. Name the funnel's steps, or its goal."
         )
-    return f"POST {common['page'][0]}"
+    return longest
 
 
-def steps_to(sessions: Sessions, goal: str) -> list[str]:
-    """The pages that nine visits in ten see on their way to the goal, in their usual order."""
+def _way_to(sessions: Sessions, goal: str) -> list[str]:
+    """The pages that nine visits in ten see on their way to the goal, in their usual order, and then the goal."""
     before = views_before_goal(sessions, goal).clip(0)
     session = np.repeat(np.arange(len(sessions)), before)
     to_go = np.cumsum(before)[session] - np.arange(len(session))
@@ -98,7 +100,7 @@ def steps_to(sessions: Sessions, goal: str) -> list[str]:
         .filter(pl.col("len") >= _ON_THE_WAY * np.count_nonzero(before))
         .sort("median", "mean", "page", descending=True)
     )
-    return sessions.pages[usual["page"].tail(_MOST_STEPS)].to_list()
+    return [*sessions.pages[usual["page"].tail(_MOST_STEPS)], goal]
 
 
 def _next_stops(sessions: Sessions, lost: Arrivals, arrived: Arrivals) -> Ids:

@@ -146,5 +146,6 @@ def _volume(sessions: Sessions, starts: pl.Series, side: Ids, periods: tuple[Per
         "second": counts[1] / days,
         "error": np.sqrt(max(by_visitor, by_day)) / days,
         "scale": 2 * days / sum(counts),
+        "most": np.inf,
     }
     return pl.DataFrame(row)

@@ -51,7 +51,12 @@ def changes(
     if deliver(table, output, as_json, summary):
         show(f"First: {first}\nSecond: {second}")
         empty = f"None of the {table.height:,} figures that have ten or more people behind them differs beyond chance."
-        show_top(_readable(changed), top, f"{changed.height:,} of {table.height:,} figures differ", empty=empty)
+        show_top(
+            _readable(changed),
+            top,
+            f"{changed.height:,} of {table.height:,} figures differ (shares by points)",
+            empty=empty,
+        )
 
 
 def _compare_segments(sessions: "Sessions", numbers: list[int], random_state: int) -> tuple[str, str, "pl.DataFrame"]:
@@ -85,5 +90,5 @@ def _readable(table: "pl.DataFrame") -> "pl.DataFrame":
         "second_count",
         first=figure("first", "%"),
         second=figure("second", "%"),
-        difference=pl.format("{} to {}", figure("low"), figure("high", " points")),
+        difference=pl.format("{} to {}", figure("low"), figure("high")),
     )

@@ -6,6 +6,7 @@ from trodden.cli.app import app
 from trodden.cli.commands._tables import Top, deliver, show_top
 from trodden.cli.shared import AsJson, Source, TableOutput, reads_input
 from trodden.cli.terminal import show, show_table
+from trodden.errors import TroddenError
 
 _LEAVERS_SHOWN = 5
 
@@ -31,6 +32,8 @@ def flows(
 
     from trodden import patterns
 
+    if by != "page" and not steps:
+        raise TroddenError("--by goes with --steps. For what comes before and after a folder, give --page '/folder/*'.")
     sessions = source.read()
     if steps:
         table = patterns.step_flow(sessions, steps, top, by, start=page)
@@ -78,7 +81,7 @@ def funnel(
 ) -> None:
     """Count the visits that pass each step towards a goal, and show where the others went.
 
-    With no step and no goal, the goal is the form that most people post.
+    With no step and no goal, it looks for a form that many people post after the same pages.
 
     Example: trodden funnel access.log -s '/shop/*' -s /cart -s 'POST /checkout'
     """

@@ -55,12 +55,12 @@ def stats(
             table = patterns.statistics(sessions, names[np.where(model.apart_, len(model.names_), model.labels_)])
         case _:
             table = patterns.statistics(sessions, by, depth)
-    totals = patterns.totals(sessions)
-    if not deliver(table, output, as_json, {"totals": totals._asdict(), "rows": table.head(top)}):
+    totals, first_rows = patterns.totals(sessions), table.reverse() if by in ("day", "week", "month") else table
+    if not deliver(table, output, as_json, {"totals": totals._asdict(), "rows": first_rows.head(top)}):
         return
     bounces = "" if totals.bounce_rate is None else f"; {totals.bounce_rate:.0%} of visits saw one page"
     show(f"{totals.people:,} people, {totals.visits:,} visits, {totals.views:,} views{bounces}.")
-    shown = table.drop(_EXPORT_ONLY, strict=False)
+    shown = first_rows.drop(_EXPORT_ONLY, strict=False)
     show_top(shown, top, title, ("share", "bounce_rate"), empty=f"This input shows no {by} for any visit.")
 
 
