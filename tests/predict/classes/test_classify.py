@@ -100,8 +100,9 @@ def test_auc_agrees_with_scikit_learn():
         "visitor\tverdict\n" + "".join(f"{number}\t{label}\n" for number, label in enumerate(TOY_LABELS)),
         "session,page,label\n"
         + "".join(f"b{n},/shop/a,buyer\nb{n},/shop/b,\nr{n},/shop/c,reader\n" for n in range(20)),
+        "session,page,label\n" + "".join(f"{number},/entry,{label}\n" for number, label in enumerate(TOY_LABELS)),
     ],
-    ids=["plain", "as typed", "by visitor", "with its own views"],
+    ids=["plain", "as typed", "by visitor", "with its own views", "with a page for reference"],
 )
 def test_tables_of_labels(text, tmp_path):
     (path := tmp_path / "labels.csv").write_text(text)
@@ -123,6 +124,14 @@ def test_tables_of_labels(text, tmp_path):
 def test_mistakes_are_explained(options, message):
     with pytest.raises(TroddenError, match=message):
         classify(TOY, **options)
+
+
+def test_an_event_tables_own_ids_are_not_taken_for_session_numbers(run):
+    TOY.views.select(pl.col("session") + 1, "page").write_csv("events.csv")
+    pl.DataFrame({"session": range(1, 21), "label": TOY_LABELS[:20]}).write_csv("labels.csv")
+    done = run("classify", "events.csv", "--labels", "labels.csv")
+    assert done.returncode == 2
+    assert "own session ids" in done.stderr
 
 
 def test_a_goal_that_visits_only_land_on_cannot_be_learnt():

@@ -124,8 +124,9 @@ def sequences(
     _mine("sequences", **locals())
 
 
+_HEADINGS = {"antecedent": "visits with", "consequent": "also have", "count": "visits"}
 _LEGENDS = {
-    "rules": "Confidence is the share of visits with the antecedent that have the consequent too. "
+    "rules": "Confidence is the share of visits with the left side that also have the right. "
     "Lift is how many times the usual share that is.",
     "sequences": "Completion is the share of visits with the first page that hold the whole sequence.",
 }
@@ -161,7 +162,7 @@ def _mine(
     if noun == "sequences":
         table = table.with_columns(table["pages"].list.join(" → "))
     title = f"The {'most frequent' if listing else 'strongest'} {noun} in {len(sessions):,} visits{of}"
-    show_top(table.rename({"count": "visits"}), top, title, ["support", "confidence", "completion"], note)
+    show_top(table.rename(_HEADINGS, strict=False), top, title, ["support", "confidence", "completion"], note)
     if table.height and {"confidence", "completion"} & set(table.columns):
         show(f"\n{_LEGENDS[noun]}", style="dim")
 

@@ -45,8 +45,8 @@ class Listing:
         table = self._attempt(database, least, max_patterns)
         if table is None:
             raise LimitError(
-                f"A support of {_percent(min_support)} needs more than the limit of {max_patterns:,} patterns allows. "
-                f"{self._support_that_fits(database, least, max_patterns)} You can also lower --max-length, raise "
+                f"A support of {_percent(min_support)} gives more than {max_patterns:,} patterns, or as much work. "
+                f"{self._support_that_fits(database, least, max_patterns)} You can also limit --max-length, raise "
                 "--max-patterns, or give no support and get the best few."
             )
         if table.is_empty():

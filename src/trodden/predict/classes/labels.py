@@ -16,6 +16,10 @@ Labels = str | Path | pl.DataFrame | pl.Series | Sequence[Any] | Array
 
 _KEYS = {"session": ("session", "sessionid", "visit", "visitid"), "visitor": ("visitor", "visitorid")}
 _LABEL_NAMES = ("label", "class", "category", "segment", "kind", "type", "target")
+_WHICH_NUMBERS = (
+    "Label the numbers that `trodden sessions INPUT -o views.csv` writes, and give views.csv as the input. "
+    "Or give a table with a row for each view and the columns session, page and label."
+)
 
 
 def labelled_examples(
@@ -58,29 +62,32 @@ def _from_table(sessions: Sessions, table: pl.DataFrame, column: str | None, nam
             f"{', '.join(table.columns)}. Rename them, or name the labels' column with --label-column."
         )
     text = pl.all().cast(pl.String).str.strip_chars().replace("", None)
-    rows = table.select(key=key_column, label=label_column, page=columns.get("page", pl.lit(None))).select(text)
+    named = {each: columns.get(each, pl.lit(None)) for each in ("page", "visitor")}
+    rows = table.select(key=key_column, label=label_column, **named).select(text)
     rows = rows.drop_nulls("key").with_columns(_commonest_spelling(pl.col("label")))
-    if "page" in columns and key == "session":
+    if key == "session" and rows.drop_nulls("page")["key"].is_duplicated().any():
         return _own_sessions(rows.drop_nulls("page"), name)
+    return sessions, _by_number(sessions, rows.drop_nulls("label"), key, name)
 
-    rows = rows.drop_nulls("label")
+
+def _by_number(sessions: Sessions, rows: pl.DataFrame, key: str, name: str) -> pl.Series:
     keys = sessions.views[key][sessions.offsets[:-1]]
     number = rows["key"].str.replace_all(r"[,\s]", "").cast(pl.Float64, strict=False)
     if len(strangers := rows["key"].filter(~number.is_in(keys.cast(pl.Float64).implode()).fill_null(False))):
-        raise TroddenError(
-            f"{name} names {key} '{strangers[0]}', which this input does not have. Use the numbers that "
-            "`trodden sessions` writes for the same input and options, or add a column 'page' with a row for each view."
-        )
+        raise TroddenError(f"{name} names {key} '{strangers[0]}', which this input does not have. {_WHICH_NUMBERS}")
+    if "event table" in sessions.account.formats and not (number == 0).any():
+        raise TroddenError(f"{name} may use the event table's own {key} ids, which are not kept. {_WHICH_NUMBERS}")
     known = _one_label_each(rows.with_columns(key=number.cast(pl.Int32)), key, name)
-    return sessions, keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")["label"]
+    return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")["label"]
 
 
 def _own_sessions(rows: pl.DataFrame, name: str) -> tuple[Sessions, pl.Series]:
     """A table with a row for each view holds its own sessions, whatever they are called."""
-    visits = rows.group_by("key", maintain_order=True).agg("page")
+    visits = rows.group_by("key", maintain_order=True).agg("page", pl.col("visitor").first())
     known = _one_label_each(rows.drop_nulls("label"), "session", name)
     visits = visits.join(known, on="key", how="left", maintain_order="left").with_row_index("session")
-    return Sessions(visits.select("session", "page", visitor="session").explode("page")), visits["label"]
+    views = visits.select("session", "page", pl.col("visitor").fill_null(pl.col("key")).rank("dense")).explode("page")
+    return Sessions(views), visits["label"]
 
 
 def _one_label_each(rows: pl.DataFrame, key: str, name: str) -> pl.DataFrame:
