@@ -48,3 +48,19 @@ def run(tmp_path, monkeypatch, capsys):
         return subprocess.CompletedProcess(arguments, ended.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def read_lines(tmp_path):
+    """Read log lines as a file, and check that every line is accounted for."""
+    import trodden
+
+    def read(lines, **options):
+        (path := tmp_path / "lines.log").write_text("".join(lines), encoding="utf-8")
+        sessions = trodden.read(path, **options)
+        summary = sessions.summary()
+        assert summary["lines"] == len(lines) == summary["page_views"] + sum(summary["dropped"].values())
+        assert bool(summary["dropped"].get("outside_period")) <= bool({"since", "until"} & options.keys())
+        return sessions
+
+    return read

@@ -14,6 +14,7 @@ HUMAN_PACE_SECONDS = (3, 600)
 LOOK_AHEAD = timedelta(seconds=2 * HUMAN_PACE_SECONDS[1])
 EVIDENCE_HOLDS = timedelta(days=1)
 MARK = pl.Enum(["robot_robots_txt", "robot_probe", "robot_speed"])
+COUNTS = ("views", "clicks")
 TRAITS = ("loads_assets", "loads_bare_assets", "from_search", "follows_links", "human_pace", "was_referred")
 
 _SECOND = (pl.col("time").cast(pl.Int64) // 1_000_000).fill_null(0).cast(pl.UInt64, wrap_numerical=True)
@@ -29,26 +30,33 @@ def page_requests(requests: pl.DataFrame) -> pl.DataFrame:
 
 
 def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
-    """One row for each visitor of `pages`: who it is, its `views`, and `TRAITS`."""
+    """One row for each visitor of `pages`: who it is, the search `engine` it first came from, `COUNTS` and `TRAITS`.
+
+    A click is a view that follows a link from the view before it, at a person's pace.
+    """
     visitor, page = pl.col("visitor"), pl.col("page")
     goes_on = (visitor == visitor.shift()) & (page != page.shift()) & pl.col("is_view") & pl.col("is_view").shift()
     paced = goes_on & (pl.col("time") - pl.col("time").shift()).dt.total_seconds().is_between(*HUMAN_PACE_SECONDS)
+    follows_link = goes_on & (pl.col("referrer_page") == page.shift()) & ~pl.col("from_search")
     is_asset, is_bare = pl.col("kind") == "asset", ~_WAS_REFERRED.fill_null(True)
     assets = requests.select(moment=visitor + _SECOND, referred=is_asset & ~is_bare, bare=is_asset & is_bare)
     moments = pages.select(visitor + _SECOND).to_series().to_numpy()
     signs = pages.select(
         views=pl.col("is_view") & ~pl.col("is_ahead"),
+        clicks=follows_link & paced & ~pl.col("is_ahead"),
         loads_assets=pl.Series(_is_followed(moments, assets["moment"].filter(assets["referred"]))),
         loads_bare_assets=pl.Series(_is_followed(moments, assets["moment"].filter(assets["bare"]))),
         from_search="from_search",
-        follows_links=goes_on & (pl.col("referrer_page") == page.shift()) & ~pl.col("from_search"),
+        follows_links=follows_link,
         human_pace=paced & paced.shift(),
         was_referred=_WAS_REFERRED,
     ).fill_null(False)
     starts = pages.select(visitor.ne_missing(visitor.shift()).arg_true()).to_series().to_numpy()
     traits = {name: np.logical_or.reduceat(signs[name].to_numpy(), starts) for name in TRAITS}
-    who = pages.select("visitor", "address", "network", "agent", "format", "origin")[starts]
-    return who.with_columns(views=np.add.reduceat(signs["views"].to_numpy(), starts, dtype=np.int64), **traits)
+    counts = {name: np.add.reduceat(signs[name].to_numpy(), starts, dtype=np.int32) for name in COUNTS}
+    engine = pl.when("from_search").then("referrer_host")
+    who = pages.select("visitor", "address", "network", "agent", "format", "origin", engine=engine)[starts]
+    return who.with_columns(**counts, **traits)
 
 
 def _is_followed(moments: NDArray[np.uint64], assets: pl.Series) -> NDArray[np.bool_]:

@@ -1,6 +1,6 @@
 """What only the whole log can settle, decided once from the buckets' merged counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -23,6 +23,8 @@ class Decisions:
     behind_cdn: bool
     judges_behaviour: bool
     asset_rule: bool = False
+    forged_engines: tuple[str, ...] = ()
+    """Search engines whose supposed visitors load no assets: robots borrow their name as a referrer."""
     sites: Sites = Sites([])  # noqa: RUF009 (frozen)
     unnamed_sites: tuple[str, ...] = ()
     """Several sites that the referrers show, in a log whose lines do not tell them apart."""
@@ -48,7 +50,10 @@ class Decisions:
 
     @property
     def is_unconfirmed(self) -> pl.Expr:
-        return self.is_tested_for_assets & ~self.loads_assets & ~pl.col("from_search") & self.asset_rule
+        """Whoever mostly follows links at a person's pace is spared too, since a warm cache may hide their assets."""
+        searched = pl.col("from_search") & ~pl.col("engine").is_in(self.forged_engines).fill_null(False)
+        is_confirmed = self.loads_assets | searched | (pl.col("clicks") >= pl.max_horizontal(2, pl.col("views") / 2))
+        return self.is_tested_for_assets & ~is_confirmed & self.asset_rule
 
     def marks(self, survey: Survey) -> pl.DataFrame:
         in_force = (pl.col("rule") == "robot_robots_txt") | self.judges_behaviour
@@ -72,9 +77,12 @@ def decide(survey: Survey, rules: Rules) -> Decisions:
         judges_behaviour=rules.judges_behaviour,
     )
     viewers = viewers.filter(~pl.col("visitor").is_in(so_far.marks(survey)["visitor"].implode()))
-    so_far = Decisions(**vars(so_far) | {"asset_rule": rules.judges_behaviour and _assets_are_visible(viewers, so_far)})
+    tested = viewers.with_columns(loads=so_far.loads_assets).filter(so_far.is_tested_for_assets)
+    if rules.judges_behaviour and _assets_are_visible(tested):
+        so_far = replace(so_far, asset_rule=True, forged_engines=_forged_engines(tested))
     people = viewers.filter(~so_far.is_unconfirmed).select("visitor")
-    return Decisions(**vars(so_far) | _sites(survey, people, rules, forward_proxy))
+    sites, unnamed_sites = _sites(survey, people, rules, forward_proxy)
+    return replace(so_far, sites=sites, unnamed_sites=unnamed_sites)
 
 
 def _is_forward_proxy(survey: Survey, viewers: pl.DataFrame) -> bool:
@@ -101,21 +109,24 @@ def _proxy_addresses(viewers: pl.DataFrame) -> list[int]:
     return per_address.filter(is_private | is_alone | (is_crowded & crowds_are_most))["address"].to_list()
 
 
-def _assets_are_visible(viewers: pl.DataFrame, so_far: Decisions) -> bool:
+def _assets_are_visible(tested: pl.DataFrame) -> bool:
     """Whether some group of likely people loads assets. Behind a CDN none does, and the asset rule would drop them."""
-    tested = viewers.filter(so_far.is_tested_for_assets)
-    loads = tested.select(so_far.loads_assets).to_series()
-    groups = (loads.filter(tested[name]) for name in _CALIBRATION_GROUPS)
+    groups = (tested["loads"].filter(tested[name]) for name in _CALIBRATION_GROUPS)
     return any(len(group) >= SMALLEST_GROUP and group.sum() >= ASSET_SHARE * len(group) for group in groups)
 
 
-def _sites(survey: Survey, people: pl.DataFrame, rules: Rules, forward_proxy: bool) -> dict[str, object]:
+def _forged_engines(tested: pl.DataFrame) -> tuple[str, ...]:
+    engines = tested.drop_nulls("engine").group_by("engine").agg(pl.len(), pl.mean("loads"))
+    return tuple(engines.filter(pl.col("len") >= 20, pl.col("loads") < 0.05)["engine"])
+
+
+def _sites(survey: Survey, people: pl.DataFrame, rules: Rules, forward_proxy: bool) -> tuple[Sites, tuple[str, ...]]:
     hosts = survey.hosts.join(people, on="visitor", how="semi") if survey.hosts.height else survey.hosts
     viewed = viewed_sites(hosts.filter(pl.col("host").is_in(rules.sites)) if rules.sites else hosts)
     several = len(rules.sites) > 1 and bool(viewed) if rules.sites else len(viewed) > 1 or forward_proxy
     referring = referring_sites(survey.referrals, survey.pages["page"].unique())
     if hosts["views"].sum() > people.height / 2:
-        return {"sites": Sites(list(dict.fromkeys([*viewed, *rules.sites])), several, forward_proxy)}
+        return Sites(list(dict.fromkeys([*viewed, *rules.sites])), several, forward_proxy), ()
     own = list(dict.fromkeys([*rules.sites, *referring["host"], *viewed]))
     busy = tuple(referring.filter(pl.col("share") >= 0.05)["host"])
-    return {"sites": Sites(own, forward_proxy, forward_proxy), "unnamed_sites": busy if len(busy) > 1 else ()}
+    return Sites(own, forward_proxy, forward_proxy), busy if len(busy) > 1 else ()

@@ -58,11 +58,11 @@ def _account(intake: Account, sifted: list[Sifted], decisions: Decisions, rules:
         forward_proxy=decisions.forward_proxy,
         options=rules.shown_options(),
     )
-    days = pl.concat(each.days for each in sifted)
+    hours = pl.concat(each.hours for each in sifted)
     notes = [remarks.asset_rule(account, decisions)] * (decisions.from_servers and rules.judges_behaviour)
     return replace(
         account,
-        warnings=[*intake.warnings, *remarks.warnings(account, decisions, views.height + dropped["reload"], days)],
+        warnings=[*intake.warnings, *remarks.warnings(account, decisions, views.height + dropped["reload"], hours)],
         notes=[*intake.notes, *notes, *remarks.telling_parameters(views)],
     )
 

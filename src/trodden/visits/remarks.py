@@ -14,7 +14,7 @@ _LOG_THE_CLIENT = (
 )
 
 
-def warnings(account: Account, decisions: Decisions, views: int, days: pl.DataFrame) -> Iterator[str]:
+def warnings(account: Account, decisions: Decisions, views: int, hours: pl.DataFrame) -> Iterator[str]:
     dropped = account.dropped
     if decisions.proxy_addresses or decisions.behind_cdn:
         whose = "Cloudflare's addresses" if decisions.behind_cdn else "a proxy's address"
@@ -27,9 +27,9 @@ def warnings(account: Account, decisions: Decisions, views: int, days: pl.DataFr
             f"The referrers show several sites in this log ({', '.join(decisions.unnamed_sites)}), but its lines name "
             "no host, so their pages are counted together. To part them, log the host: $host in nginx, %v in Apache."
         )
-    if missing := _missing_days(days):
+    if missing := _missing_days(hours, account.timezone):
         listed = ", ".join(map(str, missing[:5])) + (" and more" if len(missing) > 5 else "")
-        yield f"The log has no lines for {len(missing)} of its days (UTC): {listed}. A rotated file may be missing."
+        yield f"The log has no lines for {len(missing)} of its days: {listed}. A rotated file may be missing."
     if dropped.get("unreadable", 0) > max(5, account.lines / 20):
         yield f"{dropped['unreadable']:,} of {account.lines:,} lines could not be read, and are left out."
     in_browser = dropped.get("speculative", 0) + dropped.get("background", 0)
@@ -46,9 +46,10 @@ def no_views(account: Account) -> str:
     return f"There are no page views by people. The lines went to: {why}." if why else "The input has no requests."
 
 
-def _missing_days(days: pl.DataFrame) -> list[date]:
+def _missing_days(hours: pl.DataFrame, timezone: str) -> list[date]:
     """Days without a line, on a site too busy for that to be chance."""
-    lines = days.drop_nulls().group_by("day").agg(pl.sum("len"))
+    day = pl.col("time").dt.convert_time_zone(timezone).dt.date().to_physical()
+    lines = hours.drop_nulls().group_by(day=day).agg(pl.sum("len"))
     if lines.height < 2 or lines.select(pl.median("len") < 100).item():
         return []
     present = set(lines["day"])

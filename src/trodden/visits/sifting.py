@@ -42,7 +42,7 @@ class Verdicts(NamedTuple):
     @classmethod
     def of(cls, survey: Survey, decisions: Decisions) -> "Verdicts":
         has_views = pl.col("views") > 0
-        meant_to = decisions.loads_assets | pl.col("from_search") | (pl.col("was_referred") & ~decisions.is_unconfirmed)
+        meant_to = decisions.loads_assets | (pl.col("was_referred") & ~decisions.is_unconfirmed)
         flags = survey.visitors.select(unconfirmed=has_views & decisions.is_unconfirmed, present=has_views | meant_to)
         return cls(decisions.marks(survey), *(survey.visitors["visitor"].filter(flag) for flag in flags))
 
@@ -53,8 +53,8 @@ class Sifted:
     others: pl.DataFrame
     dropped: Counter[str]
     robots: pl.DataFrame
-    days: pl.DataFrame
-    """The lines of each day, whatever became of them."""
+    hours: pl.DataFrame
+    """The lines of each hour, whatever became of them."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Sieve:
             pl.concat(each.others for each in slices),
             dropped,
             robots.agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len")),
-            pl.concat(each.days for each in slices),
+            pl.concat(each.hours for each in slices),
         )
 
     def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted:
@@ -98,9 +98,9 @@ class Sieve:
         robots = requests.select("visitor", "robot", "why").filter(flags["is_robot"]).group_by(pl.all()).len()
         rule = pl.col("why").cast(pl.String)
         name = pl.col("robot").cast(pl.String).fill_null(rule.replace(_NAME_BY_RULE))
-        days = requests.lazy().group_by(day=pl.col("time").cast(pl.Int64) // 86_400_000_000).len().collect()
+        hours = requests.lazy().group_by(pl.col("time").dt.truncate("1h")).len().collect()
         others = self._others(requests.filter(flags["is_other"]), verdicts)
-        return Sifted(views, others, dropped, robots.select("visitor", "len", name=name, rule=rule), days)
+        return Sifted(views, others, dropped, robots.select("visitor", "len", name=name, rule=rule), hours)
 
     def _not_a_person(self, requests: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
         on_site = is_on(self.rules.sites, requests["host"]) if self.rules.sites else True

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from trodden.visits.behaviour import EVIDENCE_HOLDS, LOOK_AHEAD, TRAITS, page_requests, robot_marks, visitor_traits
+from trodden.visits.behaviour import (
+    COUNTS,
+    EVIDENCE_HOLDS,
+    LOOK_AHEAD,
+    TRAITS,
+    page_requests,
+    robot_marks,
+    visitor_traits,
+)
 from trodden.visits.buckets import Bucket, Period
 
 _COLUMNS = (
@@ -33,8 +41,8 @@ class Survey:
         whole = cls.joined(slices)
         if len(slices) == 1:
             return whole
-        rest = pl.exclude("visitor", "views", *TRAITS)
-        visitors = whole.visitors.group_by("visitor").agg(rest.first(), pl.sum("views"), pl.col(TRAITS).any())
+        rest = pl.exclude("visitor", *COUNTS, *TRAITS)
+        visitors = whole.visitors.group_by("visitor").agg(rest.first(), pl.col(COUNTS).sum(), pl.col(TRAITS).any())
         return cls(**vars(whole) | {"visitors": visitors})
 
     @classmethod
