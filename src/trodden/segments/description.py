@@ -120,13 +120,15 @@ def _commonest(visits: pl.DataFrame, column: str, name: str) -> pl.DataFrame:
 
 
 def _typical_visits(sessions: Sessions, shuffled: Array, labels: Array) -> pl.DataFrame:
-    """Each segment's medoid under IASS, among a sample of its sessions."""
+    """Each segment's medoid under IASS, in a sample of its sessions, among those of about the median length."""
     segments = np.unique(labels)
     members = [shuffled[labels == segment][:_MEDOID_SESSIONS] for segment in segments]
-    vectors, stops = Vectors.of(sessions[np.concatenate(members)]), np.cumsum(list(map(len, members)))
-    medoids = [
-        own[between(vectors[stop - len(own) : stop]).sum(1).argmin()] for own, stop in zip(members, stops, strict=True)
-    ]
+    vectors, medoids = Vectors.of(sessions[np.concatenate(members)]), []
+    for own, stop in zip(members, np.cumsum(list(map(len, members))), strict=True):
+        lengths = sessions.lengths[own]
+        low, high = np.quantile(lengths, [0.45, 0.6], method="nearest")
+        totals = between(vectors[stop - len(own) : stop]).sum(1)
+        medoids.append(own[np.where((low <= lengths) & (lengths <= high), totals, np.inf).argmin()])
     typical = [pages[:_TYPICAL_VIEWS] for pages in sessions[medoids].to_lists()]
     return pl.DataFrame({"segment": segments, "typical": typical, "typical_session": medoids})
 

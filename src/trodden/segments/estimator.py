@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,8 @@ from trodden.segments.options import settings_of
 from trodden.segments.storage import pack, unpack
 from trodden.visits import Sessions
 
-_SAVED = "labels_ apart_ n_clusters_ notes_ chosen_ curve_ _of _seed _placer _numbers _members _description".split()
+_RESULTS = "labels_", "apart_", "n_clusters_", "notes_", "chosen_", "curve_"
+_SAVED = *_RESULTS, "_of", "_seed", "_placer", "_numbers", "_members", "_description"
 
 
 class Segments(Estimator):
@@ -30,7 +31,7 @@ class Segments(Estimator):
 
     - `labels_`: each item's segment, numbered from the largest, or -1 for noise. Visitors are in the order of their
       ids, and pages in that of `sessions.pages`.
-    - `apart_`: whether an item has one page and is shown apart. The mixture labels these, and describes them by section.
+    - `apart_`: whether an item has one page and is shown apart. The mixture labels such items too.
     - `n_clusters_`, `names_`; `curve_`, the held-out bits that chose k; `chosen_`, other values taken from the data.
     - `notes_`: sentences on sampling, too little data or no structure.
     """
@@ -55,6 +56,10 @@ class Segments(Estimator):
         self.measure, self.algorithm, self.threshold, self.radius = measure, algorithm, threshold, radius
         self.min_samples, self.fuzziness, self.bins, self.sample_size = min_samples, fuzziness, bins, sample_size
 
+    def check_options(self) -> None:
+        """Raise what `fit` would for a wrong option, before any data is read."""
+        settings_of(self.get_params())
+
     def fit(self, sessions: Sessions, y: None = None) -> Self:
         name, of, settings, notes = settings_of(self.get_params())
         if not len(_checked(sessions)):
@@ -66,7 +71,8 @@ class Segments(Estimator):
         else:
             clustered = items.pool_visitors(sessions) if of == "visitors" else sessions
         fit, self.apart_, remarks = fitting.run(name, clustered, settings, of)
-        self._of, self._seed, self._placer, self.chosen_ = of, settings.seed, fit.placer, fit.chosen
+        self._of, self._seed, self._placer = of, settings.seed, fit.placer
+        self.chosen_ = {name: np.asarray(value).item() for name, value in fit.chosen.items()}
         self._sessions: Sessions | None = sessions
         vars(self).pop("_description", None)
 
@@ -76,7 +82,7 @@ class Segments(Estimator):
         if of == "pages":
             self._members = pl.DataFrame({"page": pages, "segment": self.labels_})
             self.labels_, self.apart_ = self.predict(sessions), np.zeros(len(sessions.pages), bool)
-        self._members = self._list_members(sessions)
+        self._members = items.listed(sessions, of, self.labels_).with_columns(apart=self.apart_)
         self.curve_ = pl.DataFrame(schema=CURVE_SCHEMA) if fit.curve is None else fit.curve
         self.notes_ = notes + remarks + self._verdict(settings.n_clusters, remarks)
         return self
@@ -119,10 +125,18 @@ class Segments(Estimator):
         """The visits that are shown apart, by the section that they land in."""
         return self._description.one_page_visits
 
-    def members(self) -> pl.DataFrame:
-        """A row for each session, visitor or page, with its segment and that segment's name."""
-        names = pl.Series([NOISE_NAME, *self.names_]).gather(self.labels_ - NOISE)
-        return self._members.with_columns(name=names)
+    def members(self, sessions: Sessions | None = None) -> pl.DataFrame:
+        """A row for each session, visitor or page with its segment and name: of the fitted data, or of `sessions`."""
+        names = pl.Series([NOISE_NAME, *self.names_])
+        members = self._members if sessions is None else items.listed(sessions, self._of, self.predict(sessions))
+        return members.with_columns(name=names.gather(members["segment"] - NOISE))
+
+    def summary(self) -> dict[str, Any]:
+        """What `trodden segments --json` prints."""
+        self.require_fit()
+        tables = {"segments": self.describe(), "one_page_visits": self.one_page_visits(), "curve": self.curve_}
+        facts = {"method": self.method, "of": self._of, "n_clusters": self.n_clusters_, "chosen": self.chosen_}
+        return facts | {name: table.to_dicts() for name, table in tables.items()} | {"notes": self.notes_}
 
     def map(self, size: int = 1500) -> pl.DataFrame:
         """An `x` and a `y` for a sample of the sessions that are not shown apart: similar ones lie together."""
@@ -178,14 +192,6 @@ class Segments(Estimator):
     def _by_session(self, sessions: Sessions) -> tuple[Array, Array]:
         item = items.visitor_numbers(sessions) if self._of == "visitors" else slice(None)
         return self.labels_[item], self.apart_[item]
-
-    def _list_members(self, sessions: Sessions) -> pl.DataFrame:
-        if self._of == "pages":
-            return pl.DataFrame({"page": sessions.pages, "segment": self.labels_})
-        members = sessions.views.select("session", "visitor")[sessions.offsets[:-1]]
-        if self._of == "visitors":
-            members = members.select(pl.col("visitor").fill_null(pl.col("session")).unique().sort())
-        return members.with_columns(segment=self.labels_, apart=self.apart_)
 
     def _verdict(self, wanted: int | None, remarks: list[str]) -> list[str]:
         if self.curve_.height and self.n_clusters_ == 1:

@@ -34,12 +34,12 @@ class Features:
     def rows(self, sessions: Sessions) -> sparse.csr_array:
         """A one for each known page and folder that each session touched."""
         tree = UrlTree(sessions.pages)
-        folders = _places(tree.names, self.folders)
+        folders = places(tree.names, self.folders)
         above = np.where((tree.paths >= 0) & (folders[tree.paths] >= 0), folders[tree.paths] + len(self.pages), -1)
-        return touching(sessions, np.column_stack((_places(sessions.pages, self.pages), above)), len(self))
+        return touching(sessions, np.column_stack((places(sessions.pages, self.pages), above)), len(self))
 
 
-def _places(names: pl.Series, known: pl.Series) -> Array:
+def places(names: pl.Series, known: pl.Series) -> Array:
     return names.replace_strict(known, pl.int_range(len(known), eager=True), default=-1).cast(pl.Int32).to_numpy()
 
 

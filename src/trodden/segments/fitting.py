@@ -8,7 +8,7 @@ import polars as pl
 from trodden.errors import LimitError
 from trodden.progress import announce
 from trodden.segments.features import Array, draw, has_one_page
-from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, choose_k, folds
+from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Score, choose_k, folds
 from trodden.segments.methods import METHODS, Method
 from trodden.segments.methods.base import Fit, Placer, Settings
 from trodden.similarity import Vectors
@@ -86,10 +86,10 @@ def _kinds(items: Sessions, among: Array, settings: Settings) -> int:
 def _judge_each_k(method: Method, sample: Sessions, settings: Settings) -> tuple[int, pl.DataFrame]:
     holdouts = folds(sample, 3, settings.rng)[: 1 if len(sample) > _CURVE_SESSIONS // 2 else 3]
     most = min(MAX_CHOSEN, *(len(Vectors.of(each.train, "cosine").distinct()[0]) for each in holdouts))
-    gains: list[dict[int, Array]] = [{} for _ in holdouts]
+    scores: list[dict[int, Score]] = [{} for _ in holdouts]
     for k in range(1, most + 1):
         announce("Choosing the number of segments", k / most)
-        for holdout, found in zip(holdouts, gains, strict=True):
+        for holdout, found in zip(holdouts, scores, strict=True):
             placer = _fit(method, holdout.train, replace(settings, n_clusters=k)).placer
-            found[k] = holdout.gains(placer.place(holdout.train), placer.place(holdout.shown))
-    return choose_k(holdouts, gains)
+            found[k] = holdout.score(placer.place(holdout.train), placer.place(holdout.shown), k)
+    return choose_k(holdouts, scores)

@@ -1,11 +1,13 @@
 """Held-out bits: how much a session's segment says about pages of it that were hidden."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from trodden.segments.features import Array, by_label, touching
+from trodden.segments.items import visitor_numbers
 from trodden.similarity import UrlTree
 from trodden.visits import Sessions
 
@@ -15,8 +17,16 @@ _BLENDS = np.array([0.03, 0.1, 0.3, 0.5, 0.8])
 _MIN_PAGE_SESSIONS = 3
 _MIN_BITS = 0.03
 _MIN_ERRORS = 3
-_PRICE = 0.04
+_PRICE = 0.17
+_ENOUGH_PEOPLE, _ENOUGH_SHARE = 25, 0.125
 CURVE_SCHEMA = {"k": pl.Int64, "bits": pl.Float64, "chosen": pl.Boolean}
+
+
+class Score(NamedTuple):
+    """The bits gained on each test session's hidden pages, and whether most segments rest on enough people."""
+
+    gains: Array
+    well_founded: bool
 
 
 class Holdout:
@@ -41,14 +51,16 @@ class Holdout:
         self._ruled_out = touching(self.shown, own[shown_pages, None], width)
         hidden = touching(self.shown, columns[shown_pages, None], width).tocoo()
         self._rows, self._hidden = (hidden.row + len(tested)) % len(self.shown), hidden.col
+        self._visitors = visitor_numbers(self.train).astype(np.int64)
+        self._enough = min(_ENOUGH_PEOPLE * (1 - test.mean()), _ENOUGH_SHARE * (self._visitors.max() + 1))
         self.pages = np.bincount(self._rows % len(tested), minlength=len(tested))
 
-    def gains(self, labels: Array, placed: Array) -> Array:
-        """The bits gained on each test session's hidden pages, over the site's overall popularity.
+    def score(self, labels: Array, placed: Array, k: int = 1) -> Score:
+        """Judge the labels, from `k` clusters, of `train` and of `shown`, against the site's overall popularity.
 
         A segment's popularity is blended with the site's, by the share that does best. Noise gains nothing.
         """
-        count = max(labels.max(), placed.max()) + 2
+        count = max(labels.max(), placed.max(), k - 1) + 2
         counts = (by_label(labels + 1, count) @ self._train).toarray().astype(float)
         overall = (counts.sum(0) + 0.5) / (counts.sum(0) + 0.5).sum()
         counts[0] = 0
@@ -62,7 +74,9 @@ class Holdout:
         scale = left[self._rows, segments] / left[self._rows, -1]
         blends = _BLENDS[:, None]
         bits = np.log2((blends + (1 - blends) * lift) / (blends + (1 - blends) * scale))
-        return np.bincount(self._rows % len(self.pages), bits[bits.sum(1).argmax()], len(self.pages))
+        people = np.bincount(np.unique(self._visitors * count + labels + 1) % count, minlength=count)[1:]
+        gains = np.bincount(self._rows % len(self.pages), bits[bits.sum(1).argmax()], len(self.pages))
+        return Score(gains, bool(people.min() > 0 and (people < self._enough).mean() <= 1 / 5))
 
 
 def folds(sessions: Sessions, count: int, rng: np.random.Generator) -> list[Holdout]:
@@ -87,21 +101,23 @@ def _targets(tree: UrlTree, sessions_by_node: Array) -> Array:
     return np.where(nodes == tree.page_nodes, nodes, nodes + len(tree))
 
 
-def bits_a_page(holdouts: Sequence[Holdout], gains: Sequence[Array]) -> float:
-    return float(sum(each.sum() for each in gains) / sum(each.pages.sum() for each in holdouts))
+def bits_a_page(holdouts: Sequence[Holdout], scores: Sequence[Score]) -> float:
+    return float(sum(each.gains.sum() for each in scores) / sum(each.pages.sum() for each in holdouts))
 
 
-def choose_k(holdouts: Sequence[Holdout], gains: Sequence[Mapping[int, Array]]) -> tuple[int, pl.DataFrame]:
-    """Choose the number of segments from each fold's gains at each k, and give the curve.
+def choose_k(holdouts: Sequence[Holdout], scores: Sequence[Mapping[int, Score]]) -> tuple[int, pl.DataFrame]:
+    """Choose the number of segments from each fold's scores at each k, and give the curve.
 
-    Each further segment must add 4% of the best score, and more than chance would. The answer is 1 when the gain
-    is too small to matter or to tell from none.
+    Each further segment must add 3 to 5% of the best score, and more than chance would, and few may rest on a
+    handful of people. The answer is 1 when the gain is too small to matter or to tell from none.
     """
-    counts = np.arange(1, max(gains[0]) + 1)
-    by_session = [np.concatenate([fold[k] for fold in gains]) for k in counts]
-    bits = np.array([bits_a_page(holdouts, [each]) for each in by_session])
-    errors = np.array([np.sqrt((each**2).sum()) for each in by_session]) / sum(each.pages.sum() for each in holdouts)
-    price = max(_PRICE * bits.max(), errors[bits.argmax()] / 2)
-    credible = (bits >= _MIN_BITS) & (bits >= _MIN_ERRORS * errors)
-    chosen = int(counts[np.where(credible, bits - price * counts, -np.inf).argmax()])
+    counts = np.arange(1, max(scores[0]) + 1)
+    by_k = [[fold[k] for fold in scores] for k in counts]
+    bits = np.array([bits_a_page(holdouts, each) for each in by_k])
+    errors = np.sqrt([sum((fold.gains**2).sum() for fold in each) for each in by_k])
+    errors /= sum(each.pages.sum() for each in holdouts)
+    prices = np.maximum(_PRICE * bits.max() * np.sqrt(counts), errors[bits.argmax()] / 2 * counts)
+    well_founded = np.array([np.mean([fold.well_founded for fold in each]) > 0.5 for each in by_k])
+    credible = (bits >= _MIN_BITS) & (bits >= _MIN_ERRORS * errors) & well_founded
+    chosen = int(counts[np.where(credible, bits - prices, -np.inf).argmax()])
     return chosen, pl.DataFrame({"k": counts, "bits": bits, "chosen": counts == chosen}, CURVE_SCHEMA)

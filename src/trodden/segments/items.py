@@ -16,6 +16,14 @@ def visitor_numbers(sessions: Sessions) -> Array:
     return visitors.rank("dense").to_numpy().astype(np.int32) - 1
 
 
+def listed(sessions: Sessions, of: str, labels: Array) -> pl.DataFrame:
+    """What identifies each session, visitor or page, and its label."""
+    members = sessions.views.select("session", "visitor")[sessions.offsets[:-1]]
+    if of == "visitors":
+        members = members.select(pl.col("visitor").fill_null(pl.col("session")).unique().sort())
+    return (sessions.pages.to_frame("page") if of == "pages" else members).with_columns(segment=labels)
+
+
 def pool_visitors(sessions: Sessions) -> Sessions:
     """Each visitor's sessions, end to end. The time between two of them is no stay."""
     visitor = np.repeat(visitor_numbers(sessions), sessions.lengths)

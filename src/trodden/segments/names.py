@@ -1,6 +1,7 @@
 """A short name for each segment, from the pages and folders that set it apart."""
 
 import re
+from calendar import month_name
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from trodden.similarity import UrlTree
 _MAX_LETTERS = 32
 _WELL_COVERED, _WORTH_ADDING = 0.65, 0.15
 _SUFFIX = re.compile(r"\.(s?html?|php|aspx?|jsp|cfm|cgi|pl|txt|pdf)$", re.IGNORECASE)
+_DATE_FOLDER = re.compile(r"/((?:19|20)\d\d)(?:/(0[1-9]|1[0-2])(?:/[0-3]\d)?)?$")
+_INITIALS = re.compile(r"\b([b-df-hj-np-tv-xz]{2,4}|faq|api)\b")
 _FILLER = frozenset({"index", "default", "main", "page", "pages", "www", "en", "category", "tag"})
 
 
@@ -64,15 +67,18 @@ def distinct_names(paths: Sequence[Sequence[str]]) -> list[str]:
 def _phrase(paths: Sequence[str]) -> str:
     if not paths:
         return "Mixed"
-    parts = [_words(path) for path in paths]
-    if len(parts) == 2 and parts[0][0] != parts[1][0]:
-        return f"{parts[0][1]} and {parts[1][1]}"
-    titles = " and ".join(title for _, title in parts)
-    return f"{parts[0][0]}: {titles}" if parts[0][0] else titles
+    (context, title), *others = map(_words, paths)
+    for other_context, other in others:
+        context = context if context == other_context else ""
+        other = other.replace("Pages from", "pages from").replace("Home page", "the home page")
+        title += f" and {other if len(title) + len(other) <= _MAX_LETTERS else 'more'}"
+    return f"{context}: {title}" if context else title
 
 
 def _words(path: str) -> tuple[str, str]:
     """A path's last step that says something, and before it the step that gives its context, if that adds any."""
+    if date := _DATE_FOLDER.search(path):
+        return "", f"Pages from {month_name[int(date[2] or 0)]} {date[1]}".replace("  ", " ")
     address, _, query = path.partition("?")
     steps = [_SUFFIX.sub("", step) for step in address.split("/") if step]
     if query:
@@ -81,6 +87,8 @@ def _words(path: str) -> tuple[str, str]:
     spoken = [step for step in steps if step.lower() not in _FILLER and step != ":id"] or steps
     if not spoken:
         return "", "Home page"
+    if spoken[-1].lower() in ("category", "tag", "author"):
+        return "", f"{_title(spoken[-1])} pages"
     wordy = [step for step in spoken[:-1] if re.search(r"[^\W\d]", step)]
     title, context = _title(spoken[-1]), _title(wordy[-1]) if wordy else ""
     if not re.search(r"[^\W\d]", spoken[-1]):
@@ -98,6 +106,7 @@ def _title(step: str) -> str:
     if re.fullmatch(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}", step):
         return step
     words = " ".join(re.sub(r"[-_+]", " ", step).split()) or step
+    words = _INITIALS.sub(lambda found: found[0].upper(), words)
     if len(words) > _MAX_LETTERS:
         words = words[:_MAX_LETTERS].rsplit(" ", 1)[0] + "…"
     return words[0].upper() + words[1:]

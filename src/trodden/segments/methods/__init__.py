@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from trodden.segments.methods.base import Fit, Settings
 from trodden.visits import Sessions
 
@@ -17,7 +19,9 @@ class Method(NamedTuple):
 
     def fit(self, sessions: Sessions, settings: Settings) -> Fit:
         module, function = self.home.split(".")
-        return getattr(import_module(f"{__name__}.{module}"), function)(sessions, settings)
+        fit = getattr(import_module(f"{__name__}.{module}"), function)
+        with threadpool_limits(1):  # BLAS and OpenMP add up in an order that depends on their threads
+            return fit(sessions, settings)
 
 
 METHODS = {

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -37,7 +36,9 @@ class Settings:
 class Placer(ABC):
     """A fitted method: a dataclass of arrays, which is all that a saved model needs to place new sessions."""
 
-    has_noise: ClassVar[bool] = False
+    @property
+    def has_noise(self) -> bool:
+        return False
 
     @abstractmethod
     def place(self, sessions: Sessions) -> Array:
@@ -46,8 +47,14 @@ class Placer(ABC):
 
 class SoftPlacer(Placer):
     @abstractmethod
+    def scores(self, sessions: Sessions) -> Array:
+        """The logarithm of each session's share in each cluster, give or take a constant."""
+
+    def place(self, sessions: Sessions) -> Array:
+        return self.scores(sessions).argmax(1)
+
     def memberships(self, sessions: Sessions) -> Array:
-        """Each session's share in each cluster."""
+        return softmax(self.scores(sessions))
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """A mixture of multinomials over the pages and folders that a session touched.
 
 EM starts with too many components and merges the most alike, which escapes most poor optima and passes through every
-k on the way. Each session is weighed against counts that leave it out, so rare pages cannot hold it in place.
+k on the way. Each session is weighed ascorest counts that leave it out, so rare pages cannot hold it in place.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from scipy import sparse
 
 from trodden.kernels import in_threads, kernel
 from trodden.segments.features import Array, Features, in_parts
-from trodden.segments.holdout import MAX_CHOSEN, Holdout, choose_k, folds
-from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
+from trodden.segments.holdout import MAX_CHOSEN, Holdout, Score, choose_k, folds
+from trodden.segments.methods.base import Fit, Settings, SoftPlacer
 from trodden.visits import Sessions
 
 _BLEND = 0.2  # the share of each component that is the site's overall distribution
@@ -38,8 +38,8 @@ class Mixture(SoftPlacer):
     def place_rows(self, rows: sparse.csr_array) -> Array:
         return in_parts(lambda part: self._scores(part).argmax(1), rows)
 
-    def memberships(self, sessions: Sessions) -> Array:
-        return softmax(self._scores(self.features.rows(sessions)))
+    def scores(self, sessions: Sessions) -> Array:
+        return self._scores(self.features.rows(sessions))
 
     def _scores(self, rows: sparse.csr_array) -> Array:
         return (rows @ self.log_lifts) * _temperatures(rows, _weights(self.features))[:, None] + self.log_priors
@@ -52,7 +52,7 @@ def fit(sessions: Sessions, settings: Settings) -> Fit:
     if settings.n_clusters is None:
         holdouts = folds(searched, _SEARCHES, settings.rng)
         paths = in_threads(lambda task: _judge_path(*task), zip(holdouts, seeds, strict=True))
-        k, curve = choose_k(holdouts, [gains for _, gains in paths])
+        k, curve = choose_k(holdouts, [scores for _, scores in paths])
         starts = [models[k] for models, _ in paths]
     else:
         k, sample = settings.n_clusters, _Sample(searched)
@@ -70,14 +70,14 @@ def _search(sample: "_Sample", k: int, rng: np.random.Generator) -> Mixture:
     return sample.model(next(shares for shares in sample.merging(k, rng) if shares.shape[1] == k))
 
 
-def _judge_path(holdout: Holdout, rng: np.random.Generator) -> tuple[dict[int, Mixture], dict[int, Array]]:
-    sample, models, gains = _Sample(holdout.train), {}, {}
+def _judge_path(holdout: Holdout, rng: np.random.Generator) -> tuple[dict[int, Mixture], dict[int, Score]]:
+    sample, models, scores = _Sample(holdout.train), {}, {}
     shown = sample.features.rows(holdout.shown)
     for shares in sample.merging(MAX_CHOSEN - 2, rng):
         if (k := shares.shape[1]) <= MAX_CHOSEN:
             models[k] = sample.model(shares)
-            gains[k] = holdout.gains(shares.argmax(1), models[k].place_rows(shown))
-    return models, gains
+            scores[k] = holdout.score(models[k].place_rows(sample.rows), models[k].place_rows(shown), k)
+    return models, scores
 
 
 def _weights(features: Features) -> Array:

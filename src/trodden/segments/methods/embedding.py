@@ -1,0 +1,32 @@
+"""Sessions as points of a few dimensions, for the methods that need coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from trodden.segments.features import Array, Features, in_parts, unit_rows
+from trodden.visits import Sessions
+
+DIMENSIONS = 10
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Latent semantic analysis of pages and folders: tf-idf, its leading singular vectors, then unit length."""
+
+    features: Features
+    projection: Array
+
+    @classmethod
+    def of(cls, sessions: Sessions, seed: int, dimensions: int = DIMENSIONS) -> "Embedding":
+        features = Features.of(sessions)
+        rows = features.rows(sessions)
+        rarities = np.log((1 + len(sessions)) / rows.sum(0, dtype=float))
+        weighted = unit_rows(rows.multiply(rarities).tocsr())
+        _, strengths, axes = randomized_svd(weighted, min(dimensions, *rows.shape), random_state=seed)
+        return cls(features, (axes[strengths > 1e-6 * strengths[0]] * rarities).T.astype(np.float32, order="C"))
+
+    def __call__(self, sessions: Sessions) -> Array:
+        points = in_parts(lambda rows: rows @ self.projection, self.features.rows(sessions))
+        return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)

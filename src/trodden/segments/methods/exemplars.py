@@ -1,0 +1,39 @@
+"""Placing a session with the nearest of some real ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trodden.segments.features import Array, in_parts
+from trodden.segments.methods.base import NOISE, Placer
+from trodden.similarity import PageNorms, UrlTree, Vectors, between
+from trodden.visits import Sessions
+
+_PAIRS_AT_A_TIME = 1 << 25
+
+
+@dataclass(frozen=True)
+class Exemplars(Placer):
+    """A session takes the label of its nearest exemplar, if it lies within that one's reach."""
+
+    vectors: Vectors
+    norms: PageNorms
+    labels: Array
+    reaches: Array
+
+    @property
+    def has_noise(self) -> bool:
+        return bool(np.isfinite(self.reaches).any())
+
+    def place(self, sessions: Sessions) -> Array:
+        tree = UrlTree(sessions.pages.clone().append(self.vectors.tree.pages).unique().sort())
+        vectors, exemplars = Vectors.of(sessions, self.vectors.measure, self.norms).on(tree), self.vectors.on(tree)
+        first, kinds, _ = vectors.distinct()
+
+        def place_part(part: Vectors) -> Array:
+            distances = between(part, exemplars)
+            nearest = distances.argmin(1)
+            within = distances[np.arange(len(part)), nearest] <= self.reaches[nearest] + 1e-6
+            return np.where(within, self.labels[nearest], NOISE)
+
+        return in_parts(place_part, vectors[first], _PAIRS_AT_A_TIME // len(exemplars))[kinds]
