@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, vstack
 from trodden.directories.factors import Matrix, fold_in, shares
 from trodden.directories.themes import Cases, Themes
 from trodden.directories.tree import ROOT
+from trodden.directories.worth import worth
 
 MERGED = 3
 NEWCOMERS = -1
@@ -27,7 +28,7 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class Interests:
-    """What tells communities apart: a distribution over categories for each, as columns, and their shares of sessions."""
+    """What tells communities apart: each one's distribution over categories, as a column, and share of sessions."""
 
     profiles: Matrix
     prior: Matrix
@@ -69,7 +70,7 @@ class Interests:
 class Communities:
     """`scores` has a row for each category and a column for each community. Zero means never kept.
 
-    A last column, `NEWCOMERS`, is for sessions of which nothing is known: it ranks categories by popularity.
+    A last column, `NEWCOMERS`, is for sessions of which nothing is known: it ranks categories for everyone.
     """
 
     interests: Interests
@@ -81,13 +82,14 @@ class Communities:
     def of(cls, themes: Themes, interests: Interests, scores: Matrix, stopped: bool = False) -> "Communities":
         """Add the newcomers' directory, which at any threshold is about as large as a typical community's."""
         typical = (-np.sort(-scores, axis=0) * interests.prior).sum(axis=1)
+        typical *= np.linspace(1, 0.99, len(typical))  # no ties, so that a threshold can end it anywhere
         newcomers = np.zeros(len(scores), np.float32)
-        newcomers[themes.most_sought] = typical[: len(themes.most_sought)]
+        newcomers[themes.most_worthwhile] = typical[: len(themes.most_worthwhile)]
         return cls(interests, np.column_stack([scores, newcomers]), stopped)
 
     @classmethod
     def of_factors(cls, themes: Themes, profiles: Matrix, mixes: Matrix) -> "Communities":
-        """Score a category by the chance that a session which is given the factor's directory seeks it.
+        """Score a category's worth from the chance that a session which is given the factor's directory seeks it.
 
         The factor's own distribution is too narrow for that: it leaves out whatever another factor explains. So the
         chance blends what was hidden from sessions whose rest fits the factor, what its members visit, and everyone.
@@ -100,7 +102,7 @@ class Communities:
         sought = shares(themes.hidden_weights @ (shares(fit) * fit.any(axis=1, keepdims=True)), axis=0)
         visited = shares(themes.destinations @ mixes, axis=0)
         chances = (0.7 * sought + 0.2 * visited + 0.1 * themes.popularity[:, None]) * (themes.popularity[:, None] > 0)
-        return cls.of(themes, interests, themes.tree.lift(chances))
+        return cls.of(themes, interests, worth(themes.tree, chances))
 
     def at_most(self, size: int | None) -> "Communities":
         """The same, with only each community's best categories. Among equals a parent comes first."""

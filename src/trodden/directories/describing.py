@@ -1,5 +1,7 @@
 """Communities as tables that people read: names, sizes and trees."""
 
+from os.path import commonprefix
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -14,24 +16,27 @@ def category_shares(sets: csr_array, groups: NDArray[np.int64], count: int) -> N
     return (members @ sets).toarray() / np.maximum(np.bincount(groups, minlength=count), 1)[:, None]
 
 
-def tree_table(tree: Tree, kept: NDArray[np.integer], shares: NDArray[np.float64]) -> pl.DataFrame:
-    """A directory: `path`, `parent` (null at the top), `label` and `share`, the most visited first.
+def tree_table(
+    tree: Tree, kept: NDArray[np.integer], shares: NDArray[np.float64], overall: NDArray[np.float64]
+) -> pl.DataFrame:
+    """A directory: `path`, `parent` (null at the top), `label`, `share` and `lift`, the most visited first.
 
-    A category's label is its path below its closest kept ancestor. A parent comes before its children.
+    A category's label is its path below its closest kept ancestor, and its lift is its share over everyone's.
+    A parent comes before its children.
     """
     kept = kept[np.lexsort((kept, -shares[kept]))]
     above = tree.closest(np.isin(np.arange(len(tree)), kept))[kept]
     table = pl.DataFrame({"path": tree.paths.gather(kept), "parent": tree.paths.gather(above), "share": shares[kept]})
     parent = pl.when(pl.lit(pl.Series(above > 0))).then("parent")
     label = pl.col("path").str.strip_prefix(parent.fill_null("")).str.strip_chars_start("/")
-    return table.select("path", parent=parent, label=label, share="share")
+    return table.select("path", parent=parent, label=label, share="share", lift=shares[kept] / overall[kept])
 
 
 def name_communities(tree: Tree, shares: NDArray[np.float64], overall: NDArray[np.float64]) -> list[str]:
-    """Name each after the categories that set it apart most: one, or more where that is unclear or taken."""
+    """Name each after the categories that are both common in it and rare outside it: one, or more where that is unclear or taken."""
     names: list[str] = []
     for own in shares:
-        telling = own * np.log(np.maximum(own, 1e-9) / np.maximum(overall, 1e-9))
+        telling = own * (1 + np.log(np.maximum(own, 1e-9) / np.maximum(overall, 1e-9)))
         chosen: list[int] = []
         # Of a heading and its only visited child, the child says more.
         for category in np.lexsort((-tree.depths, -telling))[:30].tolist():
@@ -46,5 +51,12 @@ def name_communities(tree: Tree, shares: NDArray[np.float64], overall: NDArray[n
 
 
 def _joined(tree: Tree, categories: list[int]) -> str:
-    paths = (tree.paths[category].split("/") for category in categories)
-    return " + ".join("/".join(steps if len(steps) <= 4 else ["…", *steps[-2:]]) for steps in paths)
+    """Such as `Arts/Music + Games`, `Arts: Music + Movies`, or `…/Genres/Jazz` for one that lies deep."""
+    paths = [tree.paths[category].split("/") for category in categories]
+    shared = list(commonprefix(paths)) if len(paths) > 1 else []
+    below = " + ".join(_short(steps[len(shared) :] if any(shared) else steps) for steps in paths)
+    return f"{_short(shared)}: {below}" if any(shared) else below
+
+
+def _short(steps: list[str]) -> str:
+    return "/".join(steps if len(steps) <= 4 else ["…", *steps[-2:]])

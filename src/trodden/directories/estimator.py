@@ -12,11 +12,10 @@ from scipy.sparse import csr_array
 
 from trodden.directories.communities import NEWCOMERS, choose, nearest
 from trodden.directories.describing import category_shares, name_communities, tree_table
-from trodden.directories.evaluation import Trial
 from trodden.directories.listings import WebDirectory, page_names
 from trodden.directories.placement import Placement
 from trodden.directories.readers import DirectorySource, read_directory
-from trodden.directories.tuning import GRIDS, Goal, examine, find, tune
+from trodden.directories.tuning import GRIDS, Goal, examine, find, split, tune
 from trodden.directories.verdict import curve_table, recommend, score_table
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
@@ -37,8 +36,8 @@ class Directories(Estimator):
     categories. Of the sessions in order of time, at most `sample` of them, the first three fifths fit, the next fifth
     chooses the settings, and the last gives the figures. The communities that are kept are then fitted on all.
 
-    Tables: `communities_`, `trees_`, `popular_`, `scores_`, `curve_`, `sites_`, `unmapped_` and `inferred_`.
-    `method_` is the best method, `recommended_` is that or `popular`, and `verdict_` says why.
+    Tables: `communities_`, `trees_`, `popular_`, `single_`, `scores_`, `curve_`, `sites_`, `unmapped_` and `inferred_`.
+    `method_` is the best method, `recommended_` is that, `popular` or `single`, and `verdict_` says why.
     """
 
     def __init__(
@@ -73,8 +72,7 @@ class Directories(Estimator):
 
         # Inferred categories are chosen for the company that they keep, so they would flatter the scores.
         themes = listed.themes(goal.seed)
-        tuned_from, tested_from = round(0.6 * len(themes)), round(0.8 * len(themes))
-        tuning, test = Trial(themes, tuned_from, tested_from), Trial(themes, tested_from, len(themes))
+        tuning, test = split(themes)
         outcomes = {}
         for method in GRIDS if self.method == "auto" else [self.method]:
             announce(f"Finding communities by {method.upper()}")
@@ -83,7 +81,7 @@ class Directories(Estimator):
         best = outcomes[self.method_]
         self.scores_ = score_table(outcomes, self.method_, directory.categories if directory else len(self._tree) - 1)
         self.curve_ = curve_table(outcomes, test)
-        self.recommended_, self.verdict_ = recommend(self.method_, best, test)
+        self.recommended_, self.verdict_ = recommend(self.method_, best)
         self.settings_ = {
             method: {**each.choice.settings, **each.choice.cut._asdict(), "stopped": each.stopped}
             for method, each in outcomes.items()
@@ -95,7 +93,8 @@ class Directories(Estimator):
         themes = themes if placement is listed else placement.themes(goal.seed)
         self._cut, self._communities = best.choice.cut, find(self.method_, best.choice.settings, themes, goal)
         self._describe(themes.sets, themes.visitors, len(sessions) / len(listed.sessions))
-        self.popular_ = tree_table(self._tree, themes.most_sought[: round(best.popular.size)], self._overall)
+        self.popular_ = self._table(themes.most_sought[: round(best.popular.size)])
+        self.single_ = self._table(themes.most_worthwhile[: round(best.single.size)])
         self.sites_, self.unmapped_ = placement.sites(), listed.unmapped(self.inferred_)
         self.mapping_ = {"sessions": len(sessions), "test_sessions": test.sessions, **listed.figures(placement)}
         self.attribution_ = self.attribution or (directory.attribution if directory else "")
@@ -119,13 +118,13 @@ class Directories(Estimator):
         return pl.DataFrame([visitors, pl.Series("communities", self._chosen(fit), pl.List(pl.Int64))])
 
     def merged(self, communities: Sequence[int]) -> pl.DataFrame:
-        """The directory of some communities together: `path`, `parent`, `label` and `share`. For none, the popular."""
+        """The directory of some communities together, with the columns of `popular_`. For none, a newcomer's."""
         self.require_fit()
         numbers, count = list(communities), self.communities_.height
         if not set(numbers) <= set(range(count)):
             raise TroddenError(f"Communities are numbered from 0 to {count - 1}, not {numbers}.")
         kept = np.unique(self._communities.directories(self._cut.threshold)[numbers or [NEWCOMERS]].indices)
-        return tree_table(self._tree, kept, self._shares[numbers].mean(axis=0) if numbers else self._overall)
+        return self._table(kept, numbers)
 
     def summary(self) -> dict[str, Any]:
         """What `trodden directories --json` prints."""
@@ -171,9 +170,13 @@ class Directories(Estimator):
             }
         )
         self.trees_ = pl.concat(
-            tree_table(self._tree, kept, self._shares[number]).select(pl.lit(number, pl.Int64).alias("community"), "*")
+            self._table(kept, [number]).select(pl.lit(number, pl.Int64).alias("community"), "*")
             for number, kept in enumerate(np.split(directories.indices, directories.indptr[1:-1]))
         )
+
+    def _table(self, kept: NDArray[np.integer], communities: Sequence[int] = ()) -> pl.DataFrame:
+        shares = self._shares[communities].mean(axis=0) if communities else self._overall
+        return tree_table(self._tree, kept, shares, self._overall)
 
     def _notes(self, used: int, given: int) -> list[str]:
         notes = [f"Fitted and scored on a sample of {used:,} of the {given:,} sessions."] if used < given else []

@@ -11,6 +11,7 @@ from trodden.directories.tree import ROOT, Tree, incidence
 from trodden.kernels import kernel
 
 Integers = NDArray[np.int64]
+STANDARD_ERRORS = 1.645  # one-sided, at 95%
 
 
 class Searches(NamedTuple):
@@ -33,10 +34,6 @@ class Score(NamedTuple):
     net_gain: float
     gains: NDArray[np.float64]
 
-    def error_against(self, other: "Score") -> float:
-        """The standard error of the difference in net gain, on the same sessions."""
-        return float((self.gains - other.gains).std(ddof=1) / np.sqrt(len(self.gains)))
-
     def figures(self) -> dict[str, float]:
         return {name: float(value) for name, value in self._asdict().items() if name != "gains"}
 
@@ -58,26 +55,24 @@ class Trial:
         """The score of one directory for everyone: the most sought categories and their headings."""
         return self._score(self._search_in(self.earlier.most_sought[: round(size)]))
 
-    def popular_size(self, coverage: float) -> int:
-        """The smallest such directory that reaches a coverage, or comes as close as it can."""
-        sought = np.bincount(self.cases.hidden, self.weights, len(self.tree))[self.earlier.most_sought].cumsum()
-        return int(np.searchsorted(sought, min(coverage, sought[-1]) - 1e-9)) + 1
+    def popular_at(self, coverage: float) -> Score:
+        return self._reaching(coverage, self.earlier.most_sought)
 
-    def threshold_for(self, coverage: float, scores: NDArray[np.float32], chosen: Integers) -> float:
-        """The highest threshold that reaches a coverage, or comes as close as any can."""
-        best = scores[self.cases.hidden[:, None], chosen].max(axis=1)
-        order = np.argsort(-best, kind="stable")[: np.count_nonzero(best)]
-        if not len(order):
-            return 0.0
-        reached = np.searchsorted(self.weights[order].cumsum(), coverage - 1e-9)
-        return float(best[order[min(reached, len(order) - 1)]])
+    def single_at(self, coverage: float) -> Score:
+        """The score of one directory for everyone that is cut by worth, as the communities' are."""
+        return self._reaching(coverage, self.earlier.most_worthwhile)
+
+    def _reaching(self, coverage: float, ranked: Integers) -> Score:
+        """Score the shortest head of a ranking that reaches a coverage, or comes as close as any can."""
+        sought = np.bincount(self.cases.hidden, self.weights, len(self.tree))[ranked].cumsum()
+        return self._score(self._search_in(ranked[: np.searchsorted(sought, min(coverage, sought[-1]) - 1e-9) + 1]))
 
     def _search_in(self, kept: Integers) -> Searches:
         directory = incidence(np.zeros_like(kept), kept, (1, len(self.tree)))
         return search(self.tree, directory, np.zeros((len(self.weights), 1), np.int64), self.cases.hidden)
 
     def _score(self, searches: Searches) -> Score:
-        # A miss pays for its search and then for the whole tree's path, so it gains the search's cost less than nothing.
+        # A miss pays for its search and then for the whole tree's path, so it loses what the search cost.
         gain = searches.found - searches.cost / self.whole.cost
         hits = self.weights * searches.found
         coverage, size = hits.sum(), (self.weights * searches.size).sum()
@@ -91,6 +86,11 @@ class Trial:
             net_gain=(self.weights * gain).sum(),
             gains=np.bincount(self.cases.session - len(self.earlier), self.cases.weight * gain),
         )
+
+
+def is_clear_lead(lead: float, one: NDArray[np.float64], other: NDArray[np.float64]) -> bool:
+    """Whether a lead is beyond chance, given each side's gains on the same sessions."""
+    return bool(lead > STANDARD_ERRORS * (one - other).std(ddof=1) / np.sqrt(len(one)))
 
 
 def search(tree: Tree, directories: csr_array, chosen: Integers, hidden: Integers) -> Searches:

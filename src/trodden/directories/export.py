@@ -41,8 +41,9 @@ def write(model: "Directories", folder: Path, own_host: str) -> Path:
     whole = summary(model)
     for community in whole["communities"]:
         community["tree"] = model.trees_.filter(community=community["community"]).drop("community").to_dicts()
-    shown = pl.concat([model.trees_["path"], model.popular_["path"]]).unique()
-    whole["popular"], whole["inferred"] = model.popular_.to_dicts(), model.inferred_.to_dicts()
+    shown = pl.concat([model.trees_["path"], model.popular_["path"], model.single_["path"]]).unique()
+    whole["popular"], whole["single"] = model.popular_.to_dicts(), model.single_.to_dicts()
+    whole["inferred"] = model.inferred_.to_dicts()
     whole["sites"] = model.sites_.filter(pl.col("category").is_in(shown.implode())).to_dicts()
     text = json.dumps(whole, ensure_ascii=False, allow_nan=False)
     write_folder(folder, {"directories.json": text + "\n", PAGE: render(model, own_host)})

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
-from trodden.directories.tree import Tree, incidence, rows_of
+from trodden.directories.tree import Tree, rows_of
 
 MIN_SESSIONS = 5
 MIN_VISITORS = 3
@@ -20,7 +20,8 @@ def infer(hosts: pl.Series, met: csr_array, sets: csr_array, visitors: NDArray[n
     """The hosts with clear evidence: `host`, `category`, `sessions` and the `share` of those with the category.
 
     `met` marks each session's unlisted hosts, and `sets` its categories. A category is clear when most of a host's
-    sessions have it, far more than chance allows, for several visitors, and no other branch comes close.
+    sessions have it, far more than chance allows, for several visitors. Where another comes close, the host gets
+    the heading that they share, if there is one.
     """
     sessions = met.sum(axis=0).astype(np.float64)
     frequent = np.flatnonzero(sessions >= MIN_SESSIONS)
@@ -31,22 +32,30 @@ def infer(hosts: pl.Series, met: csr_array, sets: csr_array, visitors: NDArray[n
     share, usual = together.data / count, sets.sum(axis=0).astype(np.float64)[category] / sets.shape[0]
     # exp(-evidence) bounds the chance of so high a share (Chernoff).
     evidence = count * (rel_entr(share, usual) + rel_entr(1 - share, 1 - usual)) * (share > usual)
-    pairs = pl.DataFrame({"host": host, "category": category, "sessions": count, "share": share, "evidence": evidence})
+    pairs = pl.DataFrame({"host": host, "category": category, "evidence": evidence})
     clear = (share >= MIN_SHARE) & (share >= MIN_LIFT * usual) & (evidence >= np.log((len(host) + 1) / FALSE_ALARMS))
-    best = pairs.filter(clear).sort("evidence", "category").unique("host", keep="last").sort("host")
-    chosen = incidence(best["host"].to_numpy(), best["category"].to_numpy(), together.shape)
+    best = pairs.filter(clear).sort("evidence", "category").unique("host", keep="last")
+    rivals = pairs.join(best, on="host", suffix="_best").filter(MARGIN * pl.col("evidence") > pl.col("evidence_best"))
+    rivals_of, holding = rivals.select("host", "category").rows_by_key("host"), sets.T.tocsr()
+    rows = []
+    for number, category in best.select("host", "category").iter_rows():
+        common = _common_heading(tree, category, [rival for (rival,) in rivals_of[number]])
+        witnesses = np.intersect1d(_row(met, number), _row(holding, common), assume_unique=True)
+        if len(set(visitors[witnesses])) >= MIN_VISITORS:
+            seen = len(_row(met, number))
+            rows.append((hosts[int(frequent[number])], tree.paths[common], seen, len(witnesses) / seen))
+    table = pl.DataFrame(
+        rows, {"host": pl.String, "category": pl.String, "sessions": pl.Int64, "share": pl.Float64}, orient="row"
+    )
+    return table.sort("sessions", "host", descending=[True, False])
 
-    branch = tree.with_ancestors(chosen) + chosen @ tree.ancestors.T
-    others = csr_array((evidence, category, together.indptr), together.shape)
-    rival = (others - others * (branch != 0)).max(axis=1).toarray()[best["host"].to_numpy()]
-    witnesses = met[best["host"].to_numpy()] * sets.T.tocsr()[best["category"].to_numpy()]
-    people = [len(set(each)) for each in np.split(visitors[witnesses.indices], witnesses.indptr[1:])[:-1]]
-    sure = best.filter((best["evidence"].to_numpy() >= MARGIN * rival) & (np.array(people) >= MIN_VISITORS))
-    return pl.DataFrame(
-        {
-            "host": hosts.gather(frequent[sure["host"].to_numpy()]),
-            "category": tree.paths.gather(sure["category"]),
-            "sessions": sure["sessions"].cast(pl.Int64),
-            "share": sure["share"],
-        }
-    ).sort("sessions", "host", descending=[True, False])
+
+def _common_heading(tree: Tree, category: int, rivals: list[int]) -> int:
+    """Climb until every rival is above or below. That may end at the root, which no session counts."""
+    while not all(tree.related(category, rival) for rival in rivals):
+        category = int(tree.parents[category])
+    return category
+
+
+def _row(matrix: csr_array, number: int) -> NDArray[np.int32]:
+    return matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]]

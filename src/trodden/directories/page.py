@@ -1,5 +1,6 @@
 """The page to browse directories in: one file, with no script, that loads nothing."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -17,8 +18,11 @@ PLOT_WIDTH, PLOT_HEIGHT = 400, 200
 
 @dataclass
 class Entry:
+    """The page opens the branch that is most `telling` of its community."""
+
     label: str
     share: float
+    telling: float
     link: str | None
     sites: list[dict[str, Any]]
     children: list["Entry"] = field(default_factory=list)
@@ -29,17 +33,19 @@ def render(model: "Directories", own_host: str) -> str:
     for site in (site for listed in sites.values() for site in listed):
         site["link"] = _link(site["site"], own_host)
     is_site = model.directory is None
+    everyone = model.single_ if model.recommended_ == "single" else model.popular_
     most = MAX_ENTRIES // (model.communities_.height + 1)
 
     def nested(tree: pl.DataFrame) -> list[Entry]:
-        entries: dict[str | None, Entry] = {None: Entry("", 1, None, [])}
-        for path, parent, label, share in tree.head(most).select("path", "parent", "label", "share").iter_rows():
-            listed = sites.get(path, [])
-            link = listed[0]["link"] if is_site and listed else None
-            entries[path] = (
-                Entry(label, share, link, []) if is_site else Entry(label.replace("_", " "), share, None, listed)
-            )
-            entries[parent].children.append(entries[path])
+        entries: dict[str | None, Entry] = {None: Entry("", 1, 0, None, [])}
+        for row in tree.head(most).iter_rows(named=True):
+            listed, telling = sites.get(row["path"], []), row["share"] * math.log(row["lift"] or 1)
+            if is_site:
+                entry = Entry(row["label"], row["share"], telling, listed[0]["link"] if listed else None, [])
+            else:
+                entry = Entry(row["label"].replace("_", " "), row["share"], telling, None, listed)
+            entries[row["path"]] = entry
+            entries[row["parent"]].children.append(entry)
         return entries[None].children
 
     communities = [
@@ -58,7 +64,8 @@ def render(model: "Directories", own_host: str) -> str:
         model=model,
         is_site=is_site,
         communities=communities,
-        popular=nested(model.popular_),
+        everyone=nested(everyone),
+        everyone_size=everyone.height,
         most=most,
         plot=_plot(model.curve_),
     )

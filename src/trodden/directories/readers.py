@@ -5,7 +5,6 @@ import re
 import tarfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import TextIO
 from xml.parsers import expat
@@ -16,6 +15,7 @@ from trodden.directories.listings import LISTINGS, WebDirectory
 from trodden.directories.tables import listings_in_frame, listings_in_text
 from trodden.errors import FileError, TroddenError
 from trodden.logs.files import KEEP_BYTES, find_files, open_bytes, open_text
+from trodden.logs.tables import read_table
 from trodden.progress import announce
 
 PathLike = str | os.PathLike[str]
@@ -44,6 +44,8 @@ def read_directory(source: DirectorySource) -> WebDirectory:
     if not isinstance(source, str | os.PathLike | Sequence):
         raise TroddenError(f"A directory is a path, a list of paths or a Polars table, not {type(source).__name__}.")
     given = [source] if isinstance(source, str | os.PathLike) else source
+    if not given:
+        raise TroddenError("The list of directory files is empty. Name a file, or pass None for the site's own tree.")
     credits: set[str] = set()
     directory = WebDirectory.of(_batches(find_files(given), credits))
     if directory.listings.is_empty():
@@ -66,15 +68,19 @@ def _batches(files: list[str], credits: set[str]) -> Iterator[pl.DataFrame]:
     for file in files:
         if file in curlie or re.match(r"(?i)readme|licen[cs]e", Path(file).name):
             continue
+        if file == "-" or Path(file).is_fifo():
+            raise FileError(file, "a directory cannot be read from a pipe. Save it to a file, compressed if you like.")
         announce(f"Reading {Path(file).name}")
         with open_text(file) as text:
-            pieces = _pieces(text)
-            first = next(pieces, "")
-            if first.lstrip().startswith("<"):
-                credits.add(DMOZ_CREDIT)
-                yield from _Rdf(file).batches(chain([first], pieces))
-            else:
-                yield from listings_in_text(file, first, pieces)
+            start = text.read(1_000).lstrip()
+        if start.startswith("<"):
+            credits.add(DMOZ_CREDIT)
+            with open_text(file) as text:
+                yield from _Rdf(file).batches(_pieces(text))
+        elif start.startswith(("PAR1", "{")):
+            yield listings_in_frame(read_table(file))
+        else:
+            yield from listings_in_text(file)
 
 
 def _pieces(text: TextIO) -> Iterator[str]:

@@ -1,117 +1,119 @@
 """Plain tables of URLs or domains and their categories, with or without a header."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
 
-from trodden.directories.listings import LISTINGS
 from trodden.errors import FileError, TroddenError
+from trodden.logs.chunks import read_chunks
+from trodden.logs.files import open_file
+from trodden.logs.tables import LINES_ABOVE_HEADER, SEPARATORS, Delimited, cells
 
-SAMPLE_CHARACTERS = 100_000
-_ADDRESS = re.compile(r"(?i)(?:[a-z]+://)?[*.]*[\w-]+(?:\.[\w-]+)+\.?(?::\d+)?(?:[/?#]\S*)?|/\S*")
-_ADDRESS_NAME = re.compile(r"(?i)(?:web ?)?(?:url|uri|domain|host|site|page|link|address)(?:[ _]?name)?s?")
-_CATEGORY_NAME = re.compile(r"(?i)(?:categor(?:y|ies)|topics?|subjects?|sections?)(?:[ _]?(?:path|name|\d+))?")
-_LOWER_LEVEL_NAME = re.compile(r"(?i)(?:sub[ _-]?)+(?:category|topic|subject|section)")
-_ASK_FOR_HEADER = "Add a first line that names the columns url and category."
+SAMPLE_LINES = 500
+MOST_COLUMNS = 32
+_ADDRESS = r"(?i)^(?:(?:[a-z]+://)?[*.]*[\w-]+(?:\.[\w-]+)+\.?(?::\d+)?(?:[/?#].*)?|/.*)$"
+_ADDRESS_NAME = r"(?i)(?:web ?)?(?:url|uri|domain|host|site|page|link|address)(?:[ _]?name)?s?"
+_CATEGORY_NAME = r"(?i)(?:categor(?:y|ies)|topics?|subjects?|sections?)(?:[ _]?(?:path|name|\d+))?"
+_LOWER_LEVEL_NAME = r"(?i)(?:sub[ _-]?)+(?:category|topic|subject|section)"
 
 
 class _Columns(NamedTuple):
-    """Where the address is, the categories (None for all the other columns), and further levels of those."""
+    """The places of the address, of its categories, and of further levels below those."""
 
     address: int
-    categories: list[int] | None
+    categories: list[int]
     levels: list[int]
+
+    def listings(self, table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        """Rows without an address, such as a title, the header and comments, are passed over."""
+        text = [pl.col(name).cast(pl.String) for name in names]
+        listed = table.filter(text[self.address].str.strip_chars().str.contains(_ADDRESS))
+        below = [text[place] for place in self.levels]
+        return pl.concat(
+            listed.filter(text[place].is_not_null()).select(
+                url=text[self.address], category=pl.concat_str(text[place], *below, separator="/", ignore_nulls=True)
+            )
+            for place in self.categories
+        )
 
 
 def listings_in_frame(frame: pl.DataFrame) -> pl.DataFrame:
     columns = _named_columns(frame.columns)
     if columns is None:
         raise TroddenError(f"A directory's table needs the columns url and category, not {', '.join(frame.columns)}.")
-    return _listings(frame.cast(pl.String).fill_null("").iter_rows(), columns)
+    lists = [frame.columns[place] for place in columns.categories if frame.dtypes[place] == pl.List]
+    return columns.listings(frame.explode(lists) if lists else frame, frame.columns)
 
 
-def listings_in_text(file: str, first: str, later: Iterable[str]) -> Iterator[pl.DataFrame]:
-    """Rows without an address, such as a title, the header and comments, are passed over."""
-    sample = first if len(first) <= SAMPLE_CHARACTERS else first[:SAMPLE_CHARACTERS].rpartition("\n")[0]
-    try:
-        separator = max("\t,;| ", key=lambda each: len(_with_address(_rows(sample, each))))
-        columns = _columns(file, list(_rows(sample, separator)), separator)
-        for piece in chain([first], later):
-            yield _listings(_rows(piece, separator), columns)
-    except csv.Error as error:
-        raise FileError(
-            file, f"it cannot be read as a table ({error}). Look for a quote that is not closed."
-        ) from error
+def listings_in_text(file: str) -> Iterator[pl.DataFrame]:
+    with open_file(file) as opened:
+        parts = (_without_comments(chunk.lines()) for chunk in read_chunks(file, opened))
+        if (first := next(parts, None)) is None:
+            return
+        layout, columns = _layout(file, first["text"].head(SAMPLE_LINES).str.slice(0, 5_000).to_list())
+        wanted = [columns.address, *columns.categories, *columns.levels]
+        for lines in chain([first], parts):
+            rows, continued = layout.rows(lines, wanted)
+            broken = lines.filter(~pl.col("line").is_in(pl.concat([rows["line"], continued]).implode()))
+            if broken.height:
+                raise FileError(file, f"a quote does not close in the line {broken['text'][0][:80]}. Mend that line.")
+            yield columns.listings(rows, [str(place) for place in range(max(wanted) + 1)])
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
-    quoting = csv.QUOTE_MINIMAL if re.search(rf'(?m)"[ ]*(?:[{separator}]|$)', text) else csv.QUOTE_NONE
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, quoting=quoting)
+def _without_comments(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.filter(pl.col("text").str.contains(r"^\s*[^#\s]"))
 
 
-def _is_address(cell: str) -> bool:
-    return _ADDRESS.fullmatch(cell.strip()) is not None
-
-
-def _with_address(rows: Iterable[list[str]]) -> list[list[str]]:
-    """The rows with an address and something else."""
-    return [row for row in rows if any(map(_is_address, row)) and sum(map(bool, row)) > 1]
+def _layout(file: str, sample: list[str]) -> tuple[Delimited, _Columns]:
+    readings = {separator: [cells(line, separator) for line in sample] for separator in SEPARATORS + " "}
+    separator = max(readings, key=lambda each: len(_with_address(readings[each])))
+    rows = _with_address(readings[separator])
+    for row in readings[separator][:LINES_ABOVE_HEADER]:
+        if (named := _named_columns(row)) and row not in rows:
+            return Delimited(separator, tuple(row), 0), named
+    if not rows or len(rows) < len(sample) / 2 - 3:
+        raise FileError(file, "it is no web directory. Give DMOZ's or Curlie's dump, or rows of a URL and a category.")
+    return Delimited(separator, ("",) * len(rows[0]), 0), _guessed_columns(file, rows, separator)
 
 
 def _named_columns(header: Sequence[str]) -> _Columns | None:
-    def named(pattern: re.Pattern[str]) -> list[int]:
-        return [place for place, name in enumerate(header) if pattern.fullmatch(name.strip())]
+    def named(pattern: str) -> list[int]:
+        return [place for place, name in enumerate(header) if re.fullmatch(pattern, name.strip())]
 
     addresses, categories = named(_ADDRESS_NAME), named(_CATEGORY_NAME)
-    address = min(addresses, key=lambda place: "url" not in header[place].lower(), default=None)
-    return _Columns(address, categories, named(_LOWER_LEVEL_NAME)) if address is not None and categories else None
+    if not (addresses and categories):
+        return None
+    address = min(addresses, key=lambda place: not re.search("(?i)ur[li]|domain|host", header[place]))
+    return _Columns(address, categories, named(_LOWER_LEVEL_NAME))
 
 
-def _columns(file: str, sample: list[list[str]], separator: str) -> _Columns:
-    for row in sample[:20]:
-        if (named := _named_columns(row)) and not any(map(_is_address, row)):
-            return named
-    rows, written = _with_address(sample), [row for row in sample if any(row) and not row[0].startswith("#")]
-    if not rows or len(rows) < len(written) / 2 - 3:
-        raise FileError(
-            file, "it is not a web directory. Give DMOZ's or Curlie's dump, or rows of a URL and a category."
-        )
+def _guessed_columns(file: str, rows: list[list[str]], separator: str) -> _Columns:
+    """Beside the address, either all is categories, or those columns are that hold paths such as `Arts/Music`."""
+    cells_by_place = [(place, cell) for row in rows for place, cell in enumerate(row) if cell]
     # A category may begin with a slash too, so an address with a host counts for more.
     votes: Counter[int] = Counter()
-    for row in rows:
-        votes.update({place: 1 if cell[0] == "/" else 2 for place, cell in enumerate(row) if _is_address(cell)})
+    for place, cell in cells_by_place:
+        votes[place] += 0 if not re.match(_ADDRESS, cell) else 1 if cell.startswith("/") else 2
     address = votes.most_common(1)[0][0]
-    filled = Counter(place for row in rows for place, cell in enumerate(row) if cell and place != address)
-    full = [place for place, count in filled.items() if count > 0.9 * len(rows)]
     if separator == " " and (words := next((row for row in rows if {"&", ">", "and", "-"} & set(row)), None)):
         raise FileError(file, f"in '{' '.join(words)[:80]}', a space may end a category or not. Separate with tabs.")
-    if len(full) <= 1 or (separator == " " and len(rows) < 10):
-        return _Columns(address, None, [])
-    paths = [
-        place for place in full if sum(map(_is_path, (row[place] for row in rows if place < len(row)))) > len(rows) / 2
-    ]
-    if not paths:
-        raise FileError(file, f"it is not clear which column holds the category. {_ASK_FOR_HEADER}")
-    return _Columns(address, paths, [])
+    filled = Counter(place for place, _ in cells_by_place if place != address)
+    if separator == " " or sum(count > 0.9 * len(rows) for count in filled.values()) <= 1:
+        return _Columns(address, [place for place in range(MOST_COLUMNS) if place != address], [])
+    paths = Counter(place for place, cell in cells_by_place if re.search("[/>]", cell) and "://" not in cell)
+    if categories := [place for place in filled if paths[place] > len(rows) / 2]:
+        return _Columns(address, categories, [])
+    raise FileError(file, "it is not clear which column is the category. Add a header that names url and category.")
 
 
-def _is_path(cell: str) -> bool:
-    return ("/" in cell or ">" in cell) and "://" not in cell
+def _with_address(rows: list[list[str]]) -> list[list[str]]:
+    """The rows with an address, in a cell of its own, and something else."""
+    return [row for row in rows if sum(map(bool, row)) > 1 and any(_is_address(cell) for cell in row)]
 
 
-def _listings(rows: Iterable[Sequence[str]], columns: _Columns) -> pl.DataFrame:
-    urls, categories = [], []
-    for row in rows:
-        if len(row) > columns.address and _is_address(url := row[columns.address]) and not row[0].startswith("#"):
-            below = "".join(f"/{row[place]}" for place in columns.levels if place < len(row))
-            for place in columns.categories or range(len(row)):
-                if place != columns.address and place < len(row) and row[place]:
-                    urls.append(url)
-                    categories.append(row[place] + below)
-    return pl.DataFrame([urls, categories], LISTINGS, orient="col")
+def _is_address(cell: str) -> bool:
+    return re.match(_ADDRESS, cell) is not None and not re.search(r"\s", cell)

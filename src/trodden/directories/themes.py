@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from trodden.directories.tree import Tree, incidence, ones, rows_of
+from trodden.directories.worth import worth
 
 MAX_HIDDEN = 6
 
@@ -80,5 +81,13 @@ class Themes:
     @cached_property
     def most_sought(self) -> NDArray[np.int64]:
         """The categories that the sessions reached, most sought first, and each after its ancestors."""
-        scores = self.tree.lift(self.popularity[:, None])[:, 0]
-        return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+        return _best_first(self.tree.with_headings(self.popularity[:, None])[:, 0])
+
+    @cached_property
+    def most_worthwhile(self) -> NDArray[np.int64]:
+        """The same, in order of their worth to everyone."""
+        return _best_first(worth(self.tree, self.popularity[:, None])[:, 0])
+
+
+def _best_first(scores: NDArray[np.float32]) -> NDArray[np.int64]:
+    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]

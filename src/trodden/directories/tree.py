@@ -59,6 +59,11 @@ class Tree:
         """The number of each path, or the root's for one that is not here."""
         return paths.replace_strict(self.paths, np.arange(len(self)), default=ROOT, return_dtype=pl.Int32).to_numpy()
 
+    @cached_property
+    def levels(self) -> list[NDArray[np.int64]]:
+        """The categories at each depth."""
+        return [np.flatnonzero(self.depths == depth) for depth in range(self.depths.max() + 1)]
+
     def closest(self, kept: NDArray[np.bool_]) -> NDArray[np.int32]:
         """Each category's closest kept ancestor, or the root."""
         above = self.parents.copy()
@@ -96,11 +101,10 @@ class Tree:
         """The categories of each row that have none of the row's others below them."""
         return ones(categories > categories @ self.ancestors)
 
-    def lift(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    def with_headings(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
         """Raise each category's scores to the best below it, so that a cut at any score keeps whole branches."""
-        lifted = np.array(scores.T, np.float32, order="C")
-        for depth in range(self.depths.max(), 1, -1):
-            level = np.flatnonzero(self.depths == depth)
-            for column in lifted:
+        raised = np.array(scores.T, np.float32, order="C")
+        for level in self.levels[:1:-1]:
+            for column in raised:
                 np.maximum.at(column, self.parents[level], column[level])
-        return lifted.T
+        return raised.T

@@ -4,56 +4,56 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from trodden.directories.evaluation import Score, Trial
+from trodden.directories.evaluation import Score, Trial, is_clear_lead
 from trodden.directories.tuning import CURVE_COVERAGES, Outcome
-
-STANDARD_ERRORS = 1.645  # one-sided, at 95%
 
 
 def score_table(outcomes: Mapping[str, Outcome], best: str, whole_directory: int) -> pl.DataFrame:
     """A row for each method, and one for `popular` at the size of the best."""
 
-    def row(method: str, score: Score, popular: Score, communities: int) -> dict[str, object]:
+    def row(method: str, score: Score, communities: int, popular: Score, single: Score | None) -> dict[str, object]:
         return {
             "method": method,
             "communities": communities,
             **score.figures(),
             "popular_net_gain": float(popular.net_gain),
+            "single_net_gain": float(single.net_gain) if single else None,
             "whole_directory_shrinkage": float(1 - score.size / whole_directory),
         }
 
-    rows = [row(method, each.score, each.popular, each.communities) for method, each in outcomes.items()]
-    return pl.DataFrame([*rows, row("popular", outcomes[best].popular, outcomes[best].popular, 1)])
+    rows = [row(method, each.score, each.communities, each.popular, each.single) for method, each in outcomes.items()]
+    return pl.DataFrame([*rows, row("popular", outcomes[best].popular, 1, outcomes[best].popular, None)])
 
 
 def curve_table(outcomes: Mapping[str, Outcome], trial: Trial) -> pl.DataFrame:
     """Each method's figures on the test sessions as its directories grow."""
-    sizes = dict.fromkeys(trial.popular_size(coverage) for coverage in CURVE_COVERAGES)
-    curves = {**{method: each.curve for method, each in outcomes.items()}, "popular": map(trial.popular, sizes)}
-    return pl.DataFrame([{"method": method, **score.figures()} for method, curve in curves.items() for score in curve])
+    curves = {method: each.curve for method, each in outcomes.items()}
+    curves["popular"] = [trial.popular_at(coverage) for coverage in CURVE_COVERAGES]
+    rows = [{"method": method, **score.figures()} for method, curve in curves.items() for score in curve]
+    return pl.DataFrame(rows).unique(maintain_order=True)
 
 
-def recommend(best: str, outcome: Outcome, trial: Trial) -> tuple[str, str]:
-    """The method to use, and why. Communities must clearly beat `popular` at their size, and match it at their coverage."""
-    ours, theirs = outcome.score, outcome.popular
-    lead = ours.net_gain - theirs.net_gain
-    figures = f"a net gain of {ours.net_gain:.1%} against {theirs.net_gain:.1%}"
-    rival = f"one directory of the {round(theirs.size):,} most visited categories"
-    advice = "Use that one, 'popular', for everyone."
-    if lead <= 0:
-        return "popular", f"The communities ({best}) do not beat {rival}: {figures}. {advice}"
-    if lead <= STANDARD_ERRORS * ours.error_against(theirs):
-        return "popular", (
-            f"The communities ({best}) beat {rival}, with {figures}, but on {trial.sessions:,} test sessions "
-            f"that could be chance. {advice}"
+def recommend(best: str, outcome: Outcome) -> tuple[str, str]:
+    """What to use, and why: the best method, `popular` or `single`.
+
+    Communities must clearly beat `popular` at their size. They must also clearly beat a single directory that is cut
+    as theirs are, or their lead comes from the cut and not from telling people apart.
+    """
+    ours, popular, single = outcome.score, outcome.popular, outcome.single
+    rival = f"one directory of the {round(popular.size):,} most visited categories"
+    figures = f"a net gain of {ours.net_gain:.1%} against {popular.net_gain:.1%}"
+    won, use_popular = f"The communities ({best}) beat {rival}, with {figures}", "Use 'popular' for everyone."
+    if ours.net_gain <= popular.net_gain:
+        return "popular", f"The communities ({best}) do not beat {rival}: {figures}. {use_popular}"
+    if not _clearly_beats(ours, popular):
+        return "popular", f"{won}, but on {len(ours.gains):,} test sessions that could be chance. {use_popular}"
+    if not _clearly_beats(ours, single):
+        return "single", (
+            f"{won}. But a single directory, cut in the same way, covers as much and gains {single.net_gain:.1%}, "
+            "which they do not clearly beat. Use that one for everyone."
         )
-    matched = trial.popular(trial.popular_size(ours.coverage))
-    if matched.net_gain >= ours.net_gain:
-        return "popular", (
-            f"The communities ({best}) beat {rival}, with {figures}, but the {round(matched.size):,} most visited "
-            f"cover as much and gain {matched.net_gain:.1%}. Use 'popular' for everyone."
-        )
-    return (
-        best,
-        f"The communities ({best}) beat {rival}, with {figures} on later sessions. Give each its own directory.",
-    )
+    return best, f"{won} on later sessions. Give each its own directory."
+
+
+def _clearly_beats(one: Score, other: Score) -> bool:
+    return is_clear_lead(one.net_gain - other.net_gain, one.gains, other.gains)

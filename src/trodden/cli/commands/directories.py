@@ -64,7 +64,7 @@ def directories(
     _show_result(model, top)
     if pages:
         names = "; ".join(model.communities_["name"][number] for number in given)
-        show(f"\nFor these pages: {names or 'none of them is known, so the most visited categories'}", style="bold")
+        show(f"\nFor these pages: {names or 'none of them is known, so the directory for newcomers'}", style="bold")
         _show_tree(model.merged(given))
     show(f"\nWrote {page}" if page else "\nAdd -o DIR for a page on which to browse the directories.")
 
