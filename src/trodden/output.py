@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,6 +16,9 @@ PARQUET_MARK = "trodden"
 FOLDER_INDEX = ".trodden-files.json"
 _FORMULA_START = r"^([=+\-@\t\r])"
 _NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
+
+Content = str | pl.DataFrame | Callable[[Path], object]
+"""Text, a table, or a function that writes to the path that it is given."""
 
 
 @contextmanager
@@ -71,7 +74,7 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         _write(table, draft, path.suffix)
 
 
-def write_folder(folder: Path, files: Mapping[str, str | pl.DataFrame]) -> None:
+def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
     """Write a set of results, in place of the set that an earlier run left. An index tells those from other files."""
     index = folder / FOLDER_INDEX
     earlier = set(json.loads(index.read_bytes())) if index.exists() else set()
@@ -93,9 +96,11 @@ def _write_index(index: Path, names: set[str]) -> None:
         draft.write_text(json.dumps(sorted(names)), encoding="utf-8")
 
 
-def _write(content: str | pl.DataFrame, draft: Path, suffix: str) -> None:
+def _write(content: Content, draft: Path, suffix: str) -> None:
     if isinstance(content, str):
         draft.write_text(content, encoding="utf-8", newline="\n")
+    elif not isinstance(content, pl.DataFrame):
+        content(draft)
     elif suffix.lower() == ".csv":
         for_spreadsheet(content).write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.f%:z")
     elif suffix.lower() == ".json":

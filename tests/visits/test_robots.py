@@ -27,7 +27,7 @@ DAY = 86_400
     ],
 )
 def test_agents(agent, expected):
-    assert describe_agents(pl.Series([agent])).row(0) == expected
+    assert describe_agents(pl.Series([agent])).drop("firefox").row(0) == expected
 
 
 def test_every_listed_crawler_is_a_robot():
@@ -75,7 +75,11 @@ def test_a_blank_agent_is_a_robot_only_where_others_have_one(read_lines):
 
 @pytest.mark.parametrize(
     ("evidence", "reason"),
-    [(line(0, "/robots.txt"), "robot_robots_txt"), (line(0, "/.env", status=404), "robot_probe")],
+    [
+        (line(0, "/robots.txt"), "robot_robots_txt"),
+        (line(0, "/wp-login.php", status=404), "robot_probe"),
+        (line(0, "/.env"), "robot_probe"),
+    ],
 )
 def test_evidence_holds_for_a_day_either_side(read_lines, evidence, reason):
     views = [line(seconds, f"/{seconds}") for seconds in (-DAY - 1, -DAY, DAY, DAY + 1)]
@@ -132,6 +136,15 @@ def test_a_proxys_address_is_reported_and_not_judged(read_lines, proxy):
     sessions = read_lines([*lines, line(0, "/robots.txt", proxy, agent=BROWSER + "0")])
     assert len(sessions) == 6
     assert "X-Forwarded-For" in sessions.account.warnings[0]
+
+
+def test_what_only_firefox_fetches_at_once_is_a_prefetch(read_lines):
+    def visits(network, pages, step, **agent):
+        return [each for n in range(100) for each in walk(pages, f"{network}.{n}", step=step, **agent)]
+
+    firefox, chrome = visits("192.0.2", ["/a", "/next"], 5), {"agent": "Mozilla/5.0 (X11) Chrome/140.0"}
+    assert read_lines(firefox + visits("203.0.113", ["/a"], 5, **chrome)).account.dropped == {"speculative": 100}
+    assert read_lines(firefox + visits("203.0.113", ["/a", "/b"], 5, **chrome)).account.dropped == {}
 
 
 def test_an_intranet_is_not_a_proxy(read_lines):

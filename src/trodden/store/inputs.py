@@ -16,7 +16,7 @@ def usable(
 
     Beside real logs, a file that rotation has just emptied is no mistake, and nor is what else a folder holds.
     """
-    named = set(map(os.fspath, inputs))
+    named = {os.fspath(each) for each in inputs}
     logs = [each for each in found if isinstance(each, Log)]
     errors = [(path, each) for path, each in zip(files, found, strict=True) if isinstance(each, NotALogError)]
     for path, error in sorted(errors, key=lambda each: each[1].empty):

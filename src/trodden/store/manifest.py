@@ -11,7 +11,7 @@ import re
 import secrets
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -127,4 +127,4 @@ def _record(folder: Path, log: Log) -> dict[str, Any]:
 
 def _log(folder: Path, record: dict[str, Any]) -> Log:
     parts = [Part(**part | {"data": folder / part["data"]}) for part in record["parts"]]
-    return Log(**record | {"parts": parts, "skipped": Counter(record["skipped"])})
+    return replace(Log(**record), parts=parts, skipped=Counter(record["skipped"]))

@@ -79,7 +79,7 @@ def _from_csv(path: Path) -> Sessions | None:
 
 def joined(several: list[Sessions]) -> Sessions:
     """Several files' sessions as one. Their visitors cannot be matched, so each file's are counted apart."""
-    several = sorted(several, key=lambda each: each.views["time"].to_physical().min() or 0)  # type: ignore[arg-type,return-value]
+    several = sorted(several, key=lambda each: each.views["time"].to_physical().min() or 0)
     several = [
         each for n, each in enumerate(several) if not any(each.views.equals(other.views) for other in several[:n])
     ]

@@ -31,7 +31,7 @@ def _known_robots() -> tuple[list[str], str]:
 
 
 def describe_agents(agents: pl.Series) -> pl.DataFrame:
-    """Give each agent's class (`agent`), its `robot` name and its `device`. A name is never a whole agent."""
+    """Give each agent's class (`agent`), whether it is `firefox`, its `robot` name and its `device`."""
     plain, patterned = _known_robots()
     text = pl.col("text")
     sign = pl.coalesce(
@@ -65,6 +65,7 @@ def describe_agents(agents: pl.Series) -> pl.DataFrame:
     )
     return frame.with_columns(agent=agent.cast(AGENT)).select(
         "agent",
+        firefox=text.str.contains("Firefox/", literal=True).fill_null(False),
         robot=pl.when(pl.col("agent") == "robot").then(name).cast(pl.Categorical),
         device=pl.when(pl.col("agent") == "browser").then(device).cast(pl.Categorical),
     )

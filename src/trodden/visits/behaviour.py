@@ -11,10 +11,11 @@ from trodden.visits.buckets import in_visit_order
 TOO_FAST_PAGES, TOO_FAST_SECONDS = 20, 60
 ASSET_SECONDS = 60
 HUMAN_PACE_SECONDS = (3, 600)
+PREFETCH_SECONDS = 15
 LOOK_AHEAD = timedelta(seconds=2 * HUMAN_PACE_SECONDS[1])
 EVIDENCE_HOLDS = timedelta(days=1)
 MARK = pl.Enum(["robot_robots_txt", "robot_probe", "robot_speed"])
-COUNTS = ("views", "clicks")
+COUNTS = ("views", "clicks", "quick_steps")
 TRAITS = ("loads_assets", "loads_bare_assets", "from_search", "follows_links", "human_pace", "was_referred")
 
 _SECOND = (pl.col("time").cast(pl.Int64) // 1_000_000).fill_null(0).cast(pl.UInt64, wrap_numerical=True)
@@ -36,7 +37,8 @@ def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
     """
     visitor, page = pl.col("visitor"), pl.col("page")
     goes_on = (visitor == visitor.shift()) & (page != page.shift()) & pl.col("is_view") & pl.col("is_view").shift()
-    paced = goes_on & (pl.col("time") - pl.col("time").shift()).dt.total_seconds().is_between(*HUMAN_PACE_SECONDS)
+    gap = pl.col("time").diff().dt.total_seconds()
+    paced = goes_on & gap.is_between(*HUMAN_PACE_SECONDS)
     follows_link = goes_on & (pl.col("referrer_page") == page.shift()) & ~pl.col("from_search")
     is_asset, is_bare = pl.col("kind") == "asset", ~_WAS_REFERRED.fill_null(True)
     assets = requests.select(moment=visitor + _SECOND, referred=is_asset & ~is_bare, bare=is_asset & is_bare)
@@ -44,6 +46,7 @@ def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
     signs = pages.select(
         views=pl.col("is_view") & ~pl.col("is_ahead"),
         clicks=follows_link & paced & ~pl.col("is_ahead"),
+        quick_steps=follows_link & (gap <= PREFETCH_SECONDS) & ~pl.col("is_ahead"),
         loads_assets=pl.Series(_is_followed(moments, assets["moment"].filter(assets["referred"]))),
         loads_bare_assets=pl.Series(_is_followed(moments, assets["moment"].filter(assets["bare"]))),
         from_search="from_search",
@@ -55,7 +58,7 @@ def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
     traits = {name: np.logical_or.reduceat(signs[name].to_numpy(), starts) for name in TRAITS}
     counts = {name: np.add.reduceat(signs[name].to_numpy(), starts, dtype=np.int32) for name in COUNTS}
     engine = pl.when("from_search").then("referrer_host")
-    who = pages.select("visitor", "address", "network", "agent", "format", "origin", engine=engine)[starts]
+    who = pages.select("visitor", "address", "network", "agent", "firefox", "format", "origin", engine=engine)[starts]
     return who.with_columns(**counts, **traits)
 
 

@@ -25,6 +25,7 @@ class Decisions:
     asset_rule: bool = False
     forged_engines: tuple[str, ...] = ()
     """Search engines whose supposed visitors load no assets: robots borrow their name as a referrer."""
+    firefox_prefetches: bool = False
     sites: Sites = Sites([])  # noqa: RUF009 (frozen)
     unnamed_sites: tuple[str, ...] = ()
     """Several sites that the referrers show, in a log whose lines do not tell them apart."""
@@ -80,9 +81,10 @@ def decide(survey: Survey, rules: Rules) -> Decisions:
     tested = viewers.with_columns(loads=so_far.loads_assets).filter(so_far.is_tested_for_assets)
     if rules.judges_behaviour and _assets_are_visible(tested):
         so_far = replace(so_far, asset_rule=True, forged_engines=_forged_engines(tested))
-    people = viewers.filter(~so_far.is_unconfirmed).select("visitor")
+    people = viewers.filter(~so_far.is_unconfirmed)
     sites, unnamed_sites = _sites(survey, people, rules, forward_proxy)
-    return replace(so_far, sites=sites, unnamed_sites=unnamed_sites)
+    prefetches = rules.judges_behaviour and _firefox_prefetches(people)
+    return replace(so_far, firefox_prefetches=prefetches, sites=sites, unnamed_sites=unnamed_sites)
 
 
 def _is_forward_proxy(survey: Survey, viewers: pl.DataFrame) -> bool:
@@ -120,8 +122,18 @@ def _forged_engines(tested: pl.DataFrame) -> tuple[str, ...]:
     return tuple(engines.filter(pl.col("len") >= 20, pl.col("loads") < 0.05)["engine"])
 
 
+def _firefox_prefetches(people: pl.DataFrame) -> bool:
+    """Firefox alone fetches a page's `<link rel=next>` unasked. Then its quick steps far outnumber other browsers'."""
+    (quick, views), (other_quick, other_views) = (
+        people.filter(firefox=firefox).select(pl.sum("quick_steps", "views")).row(0) for firefox in (True, False)
+    )
+    return quick >= 30 and other_views >= 100 and quick / views > 5 * (other_quick + 1) / other_views
+
+
 def _sites(survey: Survey, people: pl.DataFrame, rules: Rules, forward_proxy: bool) -> tuple[Sites, tuple[str, ...]]:
-    hosts = survey.hosts.join(people, on="visitor", how="semi") if survey.hosts.height else survey.hosts
+    hosts = (
+        survey.hosts.join(people.select("visitor"), on="visitor", how="semi") if survey.hosts.height else survey.hosts
+    )
     viewed = viewed_sites(hosts.filter(pl.col("host").is_in(rules.sites)) if rules.sites else hosts)
     several = len(rules.sites) > 1 and bool(viewed) if rules.sites else len(viewed) > 1 or forward_proxy
     referring = referring_sites(survey.referrals, survey.pages["page"].unique())

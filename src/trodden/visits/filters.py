@@ -13,6 +13,11 @@ def stay_seconds() -> pl.Expr:
     return pl.when(goes_on).then(pl.col("time").diff().shift(-1).dt.total_microseconds() / 1e6)
 
 
+def logged(views: pl.DataFrame) -> int:
+    """How many of the views stand for a line of the log."""
+    return views.height - int(views["inferred"].sum())
+
+
 def chosen_pages(rows: pl.DataFrame, rules: Rules, unless: str | None = None) -> pl.DataFrame:
     """Apply `--include` and `--exclude`. Rows that are true in the column `unless` need not be included."""
     include, exclude = rules.options.include, rules.options.exclude

@@ -21,10 +21,10 @@ def finish(parts: list[pl.DataFrame], others: pl.DataFrame, account: Account, ru
     views, visitors = _numbered(parts)
     dropped = Counter(account.dropped)
     for step, reason in _steps(rules):
-        logged = views.height - views["inferred"].sum()
+        before = filters.logged(views)
         views = step(views, rules)
         views = views.with_columns(pl.col("session").rle_id().cast(pl.Int32))
-        dropped[reason] += int(logged - views.height + views["inferred"].sum())
+        dropped[reason] += before - filters.logged(views)
 
     others = filters.grouped(others.sort("time", "order"), rules, "referrer")
     everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()

@@ -38,8 +38,10 @@ _BY_CONTENT_TYPE = {
     "feed": r"^[^;]*(?:rss|atom)\+xml",
     "background": r"^[^;]*(?:json|/xml|protobuf|event-stream|ocsp|pkix)",
 }
-_PROBE = (
-    r"/\.(?:env|git|svn|hg|aws|ssh|docker|htaccess|htpasswd|ds_store|vscode)|th1s_1s_a_4o4"
+# A site that answers every path with 200 refuses nothing, so the plainest probes count whatever their status.
+_PROBE = r"^/\.(?:env|git/|aws/|ssh/)|th1s_1s_a_4o4"
+_PROBE_IF_REFUSED = (
+    r"/\.(?:env|git|svn|hg|aws|ssh|docker|htaccess|htpasswd|ds_store|vscode)"
     r"|/(?:wp-login|wp-config|xmlrpc|phpinfo|eval-stdin|setup-config|adminer|timthumb)\.php|/wlwmanifest\.xml"
     r"|/wp-admin/?$|/phpmyadmin|^/(?:pma|myadmin|administrator|actuator|boaform|hnap1|server-status|manager/html)\b"
     r"|/wp-content/(?:plugins|themes)/[^/]+/readme\.txt$|^/changelog\.txt$|/etc/passwd|/cgi-bin/(?:luci|php)"
@@ -52,13 +54,17 @@ def _first_match(text: pl.Expr, patterns: dict[str, str]) -> pl.Expr:
 
 
 def kinds_of_urls(parts: pl.DataFrame) -> pl.DataFrame:
-    """From `path` and `query`, give the `kind`, and `probe`: whether scanners are known to try this path."""
+    """From `path` and `query`, give the `kind`, and whether scanners are known to try this path."""
     path, query = pl.col("path"), pl.col("query")
     by_path = _first_match(path, {"feed": _FEED_FILE}).fill_null(_first_match(path, _BY_PATH))
     from_script = path.str.contains(_SCRIPT) & query.str.replace_all(_NAMES_NO_ASSET, "").str.contains(_ENDS_IN_ASSET)
     kind = pl.coalesce(by_path, _first_match(query, _BY_QUERY), pl.when(from_script).then(pl.lit("asset", KIND)))
     lowered = parts.select(path.str.to_lowercase(), query.str.to_lowercase())
-    return lowered.select(kind=kind.fill_null(pl.lit("page", KIND)), probe=path.str.contains(_PROBE).fill_null(False))
+    return lowered.select(
+        kind=kind.fill_null(pl.lit("page", KIND)),
+        probe=path.str.contains(_PROBE).fill_null(False),
+        probe_if_refused=path.str.contains(_PROBE_IF_REFUSED).fill_null(False),
+    )
 
 
 def kind_of_content(content_type: pl.Expr) -> pl.Expr:

@@ -15,7 +15,7 @@ from trodden.visits.buckets import Bucket, ForEachBucket, within
 from trodden.visits.cuts import cut_sessions
 from trodden.visits.decisions import Decisions, decide
 from trodden.visits.distinct import map_each
-from trodden.visits.filters import chosen_pages
+from trodden.visits.filters import chosen_pages, logged
 from trodden.visits.finishing import finish
 from trodden.visits.names import Naming
 from trodden.visits.requests import Cleaner, encoded
@@ -108,14 +108,14 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
     views, others, dropped = sessions.views, sessions.others, Counter(account.dropped)
     steps = {"outside_period": in_period, "other_site": on_sites} if rules.sites else {"outside_period": in_period}
     for reason, step in steps.items():
-        dropped[reason] += _logged(views) - _logged(views := step(views))
+        dropped[reason] += logged(views) - logged(views := step(views))
         others = step(others)
-    dropped["excluded_page"] += _logged(views) - _logged(views := chosen_pages(views, rules))
+    dropped["excluded_page"] += logged(views) - logged(views := chosen_pages(views, rules))
     visit = pl.lit(None, pl.Int32) if rules.cut not in (None, "count") else pl.col("session")
     origin = pl.lit("server" if options.include or options.exclude or rules.cut else "lists")
     uncut = views.with_row_index("order").with_columns(visit=visit, origin=origin).drop("session")
     views = cut_sessions(uncut, rules, has_referrers=views["referrer"].null_count() < views.height)
-    dropped["reload"] += _logged(uncut) - _logged(views)
+    dropped["reload"] += logged(uncut) - logged(views)
     others = chosen_pages(others, rules, unless="asset").with_row_index("order")
     return _explained(finish([views], others, replace(account, dropped=dropped), rules))
 
@@ -127,11 +127,7 @@ def with_tunnels(sessions: Sessions) -> Sessions:
     both = pl.concat([sessions.views.drop("session"), tunnels], how="diagonal").with_row_index("order")
     views = cut_sessions(both.with_columns(visit=None, origin=pl.lit("proxy")), Rules(), has_referrers=False)
     dropped = Counter(sessions.account.dropped)
-    dropped.update(tunnel=-tunnels.height, reload=_logged(both) - _logged(views))
+    dropped.update(tunnel=-tunnels.height, reload=logged(both) - logged(views))
     warnings = [each for each in sessions.account.warnings if each != remarks.no_views(sessions.account)]
     others = sessions.others.filter(pl.col("kind") != "tunnel").with_row_index("order")
     return finish([views], others, replace(sessions.account, dropped=dropped, warnings=warnings), Rules())
-
-
-def _logged(views: pl.DataFrame) -> int:
-    return views.height - int(views["inferred"].sum())

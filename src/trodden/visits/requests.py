@@ -28,6 +28,7 @@ CLEAN_SCHEMA: dict[str, pl.DataType] = {
     "visit": pl.UInt64(),
     "network": NETWORK,
     "agent": AGENT,
+    "firefox": pl.Boolean(),
     "robot": pl.Categorical(),
     "device": pl.Categorical(),
     "method": METHOD,
@@ -86,7 +87,8 @@ class Cleaner:
             origin=pl.lit(origin, ORIGIN),
             format=pl.lit(format_name, pl.Categorical),
             host=pl.coalesce("host", "named_host"),
-            probe=pl.col("probe") & pl.col("status").is_between(403, 404).fill_null(False),
+            probe=pl.col("probe")
+            | (pl.col("probe_if_refused") & pl.col("status").is_between(403, 404).fill_null(False)),
             kind=pl.when(is_tunnel)
             .then(pl.lit("tunnel", KIND))
             .when("is_early")
@@ -122,6 +124,7 @@ class Cleaner:
         who = pl.coalesce("user", "session", pl.lit(0, pl.UInt64))
         return ids.hstack(describe_each(raw["agent"], describe_agents)).select(
             "robot",
+            "firefox",
             agent=pl.col("agent").replace("blank", "unlogged"),
             device=pl.coalesce(device, "device"),
             address=who,
@@ -155,6 +158,7 @@ def _as_they_are(pages: pl.Series) -> pl.DataFrame:
             *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url", "parameter", "campaign")),
             kind=pl.lit("page", KIND),
             probe=False,
+            probe_if_refused=False,
         )
     )
 

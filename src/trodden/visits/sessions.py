@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from trodden.errors import TroddenError
 from trodden.estimator import notebook_html
 from trodden.visits.account import Account
-from trodden.visits.filters import stay_seconds
+from trodden.visits.filters import logged, stay_seconds
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -65,7 +65,7 @@ class Sessions:
     def __init__(self, views: pl.DataFrame, others: pl.DataFrame | None = None, account: Account | None = None) -> None:
         self.views = conform(views, VIEW_SCHEMA).with_columns(pl.col("inferred").fill_null(False))
         self.others = pl.DataFrame(schema=OTHER_SCHEMA) if others is None else conform(others, OTHER_SCHEMA)
-        self.account = account or Account(lines=views.height - int(self.views["inferred"].sum()))
+        self.account = account or Account(lines=logged(self.views))
 
     @classmethod
     def from_lists(cls, lists: Iterable[Sequence[object]]) -> "Sessions":
@@ -202,7 +202,7 @@ class Sessions:
         """The headline counts, as `trodden sessions --json` prints them."""
         return {
             "lines": self.account.lines,
-            "page_views": self.views.height - int(self.views["inferred"].sum()),
+            "page_views": logged(self.views),
             "sessions": len(self),
             "visitors": self.views["visitor"].n_unique(),
             "unconfirmed": self.account.unconfirmed,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from trodden.visits.account import REASONS
-from trodden.visits.behaviour import EVIDENCE_HOLDS
+from trodden.visits.behaviour import EVIDENCE_HOLDS, PREFETCH_SECONDS
 from trodden.visits.buckets import Bucket, Period
 from trodden.visits.cuts import cut_sessions
 from trodden.visits.decisions import Decisions
@@ -20,7 +20,19 @@ from trodden.visits.survey import Survey
 
 REASON = pl.Enum(list(REASONS))
 _NAMING = ("host", "page", "url", "referrer_host", "referrer_page")
-_VIEW = ("visitor", "visit", "order", "time", "bytes", "seconds", "campaign", "device", "parameter", "origin")
+_VIEW = (
+    "visitor",
+    "visit",
+    "order",
+    "time",
+    "bytes",
+    "seconds",
+    "campaign",
+    "device",
+    "parameter",
+    "origin",
+    "firefox",
+)
 _REASON_OF_KIND = {"icon": "asset", "robots_txt": "background"}
 _NAME_BY_RULE = {
     "robot_agent": "No user agent",
@@ -71,8 +83,10 @@ class Sieve:
         uncut = pl.concat(each.views for each in slices)
         views = cut_sessions(uncut, self.rules, self.decisions.has_referrers)
         dropped["reload"] += uncut.height - views.height
+        if self.decisions.firefox_prefetches:
+            dropped["speculative"] += views.height - (views := views.filter(~_is_firefox_prefetch())).height
         return Sifted(
-            views,
+            views.drop("firefox"),
             pl.concat(each.others for each in slices),
             dropped,
             robots.agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len")),
@@ -151,6 +165,13 @@ _OTHER_KIND = (
     .when(kind="tunnel")
     .then(pl.lit("tunnel", OTHER_SCHEMA["kind"]))
 )
+
+
+def _is_firefox_prefetch() -> pl.Expr:
+    """A view right after its referrer, which the session's next view does not show to have been read."""
+    follows = (~pl.col("first") & (pl.col("referrer") == pl.col("page").shift())).fill_null(False)
+    is_quick = pl.col("time").diff().dt.total_seconds() <= PREFETCH_SECONDS
+    return pl.col("firefox") & follows & is_quick & ~follows.shift(-1, fill_value=False)
 
 
 def _reason(name: str) -> pl.Expr:

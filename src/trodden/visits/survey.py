@@ -17,7 +17,7 @@ from trodden.visits.buckets import Bucket, Period
 
 _COLUMNS = (
     *("order", "time", "origin", "format", "address", "visitor", "network", "agent", "method", "status"),
-    *("kind", "probe", "host", "page", "referrer_host", "referrer_page", "from_search"),
+    *("firefox", "kind", "probe", "host", "page", "referrer_host", "referrer_page", "from_search"),
 )
 
 
