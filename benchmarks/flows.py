@@ -33,6 +33,10 @@ Peers = dict[str, Callable[[], object]]
 
 
 def run() -> Iterator[Row]:
+    for visits in 10_000, 100_000:
+        log = made(f"flows-{visits}.log", lambda path, visits=visits: simulate(visits, 1_000).write_log(path))
+        for command in COMMANDS:
+            yield Row(f"trodden {command}", f"log of {visits:,} visits", trodden(command, log))
     for visits, pages in (100_000, 1_000), (1_000_000, 50_000):
         size = f"{visits:,} visits, {pages:,} pages"
         yield Row("simulate", size, call(partial(simulate, visits, pages), runs=1))
@@ -44,10 +48,6 @@ def run() -> Iterator[Row]:
             theirs = [(call(jobs[job], runs=2), name) for name, jobs in peers.items() if job in jobs]
             peer_cost, peer = min(theirs, default=(None, ""))
             yield Row(job, size, call(partial(work, sessions)), peer, peer_cost)
-    for visits in 10_000, 100_000:
-        log = made(f"flows-{visits}.log", lambda path, visits=visits: simulate(visits, 1_000).write_log(path))
-        for command in COMMANDS:
-            yield Row(f"trodden {command}", f"log of {visits:,} visits", trodden(command, log))
 
 
 def _pandas(sessions: Sessions) -> Peers:

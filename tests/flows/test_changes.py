@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from trodden import Sessions, TroddenError, patterns, read
-from trodden.patterns.comparison import measure_sides
+from trodden.patterns import comparison
 from trodden.simulate import simulate
 
 
@@ -54,14 +54,15 @@ def test_a_small_group_that_lacks_a_rare_page_has_not_changed():
     assert not changed(patterns.changes(large, visits_by(range(5_000, 5_040), [["/"]] * 40)))
 
 
-def test_errors_agree_with_a_plain_sum_over_visitors(site):
+def test_errors_agree_with_a_plain_sum_over_visitors(site, monkeypatch):
+    monkeypatch.setattr(comparison, "_SCORES_AT_A_TIME", 100)
     sessions = site.sessions[:1_500]
     side = (sessions.table["visitor"].to_numpy() % 3).astype(np.int8) - 1
     visits = sessions.table.with_columns(side=side, phone=pl.col("device") == "phone").filter(side >= 0)
     weight = (2 * pl.col("side") - 1) / pl.len().over("side")
     shares = visits.with_columns(part=weight * (pl.col("phone") - pl.col("phone").mean()))
     expected = np.sqrt((shares.group_by("visitor").agg(pl.sum("part"))["part"] ** 2).sum())
-    assert measure_sides(sessions, side).filter(name="phone")["error"].item() == pytest.approx(expected)
+    assert comparison.measure_sides(sessions, side).filter(name="phone")["error"].item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

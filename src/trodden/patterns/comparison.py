@@ -1,6 +1,7 @@
 """What differs between two sets of visits, beyond chance."""
 
 from collections.abc import Iterator
+from functools import reduce
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from trodden.visits import Sessions
 
 FALSE_ALARM = 0.01
 _FEWEST_PEOPLE = 10
+_SCORES_AT_A_TIME = 250_000
 
 
 class Measure(NamedTuple):
@@ -89,41 +91,34 @@ def _measures(sessions: Sessions) -> Iterator[Measure]:
 class _Contrast:
     """The difference between two sides' means, with visitors, not visits, as what is independent.
 
-    The compared `visits` are kept in order of visitor; `places` gives each session's place among them, or -1.
+    The compared `visits` are kept in order of visitor; `places` gives each session's place among them, or one
+    past the last.
     """
 
     def __init__(self, sessions: Sessions, side: Ids, sizes: Ids) -> None:
         compared = np.flatnonzero(side >= 0)
         visitor, self.visits = distinct(visitors(sessions)[compared], compared)
-        self.places = np.full(len(sessions), -1, np.int32)
+        self.places = np.full(len(sessions), len(compared), np.int32)
         self.places[self.visits] = np.arange(len(compared))
         self.side, self.sizes, self.visitor = side[self.visits], sizes, np.cumsum(run_starts(visitor)) - 1
         self.weight = np.array([-1 / sizes[0], 1 / sizes[1]])[self.side]
         self.visitor_weight = np.bincount(self.visitor, self.weight)
 
     def table(self, measure: Measure) -> pl.DataFrame:
-        size, places = len(measure.names), self.places[measure.visit]
-        counted = places >= 0
-        item, place = (each.astype(np.intp) for each in distinct(measure.item[counted], places[counted]))
-        value = np.ones(len(place)) if measure.value is None else measure.value[self.visits[place]]
-        first, second = np.bincount(2 * item + self.side[place], value, 2 * size).reshape(size, 2).T
+        item, place = distinct(measure.item, self.places[measure.visit])
+        cuts = np.unique(np.searchsorted(item, item[_SCORES_AT_A_TIME::_SCORES_AT_A_TIME]))
+        parts = (self._sums(measure, *each) for each in zip(np.split(item, cuts), np.split(place, cuts), strict=True))
+        first, second, squares, people, own, shared = reduce(np.add, parts)
         pooled = (first + second) / self.sizes.sum()
-
         # Each visitor adds Σ weight × (value − pooled) to the difference, and the square of that to its variance.
-        visitor = self.visitor[place]
-        runs = np.flatnonzero(run_starts(pack(item, visitor)))
-        scored = np.add.reduceat(self.weight[place] * value, runs)
-        expected = pooled[item[runs]] * self.visitor_weight[visitor[runs]]
-        clustered = np.bincount(item[runs], scored * (scored - 2 * expected), size)
-        clustered = clustered + pooled**2 * np.square(self.visitor_weight).sum()
+        clustered = own - 2 * pooled * shared + pooled**2 * np.square(self.visitor_weight).sum()
         # That is too small when one side shows a rare thing not at all, so never go below independent visits' variance.
-        independent = (np.bincount(item, value**2, size) / self.sizes.sum() - pooled**2) * (1 / self.sizes).sum()
-
+        independent = (squares / self.sizes.sum() - pooled**2) * (1 / self.sizes).sum()
         table = pl.DataFrame(
             {
                 "kind": measure.kind,
                 "name": measure.names,
-                "people": np.bincount(item[runs], minlength=size),
+                "people": people.astype(np.int64),
                 "first_count": first.astype(np.int64),
                 "second_count": second.astype(np.int64),
                 "first": first / self.sizes[0],
@@ -134,3 +129,16 @@ class _Contrast:
             }
         )
         return table.filter(pl.col("name").is_not_null(), pl.col("people") >= _FEWEST_PEOPLE)
+
+    def _sums(self, measure: Measure, item: Ids, place: Ids) -> Floats:
+        """Over some whole items: each side's total, the sum of squares, the people, and two sums over those people."""
+        size, compared = len(measure.names), place < len(self.visits)
+        item, place = item[compared].astype(np.intp), place[compared].astype(np.intp)
+        value = np.ones(len(place)) if measure.value is None else measure.value[self.visits[place]]
+        sides = np.bincount(2 * item + self.side[place], value, 2 * size).reshape(size, 2).T
+        visitor = self.visitor[place]
+        runs = np.flatnonzero(run_starts(pack(item, visitor)))
+        scored = np.add.reduceat(self.weight[place] * value, runs)
+        by_person = (None, scored**2, scored * self.visitor_weight[visitor[runs]])
+        squares = np.bincount(item, value**2, size)
+        return np.array([*sides, squares, *(np.bincount(item[runs], each, size) for each in by_person)], float)
