@@ -1,7 +1,6 @@
 """Running the sections: once for all visits, and again for each kind of visit."""
 
 import warnings
-from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -41,18 +40,16 @@ class Report:
         """The things to do that concern the most people. One section does not crowd out the others."""
         offered = (action for found in self.results.values() for action in found.actions)
         ranked = sorted((each for each in offered if each.people >= FEWEST_PEOPLE), key=lambda each: -each.people)
-        taken: Counter[str] = Counter()
-        chosen = []
-        for action in ranked:
-            taken[action.section] += 1
-            if taken[action.section] <= _MOST_FROM_A_SECTION:
-                chosen.append(action)
-        return chosen[:MOST_ACTIONS]
+
+        def crowds(action: Action) -> bool:
+            return [each for each in ranked if each.section == action.section].index(action) >= _MOST_FROM_A_SECTION
+
+        return sorted(sorted(ranked, key=crowds)[:MOST_ACTIONS], key=ranked.index)
 
     @property
     def warnings(self) -> list[str]:
         sessions = self.study.sessions
-        few = f"With only {words.counted(len(sessions), 'visit')}, shares and rankings are rough. A longer log would tell more."
+        few = f"With only {words.counted(len(sessions), 'visit')}, the shares and rankings are rough."
         return [*sessions.account.warnings, *([few] if 0 < len(sessions) < _FEW_VISITS else [])]
 
     @property

@@ -15,9 +15,19 @@ def text(value: object, limit: int = LONGEST_TEXT) -> str:
     return whole if len(whole) <= limit else f"{whole[:head]}…{whole[head - limit + 1 :]}"
 
 
+def tail(page: str, limit: int) -> str:
+    """A page's last folders and name, where there is no room for more."""
+    whole = text(page)
+    if len(whole) <= limit:
+        return whole
+    cut = whole.find("/", len(whole) - limit + 1)
+    rest = "…" + whole[cut if cut >= 0 else whole.rfind("/") :] if "/" in whole[1:] else whole
+    return rest if len(rest) <= limit else f"{rest[: limit - 1]}…"
+
+
 def name(page: object) -> str:
     """A page as a sentence names it."""
-    return "the home page" if page == "/" else text(page, 80)
+    return "the home page" if page == "/" else tail(str(page), 70)
 
 
 def count(value: float) -> str:

@@ -1,4 +1,4 @@
-"""Charts. Places are shares of the plot's width and height, so that a chart fits any screen and its text keeps its size."""
+"""Charts. Places are shares of the plot's size, so that a chart fits any screen and its text keeps its size."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -37,7 +37,7 @@ class Axis(NamedTuple):
 
 
 def _spread(labels: Sequence[str]) -> list[tuple[float, str, bool]]:
-    """As many labels as fit a wide plot: the middle of each one's slot, its text, and whether a narrow plot keeps it."""
+    """The labels that fit a wide plot: the middle of each one's slot, its text, and whether a narrow plot keeps it."""
     letters = len(labels) * (max(map(len, labels)) + 1)
     wide = math.ceil(letters / _LETTERS_ACROSS_WIDE)
     narrow = wide * math.ceil(letters / _LETTERS_ACROSS_NARROW / wide)

@@ -1,17 +1,22 @@
 // The page explorer: search for a page, and see what comes before and after it.
 const MOST_MATCHES = 8;
-const percent = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 });
+const percent = new Intl.NumberFormat("en", { style: "percent", minimumFractionDigits: 1 });
 let site = { pages: [] };
 let chosenPage = null;
 
-function pageLink(page) {
-  return element("a", { href: "#explorer", className: page === "/" ? "home" : "", onclick: () => explore(page) }, page);
+function naming(textContent) {
+  return { textContent, className: textContent === "/" ? "home" : "" };
+}
+
+function pageLink(page, text = page) {
+  return element("a", { href: "#explorer", onclick: () => explore(page), ...naming(text) });
 }
 
 function linkPages(root) {
   const known = new Set(site.pages);
-  for (const cell of root.querySelectorAll(".page:is(td, li, span)")) {
-    if (known.has(cell.textContent)) cell.replaceChildren(pageLink(cell.textContent));
+  for (const cell of root.querySelectorAll(".page:is(td, span)")) {
+    const page = cell.title || cell.textContent;
+    if (known.has(page)) cell.replaceChildren(pageLink(page, cell.textContent));
   }
 }
 
@@ -37,7 +42,7 @@ function explore(page) {
   const [before, after] = document.querySelectorAll("#explorer tbody");
   before.replaceChildren(...neighbourRows(site.before[number], views, "(the visit began here)"));
   after.replaceChildren(...neighbourRows(site.after[number], views, "(the visit ended here)"));
-  document.querySelector("#explored").textContent = site.pages[number];
+  Object.assign(document.querySelector("#explored"), naming(site.pages[number]));
   document.querySelector("#explored-views").textContent = `${views.toLocaleString("en")} view${views === 1 ? "" : "s"}`;
   for (const link of document.querySelectorAll("#matches a")) link.ariaCurrent = link.text === site.pages[number] ? "true" : null;
 }

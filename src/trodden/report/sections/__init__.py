@@ -12,6 +12,7 @@ from trodden.report.sections import (
     menus,
     pages,
     paths,
+    prediction,
     traffic,
 )
 
@@ -29,6 +30,7 @@ SECTIONS = (
     Section("links", "Links to add", paths.find_missing_links, by_kind=False),
     Section("goal", "Steps to the goal", goal.find),
     Section("habits", "Pages that go together", habits.find),
+    Section("prediction", "Next page and prefetching", prediction.find, by_kind=False),
     Section("menus", "Menus", menus.find, by_kind=False),
     Section("changes", "What changed", changes.find),
     ACCOUNT,

@@ -14,17 +14,19 @@ _KNOWN_BY = {
     "robot_speed": "too fast for a person",
     "robot_no_assets": "loaded no assets",
 }
-_LEFT_OUT = {"unreadable", "comment", "duplicate", "outside_period", "excluded_client", "other_site"}
+_SET_ASIDE = {
+    "robots and scanners": _KNOWN_BY.keys() - {"robot_no_assets"},
+    "unconfirmed visitors": {"robot_no_assets"},
+    "headers and repeated lines": {"comment", "duplicate"},
+    "left out by the options": {"outside_period", "excluded_client", "other_site", "excluded_page"},
+    "unreadable": {"unreadable"},
+}
 
 
 def ledger(sessions: Sessions) -> dict[str, int]:
     """The lines in a few broad groups, for the first screen."""
     dropped = sessions.account.dropped
-    groups = {
-        "robots and scanners": sum(dropped.get(rule, 0) for rule in _KNOWN_BY.keys() - {"robot_no_assets"}),
-        "unconfirmed visitors": dropped.get("robot_no_assets", 0),
-        "unreadable or left out": sum(dropped.get(reason, 0) for reason in _LEFT_OUT),
-    }
+    groups = {name: sum(dropped.get(reason, 0) for reason in reasons) for name, reasons in _SET_ASIDE.items()}
     others = sum(dropped.values()) - sum(groups.values())
     views = sessions.account.lines - sum(dropped.values())
     return {"people's page views": views, "their images, scripts and other requests": others, **groups}

@@ -3,10 +3,11 @@
 from typing import Any
 
 import polars as pl
+from markupsafe import Markup
 
 from trodden import patterns
 from trodden.report import words
-from trodden.report.drawing.blocks import Column, aside, figures, sentence, table
+from trodden.report.drawing.blocks import ROWS, Column, aside, figures, sentence, table
 from trodden.report.section import Action, Findings, Study
 
 _SUBJECTS = {
@@ -22,27 +23,36 @@ _OVERALL = {"visits a day": "Visits a day", "views per visit": "Pages a visit", 
 
 
 def find(study: Study) -> Findings:
-    before, after, rows = patterns.compare_periods(study.sessions, study.compare)
-    changed = [_worded(row) for row in rows.filter("changed").head(50).to_dicts()]
-    overall = [_worded(row) for row in rows.filter(kind="overall").sort("name", descending=True).to_dicts()]
-    blocks = [
-        aside(f"{_span(after)} against {_span(before)}."),
-        figures((f"{row['what'].lower()}, {_verdict(row)}", row["after"]) for row in overall),
-    ]
-    if changed:
-        columns = Column("what", "What", "url"), Column("before", "Before", "text"), Column("after", "Now", "text")
-        counts = Column("first_count", "Count before"), Column("second_count", "Count now")
-        note = "Percentages are of each period's visits."
-        blocks.append(
-            table("Changes that chance does not explain", pl.DataFrame(changed), *columns, *counts, note=note)
-        )
-    else:
-        blocks.append(sentence("Nothing changed by more than chance would explain."))
+    comparison = patterns.compare_periods(study.sessions, study.compare)
+    actions = [_look_into(row, comparison.second) for row in _changed(comparison)[:1]]
     method = (
         "Differences between the periods, with errors clustered by visitor and Bonferroni's correction at 1%. "
         "The people whom a change concerns are those counted in either period, times its difference over its sum."
     )
-    return Findings(blocks, {"changes": rows}, [_look_into(row, after) for row in changed[:1]], method)
+    return Findings(draw(comparison), {"changes": comparison.table}, actions, method)
+
+
+def draw(comparison: patterns.Comparison) -> list[Markup]:
+    overall = map(_worded, comparison.table.filter(kind="overall").sort("name", descending=True).to_dicts())
+    listing = table(
+        "Changes that chance does not explain",
+        pl.DataFrame(_changed(comparison)),
+        Column("what", "What", "url"),
+        Column("before", "Before", "text"),
+        Column("after", "Now", "text"),
+        Column("first_count", "Count before"),
+        Column("second_count", "Count now"),
+        note="Percentages are of each period's visits. The surest large changes come first.",
+    )
+    return [
+        sentence(f"{_span(comparison.second)}, against {_span(comparison.first)}:"),
+        figures((f"{row['what'].lower()}, {_verdict(row)}", row["after"]) for row in overall),
+        listing or aside("Nothing changed by more than chance would explain."),
+    ]
+
+
+def _changed(comparison: patterns.Comparison) -> list[dict[str, Any]]:
+    return [_worded(row) for row in comparison.table.filter("changed").head(ROWS).to_dicts()]
 
 
 def _span(period: patterns.Period) -> str:

@@ -7,6 +7,7 @@ from trodden.report import words
 from trodden.report.drawing.blocks import Column, aside, sentence, table
 from trodden.report.section import Action, Findings, Study
 
+_MISSING = (404, 410)
 _TITLES = {"page": "Broken pages", "server error": "Server errors", "asset": "Missing images, styles and scripts"}
 
 
@@ -38,24 +39,29 @@ def find(study: Study) -> Findings:
         bars="seconds_median",
     )
     untimed = aside("The log has too few timings to show slow pages. nginx logs them as $request_time, Apache as %D.")
+    worst = broken.unique("page", keep="first", maintain_order=True).head(5)
     slow = timed.filter("slow").sort("people", descending=True, maintain_order=True)
-    actions = [*map(_mend, broken.head(5).to_dicts()), *map(_speed_up, slow.head(1).to_dicts())]
+    actions = [*map(_mend, worst.to_dicts()), *map(_speed_up, slow.head(1).to_dicts())]
     return Findings([*blocks, slowest or untimed], {"broken": broken, "slow_pages": timed}, actions)
 
 
 def _mend(fault: dict[str, Any]) -> Action:
     page, origin = words.name(fault["page"]), words.name(fault["linked_from"])
-    evidence = f"It failed with status {fault['status']}, {words.counted(fault['hits'], 'time')}."
+    evidence = f"It failed {words.counted(fault['hits'], 'time')}, with status {fault['status']}."
     if fault["kind"] == "server error":
         title = f"Fix the server error on {page}"
+    elif fault["status"] not in _MISSING:
+        title = f"Find out why people are refused {page}"
     elif fault["kind"] == "asset":
         title = f"Restore the missing file {page}"
-    elif fault["on_site"]:
+    elif fault["on_site"] and fault["links"] == 1:
         return Action(f"Mend the link from {origin} to {page}", evidence, fault["people"], "faults")
     else:
-        title = f"Restore or redirect {page}"
-    linked = f" It is linked from {origin}." if fault["linked_from"] else ""
-    return Action(title, evidence + linked, fault["people"], "faults")
+        title = f"Mend the links to {page}" if fault["on_site"] else f"Restore or redirect {page}"
+    if fault["linked_from"]:
+        others = f" and {words.counted(fault['links'] - 1, 'other page')}" if fault["links"] > 1 else ""
+        evidence += f" It is linked from {origin}{others}."
+    return Action(title, evidence, fault["people"], "faults")
 
 
 def _speed_up(slow: dict[str, Any]) -> Action:

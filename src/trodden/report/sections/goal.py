@@ -21,8 +21,8 @@ def find(study: Study) -> Findings:
     except TooLittleDataError:
         return Findings([aside(f"No goal was given, and these visits do not suggest one. {_HOW_TO_ASK}")])
     goal = funnel.steps.row(-1, named=True)
-    lead = f"{words.people(goal['people'])} reached {words.name(goal['step'])}"
-    blocks = [sentence(f"{lead} by these steps." if funnel.steps.height > 1 else f"{lead}, by no common route.")]
+    lead = f"{words.people(goal['people'])} reached the goal, {words.name(goal['step'])},"
+    blocks = [sentence(f"{lead} by these steps." if funnel.steps.height > 1 else f"{lead} by no common route.")]
     if not study.goal:
         blocks.append(aside(f"This goal is the form that most people post. {_HOW_TO_ASK}"))
     found = Findings([*blocks, *draw_funnel(funnel)], {"funnel": funnel.steps}, _leak(funnel))
@@ -85,7 +85,7 @@ def _leak(funnel: patterns.Funnel) -> list[Action]:
     return [
         Action(
             f"Find out why people stop at {words.name(here['step'])}",
-            f"{words.share(here['drop_off'])} of the visits that reach this step do not go on to {words.name(there['step'])}.",
+            f"{words.share(here['drop_off'])} of the visits there do not go on to {words.name(there['step'])}.",
             here["lost_people"],
             "goal",
         )

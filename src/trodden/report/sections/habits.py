@@ -10,28 +10,34 @@ from trodden.report.drawing.blocks import Column, aside, table
 from trodden.report.section import Findings, Study
 
 _TOP = 12
-_SAMPLE = 100_000
+_SAMPLE, _SAMPLE_OF_A_KIND = 50_000, 5_000
 
 
 def find(study: Study) -> Findings:
     if study.sessions.lengths.max() < 2:
         raise TooLittleDataError("Each of these visits saw one page, so no pages go together.")
-    sample = study.sessions.sample(_SAMPLE, study.random_state)
+    sample = study.sessions.sample(_SAMPLE if study.whole else _SAMPLE_OF_A_KIND, study.random_state)
+    sampled = len(sample) < len(study.sessions)
+    # A count from a sample would be read as the whole log's, so there it gives way to a share.
+    extent = Column("support", "Share of visits", "share") if sampled else Column("count", "Visits")
     rules, sequences = patterns.rules(sample, top=_TOP), patterns.sequences(sample, top=_TOP)
     blocks = [
-        _rules(rules) or aside("No pages are seen together more often than chance would have it."),
-        _sequences(sequences) or aside("No route is taken more often than chance would have it."),
+        _rules(rules, extent) or aside("No pages are seen together more often than chance would have it."),
+        _sequences(sequences, extent) or aside("No route is taken more often than chance would have it."),
     ]
-    if len(sample) < len(study.sessions):
+    if sampled:
         blocks.append(aside(f"These are from a random {words.count(len(sample))} of the visits."))
     method = (
         "Association rules and sequential patterns with gaps, by prefix projection. "
         "Variants of a stronger pattern, and patterns that chance explains, are left out."
     )
-    return Findings(blocks, {"rules": rules, "sequences": sequences}, method=method)
+    tables = {"rules": rules, "sequences": sequences}
+    return Findings(
+        blocks, {name: each.drop("count") if sampled else each for name, each in tables.items()}, [], method
+    )
 
 
-def _rules(rules: pl.DataFrame) -> Markup:
+def _rules(rules: pl.DataFrame, extent: Column) -> Markup:
     return table(
         "Seen in the same visit",
         rules,
@@ -39,16 +45,16 @@ def _rules(rules: pl.DataFrame) -> Markup:
         Column("consequent", "Also see", "set"),
         Column("confidence", "How often", "share"),
         Column("lift", "Against all visits", "times"),
-        Column("count", "Visits"),
+        extent,
     )
 
 
-def _sequences(sequences: pl.DataFrame) -> Markup:
+def _sequences(sequences: pl.DataFrame, extent: Column) -> Markup:
     return table(
         "Well-trodden routes",
         sequences,
         Column("pages", "Route", "path"),
-        Column("count", "Visits"),
+        extent,
         Column("completion", "Of those who start", "share"),
         note="In this order, though other pages may come between.",
     )

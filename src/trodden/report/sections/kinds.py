@@ -4,6 +4,7 @@ import polars as pl
 from markupsafe import Markup
 
 from trodden import patterns
+from trodden.errors import TroddenError
 from trodden.report import words
 from trodden.report.drawing import charts
 from trodden.report.drawing.blocks import Column, aside, beside, table
@@ -27,7 +28,7 @@ def find(study: Study) -> Findings:
     labels = pl.DataFrame({"segment": model.labels_, "one_page": model.apart_}).with_row_index("session")
     tables = {"segments": described, "session_segments": labels}
     method = (
-        "A mixture of multinomials over the pages and folders of each visit. Their number is the one that best predicts "
+        "A mixture of multinomials over the pages and folders of each visit. Their number is chosen by predicting "
         "hidden pages of held-out visits, and the typical visit is the medoid under the IASS measure."
     )
     return Findings(draw(model), tables, method=method, kinds=kinds)
@@ -52,7 +53,11 @@ def draw(model: Segments) -> list[Markup]:
 def _map(model: Segments, described: pl.DataFrame) -> Markup:
     if described.height < 2:
         return Markup()
-    points = model.map().filter(pl.col("segment") >= 0).select("x", "y", group="segment")
+    try:
+        points = model.map()
+    except TroddenError:  # a model that was loaded from a file has no visits to draw
+        return Markup()
+    points = points.filter(pl.col("segment") >= 0).select("x", "y", group="segment")
     note = f"Each of the {words.count(points.height)} dots is a visit. Visits to like pages lie close together."
     return charts.scatter("A map of the visits", points, dict(described["segment", "name"].rows()), note)
 

@@ -9,7 +9,7 @@ from trodden.report.drawing.blocks import aside, beside, branches, folded, sente
 from trodden.report.section import Findings, Study
 
 _ENTRIES = 20
-_MOST_MENUS = 12
+_OPEN_MENUS, _MOST_MENUS = 4, 48
 
 
 def find(study: Study) -> Findings:
@@ -20,23 +20,25 @@ def find(study: Study) -> Findings:
 
 
 def draw(model: Directories) -> list[Markup]:
-    shared = _menu("One menu for everyone", model.popular_, "The share of all visits that reach each entry.")
-    own = beside(
-        *(
-            _menu(words.text(name), model.trees_.filter(community=community), f"For {words.share(share)} of visits.")
-            for community, name, share in model.communities_["community", "name", "share"].head(_MOST_MENUS).rows()
+    for_all = model.single_ if model.recommended_ == "single" else model.popular_
+    shared = _menu("One menu for everyone", for_all, "The share of all visits that reach each entry.")
+    own = [
+        _menu(words.text(name), model.trees_.filter(community=community), f"For {words.share(share)} of visits.")
+        for community, name, share in model.communities_["community", "name", "share"].head(_MOST_MENUS).rows()
+    ]
+    if model.recommended_ == model.method_:
+        coverage = words.share(model.scores_.filter(method=model.method_)["coverage"][0])
+        lead = sentence(
+            "People would find things sooner with a short menu for their own audience than with one for all. "
+            f"On later visits, their menus held {coverage} of what they sought."
         )
-    )
-    best = model.scores_.filter(method=model.recommended_).row(0, named=True)
-    found = f"On later visits, {words.share(best['coverage'])} of what people sought was in it."
-    if model.recommended_ == "popular":
-        lead = sentence(f"One menu of the busiest places serves people as well as one for each audience would. {found}")
-        blocks = [lead, shared, folded("The menus for each audience", own)]
+        others = folded("The other audiences", beside(*own[_OPEN_MENUS:]))
+        blocks = [lead, beside(*own[:_OPEN_MENUS]), others, folded("One menu for everyone", shared)]
     else:
-        lead = sentence(f"People find things sooner with a menu for their own audience than with one for all. {found}")
-        blocks = [lead, own, folded("One menu for everyone", shared)]
+        lead = sentence("One short menu serves people about as well as one for each audience would.")
+        blocks = [lead, shared, folded("The menus for each audience", beside(*own))]
     return [*blocks, *map(aside, model.notes_)]
 
 
 def _menu(title: str, entries: pl.DataFrame, note: str) -> Markup:
-    return tree(title, branches(entries.head(_ENTRIES), "share", words.share), note)
+    return tree(title, branches(entries.filter(pl.col("share") > 0).head(_ENTRIES), "share", words.share), note)

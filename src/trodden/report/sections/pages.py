@@ -1,10 +1,11 @@
 """The busiest pages, where visits begin and end, and the URL tree."""
 
 import polars as pl
+from markupsafe import Markup
 
 from trodden import patterns
 from trodden.report import words
-from trodden.report.drawing.blocks import Column, beside, branches, table, tree
+from trodden.report.drawing.blocks import ROWS, Column, beside, branches, table, tree
 from trodden.report.section import Findings, Study
 
 PAGE = Column("page", "Page", "page")
@@ -12,17 +13,7 @@ PAGE = Column("page", "Page", "page")
 
 def find(study: Study) -> Findings:
     pages = patterns.statistics(study.sessions)
-    folders = patterns.url_tree(study.sessions, top=200 if study.whole else 60)
-    busiest = table(
-        "Top pages",
-        pages,
-        PAGE,
-        Column("people", "People"),
-        Column("visits", "Visits"),
-        Column("views", "Views"),
-        Column("stay_median", "Typical stay", "duration"),
-        bars="visits",
-    )
+    folders = patterns.url_tree(study.sessions, top=150 if study.whole else 60)
     entries = table(
         "Where visits begin",
         _ranked(pages, "entries"),
@@ -44,7 +35,21 @@ def find(study: Study) -> Findings:
         branches(folders, "views", words.count),
         f"Page views at or under the {folders.height} busiest folders and pages. Open a folder to look inside.",
     )
-    return Findings([busiest, beside(entries, exits), outline], {"pages": pages, "folders": folders})
+    return Findings([busiest(pages), beside(entries, exits), outline], {"pages": pages, "folders": folders})
+
+
+def busiest(pages: pl.DataFrame, rows: int = ROWS) -> Markup:
+    return table(
+        "Top pages",
+        pages,
+        PAGE,
+        Column("people", "People"),
+        Column("visits", "Visits"),
+        Column("views", "Views"),
+        Column("stay_median", "Typical stay", "duration"),
+        bars="visits",
+        rows=rows,
+    )
 
 
 def _ranked(pages: pl.DataFrame, by: str) -> pl.DataFrame:

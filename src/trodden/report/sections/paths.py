@@ -14,13 +14,15 @@ from trodden.report.section import Action, Findings, Study
 
 _POOLS = {patterns.ELSEWHERE: "other", patterns.LEFT: "left"}
 _STEPS = 4
+_MOST_POOLED = 2 / 3
 
 
 def find(study: Study) -> Findings:
     if study.sessions.lengths.max() < 2:
         raise TooLittleDataError("Each of these visits saw one page, so there are no paths to show.")
-    by_page = patterns.step_flow(study.sessions, steps=_STEPS)
-    by_folder = patterns.step_flow(study.sessions, steps=_STEPS, by="folder")
+    went_on = (pl.col("step") > 1) | (pl.col("to") != patterns.LEFT)
+    by_page = patterns.step_flow(study.sessions, steps=_STEPS).filter(went_on)
+    by_folder = patterns.step_flow(study.sessions, steps=_STEPS, by="folder").filter(went_on)
     listing = table(
         "Steps between pages",
         by_page,
@@ -30,17 +32,19 @@ def find(study: Study) -> Findings:
         Column("visits", "Visits"),
         rows=200 if study.whole else 30,
     )
-    pages, folders = _diagram("The first pages of a visit", by_page), _diagram("The first pages, by folder", by_folder)
+    pages = _diagram("The first pages of a visit", by_page, root="/ (home page)")
+    folders = _diagram("The first pages of a visit, by folder", by_folder, root="/ (top-level pages)")
     # Where visits scatter over many pages, nearly all of the picture would be the pooled rest.
-    pooled = by_page.filter(step=1).select(pl.col("visits").filter(pl.col("from") == patterns.ELSEWHERE).sum()).item()
-    if pooled > len(study.sessions) / 2 and by_folder["from"].n_unique() > 2:
+    pooled = by_page.select((pl.col("visits") * (pl.col("from") == patterns.ELSEWHERE)).sum() / pl.sum("visits")).item()
+    if pooled > _MOST_POOLED and by_folder["from"].n_unique() > 2:
         blocks = [folders, folded("The same by page", pages)]
     else:
         blocks = [pages, folded("The same by folder", folders)]
     return Findings([*blocks, folded("The same as a table", listing)], {"flow": by_page})
 
 
-def _diagram(title: str, links: pl.DataFrame) -> Markup:
+def _diagram(title: str, links: pl.DataFrame, root: str) -> Markup:
+    links = links.with_columns(pl.col("from", "to").replace("/", root))
     firsts = links.filter(step=1).select("step", "visits", name="from")
     laters = links.select(pl.col("step") + 1, "visits", name="to")
     pools_last = pl.col("name").replace_strict(list(_POOLS), [1, 2], default=0)
@@ -49,7 +53,7 @@ def _diagram(title: str, links: pl.DataFrame) -> Markup:
     stops = [Stop(step, name, _POOLS.get(name, "page"), visits) for step, name, visits in rows]
     place = {(stop.step, stop.name): number for number, stop in enumerate(stops)}
     ribbons = [(place[step, start], place[step + 1, end], visits) for step, start, end, visits in links.iter_rows()]
-    return flow(title, stops, ribbons, "Read from left to right. A wider band is more visits.")
+    return flow(title, stops, ribbons, "Visits of two or more pages, from left to right. A wider band is more visits.")
 
 
 def find_missing_links(study: Study) -> Findings:

@@ -27,7 +27,7 @@ def headline(study: Study) -> Findings:
         ("visits", totals.visits, words.count),
         ("page views", totals.views, words.count),
         ("left after one page", totals.bounce_rate, words.share),
-        ("typical time, for the rest", totals.duration_median, words.duration),
+        ("typical time of longer visits", totals.duration_median, words.duration),
     ]
     blocks = [figures((label, write(value)) for label, value, write in known if value is not None)]
     counts, every = patterns.traffic(study.sessions)
