@@ -12,6 +12,13 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "benchmarks/inputs"
 REAL_DATA = Path(os.environ.get("TRODDEN_DATA", ROOT.parent / "shared/data"))
+# A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -39,16 +46,10 @@ def call(work: Callable[[], object], runs: int = 3) -> Cost:
 
 def process(*command: object, runs: int = 1) -> Cost:
     """A whole process, start-up included: its shortest time and that run's peak resident memory."""
-    costs = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            raise subprocess.CalledProcessError(child.returncode, child.args)
-        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)))
-    return min(costs)
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    results = [subprocess.run(launch, stdout=subprocess.PIPE, check=True).stdout.split() for _ in range(runs)]
+    unit = 2 ** (30 if sys.platform == "darwin" else 20)
+    return min(Cost(float(seconds), int(peak) / unit) for seconds, peak in results)
 
 
 def trodden(*arguments: object, runs: int = 1) -> Cost:
