@@ -17,7 +17,7 @@ _BLENDS = np.array([0.03, 0.1, 0.3, 0.5, 0.8])
 _MIN_PAGE_SESSIONS = 3
 _MIN_BITS = 0.03
 _MIN_ERRORS = 3
-_PRICE = 0.17
+_PRICE, _PLATEAU = 0.17, 0.07
 _ENOUGH_PEOPLE, _ENOUGH_SHARE = 25, 0.125
 CURVE_SCHEMA = {"k": pl.Int64, "bits": pl.Float64, "chosen": pl.Boolean}
 
@@ -109,15 +109,20 @@ def choose_k(holdouts: Sequence[Holdout], scores: Sequence[Mapping[int, Score]])
     """Choose the number of segments from each fold's scores at each k, and give the curve.
 
     Each further segment must add 3 to 5% of the best score, and more than chance would, and few may rest on a
-    handful of people. The answer is 1 when the gain is too small to matter or to tell from none.
+    handful of people. Nothing past a corner, where the curve turns flat, is taken. The answer is 1 when the gain is
+    too small to matter or to tell from none.
     """
     counts = np.arange(1, max(scores[0]) + 1)
-    by_k = [[fold[k] for fold in scores] for k in counts]
+    by_k = [[fold[k] for fold in scores] for k in counts.tolist()]
     bits = np.array([bits_a_page(holdouts, each) for each in by_k])
     errors = np.sqrt([sum((fold.gains**2).sum() for fold in each) for each in by_k])
     errors /= sum(each.pages.sum() for each in holdouts)
     prices = np.maximum(_PRICE * bits.max() * np.sqrt(counts), errors[bits.argmax()] / 2 * counts)
     well_founded = np.array([np.mean([fold.well_founded for fold in each]) > 0.5 for each in by_k])
     credible = (bits >= _MIN_BITS) & (bits >= _MIN_ERRORS * errors) & well_founded
+    left = bits.max() - bits
+    corners = left < np.minimum(np.diff(bits, prepend=0) / 3, _PLATEAU * bits.max())
+    if (corners & credible).any():
+        credible &= counts <= counts[corners & credible][0]
     chosen = int(counts[np.where(credible, bits - prices, -np.inf).argmax()])
     return chosen, pl.DataFrame({"k": counts, "bits": bits, "chosen": counts == chosen}, CURVE_SCHEMA)

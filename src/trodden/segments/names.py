@@ -29,7 +29,7 @@ def name_segments(tree: UrlTree, touched: sparse.csr_array, labels: Array, count
     sizes, overall = np.bincount(labels + 1, minlength=count + 1)[1:], touched.sum(0)
     scores = 2 * counts / (sizes[:, None] + overall + 1e-9)
     scores[counts * len(labels) <= overall * sizes[:, None]] = 0
-    scores *= 1 + 1e-6 * tree.depths
+    scores *= 1 + 1e-6 * tree.depths * tree.is_folder  # of nodes that tell the same, the deepest folder
     chosen: dict[int, list[int]] = {}
     for label in np.argsort(-scores.max(1), kind="stable"):
         taken = [nodes[0] for nodes in chosen.values() if nodes]

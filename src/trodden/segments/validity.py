@@ -68,13 +68,14 @@ def silhouettes(distances: Array, labels: Array) -> Array:
 def clearest(distances: Array, candidates: Iterable[tuple[Candidate, Array]]) -> tuple[Candidate, Array]:
     """Among settings and the labels that they give, the one with the best mean silhouette, then the least noise.
 
-    The silhouette is discounted for noise, and for a split that only peels a few points off one giant cluster.
+    The silhouette is discounted for noise, for many clusters, and for a split that leaves one giant cluster.
     """
 
     def merit(candidate: tuple[Candidate, Array]) -> tuple[float, float]:
         labels = candidate[1]
         largest = np.bincount(labels[labels >= 0], minlength=1).max() / len(labels)
         placed = (labels >= 0).mean()
-        return silhouettes(distances, labels).mean() * placed * min(1, 4 * (placed - largest)), placed
+        discount = placed * min(1, 4 * (placed - largest)) / (labels.max() + 2) ** 0.2
+        return silhouettes(distances, labels).mean() * discount, placed
 
     return max(candidates, key=merit)

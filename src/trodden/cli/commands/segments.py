@@ -167,7 +167,7 @@ def compare(
         show_table(short, f"On up to {comparison.SAMPLE_SIZE:,} visits of several pages", percent=["noise"])
         show(
             "\nbits: what a visit's segment tells about pages of it that were hidden. agreement: between models of two "
-            "halves of the visits, 1 at most. Higher is better, except for Davies-Bouldin (DB). An index is blank where "
-            "there is one cluster, or where two clusters touch.",
+            "halves of the visits, 1 at most. Higher is better, except for Davies-Bouldin (DB). An index is blank "
+            "where there is one cluster, or where two clusters touch.",
             style="dim",
         )

@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 from trodden.segments.features import Array, Features, in_parts, unit_rows
 from trodden.visits import Sessions
 
-DIMENSIONS = 10
+_DIMENSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,16 @@ class Embedding:
     projection: Array
 
     @classmethod
-    def of(cls, sessions: Sessions, seed: int, dimensions: int = DIMENSIONS) -> "Embedding":
+    def of(cls, sessions: Sessions, seed: int) -> "Embedding":
         features = Features.of(sessions)
         rows = features.rows(sessions)
         rarities = np.log((1 + len(sessions)) / rows.sum(0, dtype=float))
         weighted = unit_rows(rows.multiply(rarities).tocsr())
-        _, strengths, axes = randomized_svd(weighted, min(dimensions, *rows.shape), random_state=seed)
+        _, strengths, axes = randomized_svd(weighted, min(_DIMENSIONS, *rows.shape), random_state=seed)
         return cls(features, (axes[strengths > 1e-6 * strengths[0]] * rarities).T.astype(np.float32, order="C"))
+
+    def leading(self, dimensions: int) -> "Embedding":
+        return Embedding(self.features, np.ascontiguousarray(self.projection[:, :dimensions]))
 
     def __call__(self, sessions: Sessions) -> Array:
         points = in_parts(lambda rows: rows @ self.projection, self.features.rows(sessions))
