@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from trodden.progress import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Task = TypeVar("Task")
@@ -13,7 +17,21 @@ Result = TypeVar("Result")
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and run without the GIL."""
-    return cast("Function", numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
+        compiled.enable_caching()
+    return cast("Function", compiled)
+
+
+class _CompileNotice(event.Listener):
+    def on_start(self, _: object) -> None:
+        announce("Compiling, on this first run only")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:

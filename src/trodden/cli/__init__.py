@@ -1,6 +1,9 @@
 """The command line: options in, one library call, print."""
 
+import io
+import os
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 
@@ -14,8 +17,19 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    _set_up_process()
     try:
         app(prog_name="trodden")
     except TroddenError as error:
         show_error(str(error))
         sys.exit(2)
+
+
+def _set_up_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Leaving by an exception removes drafts and spilled files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Polars' allocator, told to reuse freed memory across threads, spares the kernel half of its page faults.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")

@@ -1,12 +1,21 @@
 """The Typer application that the commands join."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from trodden import __version__
+from trodden.cli.settings import SETTINGS, defaults_in
+from trodden.cli.terminal import show_aside
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -17,6 +26,10 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def trodden(
+    context: typer.Context,
+    config: Annotated[
+        Path | None, typer.Option(help=f"Take default options from this file.  [default: {SETTINGS}]")
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
@@ -25,3 +38,7 @@ def trodden(
 
     Start with: trodden report /var/log/nginx/access.log*
     """
+    if config or SETTINGS.is_file():
+        context.default_map = defaults_in(config or SETTINGS, context.command.commands)  # type: ignore[attr-defined]
+        if not config and sys.stderr.isatty():
+            show_aside(f"Using the options in {SETTINGS}.")

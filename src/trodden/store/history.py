@@ -25,7 +25,7 @@ from trodden.store.intake import read_logs
 from trodden.store.machines import here
 from trodden.store.manifest import KEY, LOCK, MANIFEST, DamagedStoreError, Store, write_durably
 from trodden.store.parts import Log, Part, as_parquet, scan
-from trodden.visits.rules import checked, flag
+from trodden.visits.rules import Rules, checked, flag
 
 FIXED_OPTIONS = ("exclude_client", "keep_param", "keep_ids")
 WAIT_SECONDS = 600
@@ -123,25 +123,23 @@ def _with_fixed_options(store: Store, given: ReadOptions, key: bytes) -> ReadOpt
     def sealed(text: bytes) -> bytes:
         return bytes(a ^ b for a, b in zip(text, hashlib.shake_256(key + b"options").digest(len(text)), strict=True))
 
-    asked = {name: sorted(getattr(given, name)) for name in FIXED_OPTIONS}
     if not store.logs:
-        networks = asked["exclude_client"]
-        store.options = asked | {"exclude_client": sealed(json.dumps(networks).encode()).hex() if networks else ""}
-    fixed = store.options | {
-        "exclude_client": json.loads(sealed(bytes.fromhex(store.options["exclude_client"])) or "[]")
-    }
-    for name in FIXED_OPTIONS:
-        if asked[name] not in ([], fixed[name]):
-            raise not_as_stored(name, store)
-    return replace(given, **fixed)
+        shown = Rules(given).shown_options()
+        store.options = {name: sorted(shown.get(name, [])) for name in FIXED_OPTIONS}
+        store.sealed = sealed(json.dumps(given.exclude_client).encode()).hex()
+    refuse_other_options(store, given)
+    return replace(given, **store.options | {"exclude_client": json.loads(sealed(bytes.fromhex(store.sealed)))})
 
 
-def not_as_stored(name: str, store: Store) -> TroddenError:
-    held = "other values" if name == "exclude_client" else ", ".join(store.options[name])
-    return TroddenError(
-        f"{flag(name)} was fixed by this store's first `trodden add` ({held if store.options[name] else 'none'}). "
-        "The store keeps no addresses, ids or dropped query values to apply it to. Leave it out, or start a new store."
-    )
+def refuse_other_options(store: Store, given: ReadOptions) -> None:
+    for name, asked in Rules(given).shown_options().items():
+        if name in FIXED_OPTIONS and sorted(asked) != store.options[name]:
+            fixed = ", ".join(store.options[name]) or "none"
+            raise TroddenError(
+                f"{flag(name)} was fixed by this store's first `trodden add`: {fixed}. "
+                "The store keeps no addresses, ids or dropped query values to apply another to. "
+                "Leave it out, or start a new store."
+            )
 
 
 def _write_days(store: Store, requests: pl.DataFrame) -> list[Part]:

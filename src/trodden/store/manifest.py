@@ -41,6 +41,8 @@ class Store:
     logs: list[Log] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     """The options that were fixed by the first addition."""
+    sealed: str = ""
+    """The excluded networks, which only the key opens."""
     key_checksum: int | None = None
     kept_from: str | None = None
     """Days before this one were dropped, and are not taken in again."""

@@ -13,7 +13,7 @@ from trodden.store.budget import Budget
 from trodden.store.clocks import zone_of
 from trodden.store.cluster import Cluster, connected
 from trodden.store.copies import mark_copies
-from trodden.store.history import FIXED_OPTIONS, not_as_stored
+from trodden.store.history import refuse_other_options
 from trodden.store.inputs import Input, usable
 from trodden.store.machines import Machines, ThisMachine
 from trodden.store.manifest import Store, is_store
@@ -62,9 +62,7 @@ def _from_store(folder: Path, rules: Rules, machines: Machines) -> Sessions:
     store = Store.open(folder.resolve())
     if not store.logs:
         raise TroddenError(f"The store {folder} is empty. Add logs to it: trodden add {folder} LOG...")
-    for name in FIXED_OPTIONS:
-        if sorted(getattr(rules.options, name)) not in ([], store.options[name]):
-            raise not_as_stored(name, store)
+    refuse_other_options(store, rules.options)
     intake = _intake(store.logs, rules)
     intake = replace(intake, lines=intake.lines - intake.dropped.pop("duplicate"))
     since, until = rules.period(intake.timezone)

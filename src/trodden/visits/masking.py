@@ -9,19 +9,15 @@ _UUID = r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
 _WEB_TOKEN = r"eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]+\.[A-Za-z0-9_-]*"
 _LONG_HEX = r"[0-9A-Fa-f]{16}"
 _MIXED = r"[0-9][A-Za-z]|[A-Za-z][0-9]|(?:[a-z][A-Z].*){4}"
-_OFTEN_FOLLOWED_BY = {
-    **{"a": "bcdgiklmnprstuvxy", "b": "aeiloruy", "c": "acehiklortu", "d": "adeiorsu", "e": "acdefglmnprstvwx"},
-    **{"f": "aefiloru", "g": "aehiloru", "h": "aeiotu", "i": "acdefglmnoprstvz", "j": "aeou", "k": "aeis"},
-    **{"l": "adeilostuy", "m": "abeimopu", "n": "acdeginostu", "o": "cdfklmnoprstuvw", "p": "aehilopru", "q": "u"},
-    **{"r": "acdegikmnorstuy", "s": "acehiopstu", "t": "aehiorstuy", "u": "abcdegilmnprst", "v": "aeio"},
-    **{"w": "aehio", "x": "pt", "y": "eos", "z": "e"},
-    **dict.fromkeys("0123456789", "0123456789"),
-}
+_OFTEN_FOLLOWED_BY = (
+    "a:bcdgiklmnprstuvxy b:aeiloruy c:acehiklortu d:adeiorsu e:acdefglmnprstvwx f:aefiloru g:aehiloru h:aeiotu "
+    "i:acdefglmnoprstvz j:aeou k:aeis l:adeilostuy m:abeimopu n:acdeginostu o:cdfklmnoprstuvw p:aehilopru q:u "
+    "r:acdegikmnorstuy s:acehiopstu t:aehiorstuy u:abcdegilmnprst v:aeio w:aehio x:pt y:eos z:e"
+)
+_LETTER_PAIRS = [row[0] + second for row in _OFTEN_FOLLOWED_BY.split() for second in row[2:]]
 _USUAL_PAIRS = [
-    pair
-    for first, seconds in _OFTEN_FOLLOWED_BY.items()
-    for second in seconds
-    for pair in {first + second, first.upper() + second, (first + second).upper()}
+    *(spell(pair) for pair in _LETTER_PAIRS for spell in (str.lower, str.title, str.upper)),
+    *(f"{number:02}" for number in range(100)),
 ]
 
 

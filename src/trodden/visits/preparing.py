@@ -7,6 +7,7 @@ import polars as pl
 
 from trodden import logs
 from trodden.errors import TroddenError
+from trodden.options import ReadOptions
 from trodden.progress import announce
 from trodden.visits import remarks
 from trodden.visits.account import Account, Robot
@@ -86,6 +87,8 @@ def from_events(frame: pl.DataFrame, rules: Rules) -> Sessions:
 
 def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
     """Apply options to sessions that are already made. Those that need the log itself are refused."""
+    applied = [name for name, each in rules.shown_options().items() if sessions.account.options.get(name) == each]
+    rules = Rules.of(replace(rules.options, **{name: getattr(ReadOptions, name) for name in applied}))
     options = rules.options
     if refused := [flag(name) for name in _NEED_THE_LOG if getattr(options, name)]:
         raise TroddenError(f"Saved sessions no longer hold what {refused[0]} needs. Give the log itself.")

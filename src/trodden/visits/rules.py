@@ -1,5 +1,6 @@
 """The reading options, checked and with presets and defaults filled in."""
 
+import zlib
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, get_args
@@ -90,10 +91,11 @@ class Rules:
         return split_urls(pl.Series(urls, dtype=pl.String))["host"].fill_null("?").to_list()
 
     def shown_options(self) -> dict[str, Any]:
-        """The options that shape the result, without the addresses of excluded clients."""
+        """The options that shape the result, with excluded networks known only by a label that many share."""
         given = {name: each for name, each in vars(self.options).items() if each not in (None, ())}
-        hidden = {"exclude_client": ["(not shown)"] * len(self.options.exclude_client)}
-        shown = {name: hidden.get(name, each) for name, each in given.items() if name not in ("memory", "cluster")}
+        if ranges := sorted(address_ranges(self.options.exclude_client)):
+            given["exclude_client"] = [f"network {zlib.crc32(repr(each).encode()) % 2**16:04x}" for each in ranges]
+        shown = {name: each for name, each in given.items() if name not in ("memory", "cluster")}
         return {name: list(each) if isinstance(each, tuple) else each for name, each in shown.items()}
 
     def period(self, timezone: str) -> tuple[datetime | None, datetime | None]:
