@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError
+from trodden.estimator import notebook_html
 from trodden.kernels import in_threads
 from trodden.predict.methods import Effort, best_pages, choose, fit_method
 from trodden.predict.model import NextPage
@@ -36,6 +37,9 @@ class Evaluation:
     test_sessions: int
     test_clicks: int
     notes: list[str]
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
     def summary(self) -> dict[str, Any]:
         return {name: each.to_dicts() if isinstance(each, pl.DataFrame) else each for name, each in vars(self).items()}

@@ -81,5 +81,11 @@ def session_starts(trail: Tokens, places: Places) -> Places:
     return edges[np.searchsorted(edges, places, "right") - 1]
 
 
+def latest_first(trail: Tokens) -> Tokens:
+    """The same sessions in the opposite order."""
+    session = np.cumsum(trail[:-1] == EDGE)
+    return np.append(trail[np.argsort(-session, kind="stable")], trail[-1])
+
+
 def at_most(places: Places, count: int, rng: np.random.Generator) -> Places:
     return places if len(places) <= count else np.sort(rng.choice(places, count, replace=False))

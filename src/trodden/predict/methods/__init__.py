@@ -8,7 +8,7 @@ from trodden.predict.methods.base import CANDIDATES, Effort, Forecast, Method
 from trodden.predict.methods.chains import Markov, Popularity
 from trodden.predict.methods.cluster_network import ClusterNetwork
 from trodden.predict.methods.ranking import RankingNetwork
-from trodden.predict.trail import Places, Site, Tokens, clicks_in
+from trodden.predict.trail import EDGE, Places, Site, Tokens, clicks_in
 
 __all__ = ["CANDIDATES", "METHODS", "Effort", "Forecast", "Method", "best_pages", "choose", "fit_method"]
 
@@ -18,6 +18,7 @@ METHODS: dict[str, type[Method]] = {
     "markov": Markov,
     "popularity": Popularity,
 }
+_LEAST_VISITS = 20
 _BLOCK = 500
 
 
@@ -25,10 +26,13 @@ def choose(wanted: str, trail: Tokens) -> tuple[str, list[str]]:
     """The method to use: the wanted one, or with too little data the counts, and a note that says so."""
     if wanted not in METHODS:
         raise TroddenError(f"There is no method {wanted!r}. Choose one of: {', '.join(METHODS)}.")
-    clicks, needed = len(clicks_in(trail)), METHODS[wanted].least_clicks
-    if clicks >= needed:
+    clicks, visits, needed = len(clicks_in(trail)), np.count_nonzero(trail == EDGE) - 1, METHODS[wanted].least_clicks
+    if not needed or (clicks >= needed and visits >= _LEAST_VISITS):
         return wanted, []
-    return "markov", [f"A network needs {needed:,} clicks to learn from and had {clicks:,}, so plain counts predict."]
+    return "markov", [
+        f"A network needs {needed:,} clicks and {_LEAST_VISITS} visits to learn from. With {clicks:,} and {visits:,},"
+        " plain counts predict instead."
+    ]
 
 
 def fit_method(name: str, site: Site, trail: Tokens, effort: Effort, random_state: int | None) -> Method:

@@ -21,7 +21,8 @@ _PLACE_MASK = (1 << _PLACE_BITS) - 1
 _SCRAMBLE = np.int64(0x5851F42D4C957F2D)
 _TOLD_TOTALS = [0, 1, 2, 5, AFTER_LAST, AFTER_OTHERS]
 _FLOOR = np.where(np.arange(COLUMNS) < len(COUNTS), 0.002, 0.005).astype(np.float32)[:, None]
-_TRAITS = 3
+_TRAITS = 6
+_TRAIT_VIEWS = 1_000_000
 _PARTS = np.cumsum([COLUMNS, 2, 1, _TRAITS, len(_TOLD_TOTALS), 2, RELATIONS])
 INPUTS = int(_PARTS[-1])
 
@@ -35,7 +36,11 @@ class Evidence(NamedTuple):
 
 
 class Horizon(NamedTuple):
-    """What the trail tells up to the place `end`."""
+    """What the trail tells up to the place `end`.
+
+    A page's `traits` are its share of views, its trend, and how often a view of it is a return, an entry, an exit, or
+    by a link that nobody took before.
+    """
 
     end: int
     memory: voting.Memory
@@ -55,9 +60,12 @@ class Precedents:
         self._keys.sort(axis=1)
         self._places = self._keys.astype(np.int32) & _PLACE_MASK
         self._first = np.searchsorted(self._keys[PAGE], np.arange(site.size) << _PLACE_BITS)
-        by_page = self._places[PAGE]
-        self._is_return = np.zeros(len(trail), bool)
-        self._is_return[by_page[1:]] = (np.diff(trail[by_page]) == 0) & (np.diff(starts[by_page]) == 0)
+        by_page, by_pair = self._places[PAGE], self._places[voting.PAIR]
+        self._marks = np.zeros((4, len(trail)), bool)
+        returns, entries, exits, new_links = self._marks
+        returns[by_page[1:]] = (np.diff(trail[by_page]) == 0) & (np.diff(starts[by_page]) == 0)
+        entries[1:], exits[:-1] = trail[:-1] == EDGE, trail[1:] == EDGE
+        new_links[by_pair[1:]] = np.diff(self._keys[voting.PAIR] >> _PLACE_BITS) != 0
 
     def _contexts(self, trail: Tokens, places: Places, starts: Places) -> NDArray[np.int64]:
         """A key for each context at each place, in the order of `votes.PAGE` and the rest."""
@@ -74,11 +82,12 @@ class Precedents:
 
     def horizon(self, end: int) -> Horizon:
         """Count what lies before `end`, which is the place of an `EDGE`."""
-        known, size = self.trail[:end], self.site.size
-        views = np.bincount(known, minlength=size)
-        lately = 8 * np.bincount(known[end - end // 8 :], minlength=size)
-        returns = np.bincount(known[self._is_return[:end]], minlength=size)
-        traits = np.log([(views + 0.5) / end, (lately + 4) / (views + 4), (returns + 0.3) / (views + 3)], dtype="f")
+        size, start = self.site.size, max(end - _TRAIT_VIEWS, 0)
+        views = np.searchsorted(self._keys[PAGE], np.arange(size) << _PLACE_BITS | end) - self._first
+        known = self.trail[start:end]
+        seen, lately = (np.bincount(some, minlength=size) for some in (known, known[-len(known) // 8 :]))
+        rates = [(np.bincount(known[marks[start:end]], minlength=size) + 0.5) / (seen + 3) for marks in self._marks]
+        traits = np.log([(views + 0.5) / end, (8 * lately + 4) / (seen + 4), *rates], dtype="f")
         rarity = np.log(end / np.maximum(views, 1), dtype="f") / 5 * (views > 0)
         popular = np.argsort(-views, kind="stable")[: CANDIDATES + 2].astype(np.int32)
         memory = voting.Memory(self.trail, self._places, self._first, views, rarity, popular)
@@ -105,7 +114,7 @@ class Precedents:
         told[:] = np.log(totals[:, _TOLD_TOTALS, None])
         ends[:, 0, LEAVE] = ends[:, 1, OTHER] = 1
         relate(self.site.ancestors, asked, places, lengths, tokens, inputs, INPUTS - RELATIONS)
-        guess[:, :CANDIDATES][pages == EDGE] = guess[lengths == 0, LEAVE] = RULED_OUT
+        guess[:, :CANDIDATES][pages == EDGE] = RULED_OUT
         return Evidence(pages, inputs, guess)
 
     def _spans(self, horizon: Horizon, asked: Tokens, places: Places, lengths: Places) -> NDArray[np.int64]:
@@ -117,5 +126,5 @@ class Precedents:
         for column, (context, lag) in enumerate(zip(contexts, lags, strict=True)):
             spans[:, column] = self._keys[context].searchsorted(keys[context, :, lag, None] | (0, horizon.end))
         spans[:, :, 0] = np.maximum(spans[:, :, 0], spans[:, :, 1] - depths)
-        spans[lags >= np.maximum(lengths, 1)[:, None]] = 0
+        spans[lags >= lengths[:, None]] = 0
         return spans

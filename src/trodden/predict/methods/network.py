@@ -11,7 +11,7 @@ from trodden.progress import announce
 
 Weights = dict[str, Floats]
 _BATCH, _EPOCHS, _MOST_STEPS, _WARM_UP = 128, 8, 1_500, 20
-_RATE = 0.02
+_RATE, _DECAY = 0.02, 2_000
 
 
 def forward(weights: Weights, inputs: Floats, guess: Floats) -> tuple[Floats, Floats]:
@@ -46,7 +46,7 @@ def train(inputs: Floats, guess: Floats, truth: Places, units: int, rng: np.rand
     weights = {"inner": start, "bias": np.zeros(units, np.float32), "outer": np.zeros(units, np.float32)}
     moments = {name: np.zeros((2, *each.shape), np.float32) for name, each in weights.items()}
     size = min(_BATCH, max(len(truth) // 100, 16))
-    steps, decay = min(_MOST_STEPS, _EPOCHS * len(truth) // size + 1), min(1.0, 2_000 / len(truth))
+    steps, decay = min(_MOST_STEPS, _EPOCHS * len(truth) // size + 1), min(1.0, _DECAY / len(truth))
     order = np.concatenate([rng.permutation(len(truth)) for _ in range(steps * size // len(truth) + 1)])
     for step, batch in enumerate(order[: steps * size].reshape(steps, size), 1):
         if step % 100 == 0:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
+from trodden.estimator import notebook_html
 from trodden.output import write_folder
 from trodden.predict.periods import Window, first_later, latest
 from trodden.predict.prefetching.amounts import Amount
@@ -46,6 +47,9 @@ class Prefetch:
     notes: list[str]
     parameters: list[str]
     """The query parameters that tell the site's pages apart."""
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -98,7 +102,9 @@ def prefetch(
     never, allow = ([each] if isinstance(each, str) else each for each in (never, allow))
     urls = judge_urls(sessions, never, allow, largest.value)
     has_sizes = urls["bytes"].count() > 0
-    urls = urls.with_columns(size=pl.col("bytes").fill_null(pl.median("bytes")).fill_null(1))
+    # A download counts as an ordinary page, or one large file would pay for any amount of waste.
+    size = pl.when(~pl.col("is_download")).then("bytes")
+    urls = urls.with_columns(size=size.fill_null(size.median()).fill_null(1))
     own = urls.filter(pl.col("refused").ne_missing("other_site"))
     allowance = Amount.parse("--budget", budget, has_sizes)
     capacity = Amount.parse("--cache-size", cache_size, has_sizes).of(float(own["size"].sum()))
@@ -149,6 +155,11 @@ def _notes(sessions: Sessions, rules: pl.DataFrame, has_sizes: bool) -> list[str
     notes = []
     if site := main_site(sessions):
         notes.append(f"The log holds several sites, and these rules are for {site}. Choose another with --site.")
+    if sessions.account.dropped.get("speculative", 0) > sessions.views.height / 20:
+        notes.append(
+            "This site prefetches already. A click on a prefetched page reaches no log, so its link looks less used than"
+            " it is, unless the script's tag has the attribute data-log-views."
+        )
     if not has_sizes:
         notes.append("The input has no sizes, so all pages count as equally large.")
     if rules.is_empty():

@@ -48,7 +48,7 @@ def requests_of(sessions: Sessions) -> pl.DataFrame:
 def judge_urls(
     sessions: Sessions, never: Sequence[str] = (), allow: Sequence[str] = (), largest: float = LARGEST_BYTES
 ) -> pl.DataFrame:
-    """A row for each `served` URL: `url` (its path and query), `page`, `views`, `people`, `bytes` and `refused`."""
+    """A row for each `served` URL: its `url` on the site, `page`, `views`, `people`, `bytes` and why it is `refused`."""
     size, page, url = pl.col("bytes"), pl.col("page"), pl.col("url")
     table = (
         requests_of(sessions)
@@ -63,6 +63,7 @@ def judge_urls(
         table = table.with_columns(url.str.strip_prefix(f"//{site}").str.strip_prefix(site))
     table = table.with_columns(map_some(table["url"], r"[ \x{80}-\x{10ffff}]", _escaped))
     posted = sessions.others.filter(kind="post")["page"].unique().cast(pl.String)
+    table = table.with_columns(is_download=(url.str.contains(_DOWNLOAD) | (pl.col("most") > largest)).fill_null(False))
     vouched = matches(page, allow) | matches(url, allow)
     tests = {
         "other_site": pl.lit(sessions.account.forward_proxy) | (bool(site) & ~page.str.starts_with(f"{site}/")),
@@ -73,7 +74,7 @@ def judge_urls(
         "few_people": pl.col("people") < LEAST_PEOPLE,
         # Scripts post to the home page under queries that its name has lost.
         "takes_posts": page.is_in(posted.implode()) & (url != "/") & ~vouched,
-        "download": url.str.contains(_DOWNLOAD) | (pl.col("most") > largest),
+        "download": pl.col("is_download"),
     }
     refused = pl.coalesce(pl.when(tests[reason]).then(pl.lit(reason)) for reason in REASONS)
     return table.with_columns(refused=refused).drop("most")
