@@ -142,7 +142,7 @@ def _prefixspan(lists: Lists, support: float) -> Callable[[], object]:
 
 
 def _seq2pat(lists: Lists, support: float) -> Callable[[], object]:
-    miner = Seq2Pat(lists, max_span=None, batch_size=len(lists), n_jobs=1)  # one batch keeps it exact
+    miner = Seq2Pat(lists, max_span=None)
     return lambda: miner.get_patterns(math.ceil(support * len(lists)))
 
 

@@ -95,7 +95,7 @@ def test_auc_agrees_with_scikit_learn():
     "text",
     [
         "session,label\n" + "".join(f"{number},{label}\n" for number, label in enumerate(TOY_LABELS)),
-        "Session ID;Class\n0.0; BUYER \n;\n"
+        "Session ID;Class\n0.0; BUYER. \n;\n"
         + "".join(f"{number};{label}\n" for number, label in enumerate(TOY_LABELS)),
         "visitor\tverdict\n" + "".join(f"{number}\t{label}\n" for number, label in enumerate(TOY_LABELS)),
         "session,page,label\n"

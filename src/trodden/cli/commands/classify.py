@@ -76,7 +76,7 @@ def _describe(found: "Classification") -> None:
     if found.goal is None:
         quality = found.quality.select("label", "visits", "base_rate", "precision", "recall", "auc")
         show_table(quality, "Held-out quality by label", ["base_rate", "precision", "recall"])
-    subject = "the goal" if found.goal else "each label"
+    subject = "the goal" if found.goal else "a label"
     parts = {"Pages": found.pages, "Sequences": found.sequences.with_columns(pl.col("pages").list.join(" → "))}
     for name, table in parts.items():
         if table.is_empty():

@@ -13,8 +13,9 @@ from trodden.patterns.mining.tree import FOCUS_SHIFT, Array, Kind, Level, Shape,
 NEVER = 2**62
 _PAGES_A_PATTERN = 15
 _TASKS = 48
-_CELLS_A_TASK = 2_000
-_MOST_ROOM = 2**26
+_CELLS_A_TASK = 7_000
+_CELLS_A_PATTERN = 4
+_WORTH_THREADS = 30_000
 _SET_MODES = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 
 
@@ -96,7 +97,8 @@ class Database:
                 return self.page_of.take(item), length.astype(np.uint32), weight.copy()
             return None
 
-        parts = [part for part in in_threads(work, range(tasks)) if part]
+        spread = in_threads if len(self.cells) > _WORTH_THREADS else map
+        parts = [part for part in spread(work, range(tasks)) if part]
         if left.min() < 0:
             return None
         levels = as_levels(self.shape, *map(np.concatenate, zip(*parts, strict=True))) if parts else []
@@ -114,12 +116,12 @@ class _Room:
         self.cells[: len(database.cells)] = database.cells
         self.places[: len(database.places)] = database.places
         self.rows[: len(database.weights), 0] = database.weights
-        self.stack = np.empty(((4 * len(database.page_of) + 1000) * scale, 8), np.int64)
         self.twins = np.zeros(1 << 13, np.uint32)
         self.found = np.empty((3, min(8 * size, 2_000_000 * scale)), np.int64)
+        self.stack = np.empty((8 * len(database.page_of) + 20_000 * scale, 8), np.int64)
 
     def can_grow(self, patterns: int) -> bool:
-        return self.scale == 1 or len(self.cells) < _MOST_ROOM or self.found.shape[1] <= patterns
+        return self.scale == 1 or len(self.cells) < _CELLS_A_PATTERN * patterns or self.found.shape[1] <= patterns
 
     def grow(self, first: Array, needed: Array, budget: Array) -> int:
         data = self.database

@@ -94,7 +94,7 @@ class Listing:
             least = self._count(support)
             table = self._attempt(database, least, _TRIAL_PATTERNS)
             if table is None:
-                return f"Try a support between {_percent(support)} and twice that, or loosen the filters."
+                return f"Try a support near {_percent(support)}, with a small --max-length."
             if table.height:
                 most = int(table["count"].to_numpy().max())
                 higher = self._rounded(most, ROUND_FLOOR)

@@ -12,6 +12,8 @@ Shape = Literal["set", "gaps", "contiguous"]
 Kind = Literal["all", "closed", "maximal"]
 FOCUS_SHIFT = 32
 """A weight counts all sessions in its lower half, and the sessions in focus in its upper half."""
+_NAMES = pl.List(pl.String)
+_WORTH_THREADS = 30_000
 
 
 class Level:
@@ -63,7 +65,7 @@ class Level:
     def names(self, pages: pl.Series, chosen: Array | None = None) -> pl.Series:
         """Patterns as lists of page names."""
         ids = self.as_shown() if chosen is None else self.as_shown().take(chosen, axis=0)
-        return pages.gather(pl.Series(ids.ravel())).reshape((len(ids), self.length)).arr.to_list()
+        return pages.gather(pl.Series(ids.ravel())).reshape((len(ids), self.length)).cast(_NAMES)
 
 
 def _as_records(matrix: Array) -> Array:
@@ -96,14 +98,14 @@ def as_table(chosen: list[tuple[Level, Array | None]], pages: pl.Series, session
     """Chosen patterns, or whole levels, with the most frequent first and shorter ones before longer."""
     from trodden.kernels import in_threads
 
-    def part(choice: tuple[Level, Array | None]) -> pl.DataFrame:
-        level, places = choice
-        count = level.count if places is None else level.count[places]
-        return pl.DataFrame({"pages": level.names(pages, places), "count": count})
-
-    nothing = pl.DataFrame(schema={"pages": pl.List(pl.String), "count": pl.Int64})
-    table = pl.concat([nothing, *in_threads(part, chosen)], rechunk=True)  # picking lists across chunks is slow
-    return table[most_first(table["count"].to_numpy())].with_columns(support=pl.col("count") / sessions)
+    counts = (level.count if places is None else level.count[places] for level, places in chosen)
+    count = np.concatenate([np.empty(0, np.int64), *counts])
+    spread = in_threads if len(count) > _WORTH_THREADS else map
+    parts = spread(lambda choice: choice[0].names(pages, choice[1]), chosen)
+    names = pl.concat([pl.Series(dtype=_NAMES), *parts], rechunk=True)  # picking lists across chunks is slow
+    order = most_first(count)
+    count = count.take(order)
+    return pl.DataFrame({"pages": names.gather(pl.Series(order)), "count": count, "support": count / max(sessions, 1)})
 
 
 def most_first(count: Array) -> Array:

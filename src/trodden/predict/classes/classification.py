@@ -41,8 +41,8 @@ class Classification:
         """The held-out quality beside the base rate, in a sentence."""
         if self.goal is None:
             return (
-                f"On held-out visits, the {self.model.n_neighbors_} nearest by {self.model.measure} give "
-                f"{self.accuracy:.1%} the right label. "
+                f"{self.accuracy:.1%} of held-out visits get the right label from their {self.model.n_neighbors_} "
+                f"nearest neighbours by {self.model.measure}. "
                 f"Always naming the commonest label, the base rate, gets {self.base_rate:.1%}."
             )
         row = self.quality.row(0, named=True)

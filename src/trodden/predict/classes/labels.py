@@ -99,7 +99,9 @@ def _one_label_each(rows: pl.DataFrame, key: str, name: str) -> pl.DataFrame:
 
 
 def _commonest_spelling(label: pl.Expr) -> pl.Expr:
-    return label.mode().sort().first().over(label.str.to_lowercase())
+    """Labels that differ only in letter case, spacing, Unicode form or a closing full stop are one."""
+    plain = label.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_suffix(".")
+    return label.mode().sort().first().over(plain)
 
 
 def _plain(name: str) -> str:
