@@ -2,8 +2,10 @@
 
 import gzip
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -54,6 +56,20 @@ def process(*command: object, runs: int = 1) -> Cost:
 
 def trodden(*arguments: object, runs: int = 1) -> Cost:
     return process(sys.executable, "-m", "trodden", *arguments, runs=runs)
+
+
+def goaccess(log: Path) -> Cost | None:
+    if not shutil.which("goaccess"):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        return process("goaccess", log, "--log-format=COMBINED", "--no-progress", "-o", Path(folder) / "report.html")
+
+
+def simulated_log(lines: int) -> Path:
+    """A Combined log of about that many lines, over 5,000 pages."""
+    from trodden.simulate import simulate
+
+    return made(f"{lines}.log", lambda path: simulate(int(lines / 10.5), 5_000).write_log(path, timings=False))
 
 
 def made(name: str, write: Callable[[Path], object]) -> Path:

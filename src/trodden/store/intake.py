@@ -89,7 +89,9 @@ class _Blocks:
             self.style = style
             self.held.append((log, requests.with_columns(requests["line"] + first_line)))
         self.encoded_rows += requests.height
-        if self.encoded_rows >= self.rows:
+        distinct_texts = requests["target"].to_physical().max() or 0
+        is_current = requests["target"].dtype == self.words
+        if is_current and (self.encoded_rows >= self.rows or distinct_texts >= self.rows // 2):  # type: ignore[operator]
             # Batches that are being parsed still have the old dictionary. The block ends when the new one arrives.
             self.words, self.encoded_rows = pl.Categorical(pl.Categories.random()), 0
 

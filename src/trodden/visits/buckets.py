@@ -59,4 +59,4 @@ def in_visit_order(rows: pl.DataFrame, *between: str) -> pl.DataFrame:
     for name in ("time", *between, "visitor"):
         if not places[name].is_sorted():
             places = places.sort(name, maintain_order=True)
-    return rows[places["index"]]
+    return rows if places["index"].is_sorted() else rows[places["index"]]

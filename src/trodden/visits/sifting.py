@@ -78,20 +78,18 @@ class Sieve:
     def __call__(self, bucket: Bucket, verdicts: Verdicts) -> Sifted:
         columns = [*CLEAN_SCHEMA.keys() - {"line"}, "order"]
         slices = [self._sift(requests, verdicts) for requests in bucket.slices(self.period, columns)]
-        robots = pl.concat(each.robots for each in slices).group_by("name", "rule")
+        robots = pl.concat(each.robots for each in slices)
         dropped = sum((each.dropped for each in slices), Counter[str]())
-        uncut = pl.concat(each.views for each in slices)
-        views = cut_sessions(uncut, self.rules, self.decisions.has_referrers)
-        dropped["reload"] += uncut.height - views.height
+        others, hours = pl.concat(each.others for each in slices), pl.concat(each.hours for each in slices)
+        views = pl.concat((each.views for each in slices), rechunk=False)
+        del slices
+        dropped["reload"] += (
+            views.height - (views := cut_sessions(views, self.rules, self.decisions.has_referrers)).height
+        )
         if self.decisions.firefox_prefetches:
             dropped["speculative"] += views.height - (views := views.filter(~_is_firefox_prefetch())).height
-        return Sifted(
-            views.drop("firefox"),
-            pl.concat(each.others for each in slices),
-            dropped,
-            robots.agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len")),
-            pl.concat(each.hours for each in slices),
-        )
+        robots = robots.group_by("name", "rule").agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len"))
+        return Sifted(views.drop("firefox"), others, dropped, robots, hours)
 
     def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted:
         requests = requests.with_columns(why=self._not_a_person(requests, verdicts))

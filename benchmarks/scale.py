@@ -1,0 +1,56 @@
+"""Sessions and the report from 300,000 to 30M lines, a store's daily addition, and a cluster. It writes 8 GB of logs."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.harness import Row, goaccess, made, simulated_log, trodden
+from trodden.simulate import simulate
+
+
+def run() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        views, report = ("-o", folder / "views.parquet"), ("-o", folder / "report")
+        yield Row("trodden --help", "", trodden("--help", runs=3))
+        for lines in 300_000, 3_000_000:
+            log = simulated_log(lines)
+            yield Row(
+                "trodden sessions",
+                f"{lines:,} lines",
+                trodden("sessions", log, *views, runs=2),
+                "GoAccess",
+                goaccess(log),
+            )
+        yield Row(
+            "trodden sessions --memory 800MB", "3,000,000 lines", trodden("sessions", log, *views, "--memory", "800MB")
+        )
+        yield Row(
+            "trodden sessions --cluster local",
+            "3,000,000 lines",
+            trodden("sessions", log, *views, "--cluster", "local"),
+        )
+        yield Row("trodden report --memory 2GB", "3,000,000 lines", trodden("report", log, *report, runs=2))
+        log = simulated_log(30_000_000)
+        yield Row("trodden sessions", "30,000,000 lines", trodden("sessions", log, *views))
+        yield Row("trodden report --memory 2GB", "30,000,000 lines", trodden("report", log, *report, "--memory", "2GB"))
+        yield from _history(folder)
+
+
+def _history(folder: Path, lines: int = 10_000_000) -> Iterator[Row]:
+    year = made("year.log", lambda path: simulate(int(lines / 10.5), 5_000, days=365).write_log(path, timings=False))
+    earlier, day, store = folder / "earlier.log", folder / "day.log", folder / "store"
+    with year.open("rb") as source, earlier.open("wb") as first, day.open("wb") as last:
+        count = sum(1 for _ in source)
+        source.seek(0)
+        first.writelines(islice(source, count * 364 // 365))
+        shutil.copyfileobj(source, last)
+    yield Row("trodden add", f"a year, {count:,} lines", trodden("add", store, earlier))
+    reading = trodden("sessions", day, runs=2)
+    yield Row(
+        "trodden add", f"a day more, {count // 365:,} lines", trodden("add", store, day), "reading that day", reading
+    )
+    size = sum(path.stat().st_size for path in store.rglob("*.parquet")) / count
+    yield Row("trodden sessions", f"that store, {size:.0f} bytes a line", trodden("sessions", store))
