@@ -1,8 +1,9 @@
 """Access logs: finding the format of some lines, and reading a chunk that may mix several."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import polars as pl
@@ -12,6 +13,7 @@ from trodden.logs.batch import Batch, Job, account_for, in_line_order, without
 from trodden.logs.chunks import Chunk, spread
 from trodden.logs.formats import FORMATS, Format
 from trodden.logs.json_format import by_usual_keys
+from trodden.logs.text_format import TextFormat
 from trodden.logs.times import Clock
 from trodden.logs.wrappers import WRAPPERS, Wrapper
 
@@ -45,6 +47,8 @@ def detect(sample: pl.Series, formats: Sequence[Format], tried: Collection[Readi
     """The reading that fits the most lines, if one fits any."""
     best, most = None, 0
     for text, wrappers in unwrapped(sample):
+        # What a first reading leaves is mostly damage, which one pattern rules out sooner than twenty.
+        text = text.filter(text.str.contains(_any_of(tuple(formats)))) if tried and formats else text
         for candidate, count in _claims(text, formats):
             if count > most and Reading(candidate, wrappers) not in tried:
                 best, most = Reading(candidate, wrappers), count
@@ -53,14 +57,33 @@ def detect(sample: pl.Series, formats: Sequence[Format], tried: Collection[Readi
     return best
 
 
+@cache
+def _any_of(formats: tuple[Format, ...]) -> str:
+    patterns = [each.pattern if isinstance(each, TextFormat) else r"^\{" for each in formats]
+    return re.sub(r"\(\?P<\w+>", "(?:", "|".join(dict.fromkeys(patterns)))
+
+
 def _claims(text: pl.Series, formats: Sequence[Format]) -> Iterator[tuple[Format, int]]:
     """Each format with the number of lines that fit it and no format before it."""
     for candidate in formats:
+        if text.is_empty():
+            return
         matches = candidate.matches(text)
         yield candidate, int(matches.sum())
         text = text.filter(~matches) if matches.any() else text
     if (formats is FORMATS or not formats) and (usual := by_usual_keys(text)):
         yield usual, int(usual.matches(text).sum())
+
+
+def _without_stumps(found: dict[Reading, pl.DataFrame], reading: Reading, requests: pl.DataFrame) -> pl.DataFrame:
+    """A rare, lone line in a format that the main one begins with, as Combined does with Common, was cut off."""
+    main = next(iter(found), None)
+    if not (main and isinstance(reading.format, TextFormat) and reading.format.begins(main.format)):
+        return requests
+    if requests.height * 10 > found[main].height or reading.format == main.format:
+        return requests
+    follows = (pl.col("line").diff() == 1).fill_null(False)
+    return requests.filter(follows | follows.shift(-1, fill_value=False))
 
 
 @dataclass(frozen=True)
@@ -89,7 +112,7 @@ class AccessLog:
             reading = queue.pop(0) if queue else self._detect_in(left["text"], found)
             if reading is None:
                 break
-            found[reading] = reading.parse(left, self.clock)
+            found[reading] = _without_stumps(found, reading, reading.parse(left, self.clock))
             left = without(left, found[reading])
         skipped, samples = account_for(left, left["text"].str.contains(COMMENT))
         main = max(found, key=lambda reading: found[reading].height).format if found else FORMATS[0]

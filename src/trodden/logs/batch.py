@@ -61,7 +61,10 @@ def request_table(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
     """Put columns into the schema of requests, with nulls for those that are missing."""
     height = len(columns["line"])
     typed = {name: columns[name].cast(kind, strict=False) for name, kind in REQUEST_SCHEMA.items() if name in columns}
-    nulls = {kind: pl.Series(dtype=kind).clear(height) for kind in {REQUEST_SCHEMA[name] for name in REQUEST_SCHEMA.keys() - typed}}
+    nulls = {
+        kind: pl.Series(dtype=kind).clear(height)
+        for kind in {REQUEST_SCHEMA[name] for name in REQUEST_SCHEMA.keys() - typed}
+    }
     return pl.DataFrame({name: typed[name] if name in typed else nulls[kind] for name, kind in REQUEST_SCHEMA.items()})
 
 

@@ -12,15 +12,15 @@ USUAL_NAMES = {
     "session": "sessionid session visitid visit gasessionid sid caseid",
     "time": "timestamp eventtimestamp eventtime datetime time ts timeutc timestamputc timestampms unixtime epoch"
     " createdat occurredat visitedat viewedat visittime eventdate date when",
-    "page": "pageurl url pagelocation pagepath page path uri requesturi pathname urlpath location href request"
+    "page": "pageurl url pagelocation pagepath page path uri requesturi pathname urlpath location href request csuristem"
     " pagename screen screenname pageid event eventname itemid item action",
-    "client": "clientip ip ipaddress remoteaddr remoteip client",
-    "agent": "useragent httpuseragent agent",
+    "client": "clientip ip ipaddress remoteaddr remoteip cip client",
+    "agent": "useragent httpuseragent csuseragent agent",
     "referrer": "referrer referer pagereferrer httpreferer referrerurl",
     "device": "device devicecategory devicetype",
     "host": "hostname host domain",
-    "status": "statuscode httpstatus status",
-    "method": "httpmethod requestmethod method",
+    "status": "statuscode httpstatus scstatus status",
+    "method": "httpmethod requestmethod csmethod method",
     "date": "date eventdate day",
 }
 ALSO = {"visitor": "user", "url": "page", "timestamp": "time", "referer": "referrer"}
@@ -72,6 +72,10 @@ def lacking(roles: dict[str, int], chosen: dict[str, str]) -> str | None:
     if not roles.keys() & {"user", "session", "client"}:
         return "column for the user or session"
     return None if roles.keys() & {"time", "session"} else "column for the time"
+
+
+def names_events(names: Sequence[str], chosen: dict[str, str]) -> bool:
+    return len(names) > 1 and not lacking(assign(names, chosen), chosen)
 
 
 def complaint(names: Sequence[str], lack: str) -> str:

@@ -49,4 +49,8 @@ def _replaced(text: pl.Series, mark: str, pattern: str, meaning: Callable[[str],
     places = marked.arg_true()
     values = text.gather(places)
     escapes = sorted(values.str.extract_all(pattern).explode().drop_nulls().unique(), key=len, reverse=True)
-    return text.clone().scatter(places, values.str.replace_many(escapes, list(map(meaning, escapes)), leftmost=True)) if escapes else text
+    return (
+        text.clone().scatter(places, values.str.replace_many(escapes, list(map(meaning, escapes)), leftmost=True))
+        if escapes
+        else text
+    )

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.logs.batch import Batch, Job, account_for, request_table, without
+from trodden.logs.batch import Batch, Job, account_for, request_table, shortened, without
 from trodden.logs.chunks import Chunk
-from trodden.logs.columns import assign, complaint, lacking, parse_columns
+from trodden.logs.columns import USUAL_NAMES, assign, complaint, lacking, names_events, parse_columns, plain
 from trodden.logs.fields import only
-from trodden.logs.tables import Delimited, json_rows, parquet_parts
+from trodden.logs.tables import Delimited, find_header, json_rows, parquet_parts
 from trodden.logs.times import Clock, Times, date_orders
 from trodden.options import DateOrder, ReadOptions
 
@@ -73,6 +72,16 @@ def _as_text(column: pl.Series, role: str) -> pl.Series:
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_chars().replace("", None)
 
 
+def find_layout(text: pl.Series, chosen: dict[str, str]) -> Delimited | None:
+    """The separator and header of an event table. One whose columns are given by number may have no header."""
+    layout = None if text[0].startswith("{") else find_header(text, lambda names: names_events(names, chosen))
+    if layout and chosen and all(map(str.isdigit, chosen.values())):
+        roles = assign(layout.names, chosen)
+        if not any(plain(layout.names[place]) in USUAL_NAMES[role].split() for role, place in roles.items()):
+            return replace(layout, header=layout.header - 1, has_names=False)
+    return layout
+
+
 def delimited_makers(chunks: Iterable[Chunk], layout: Delimited, options: ReadOptions) -> Iterator[PartMaker]:
     roles = roles_in(layout.names, options)
     for number, chunk in enumerate(chunks):
@@ -128,8 +137,12 @@ def jobs(makers: Iterable[PartMaker], name: str, clock: Clock) -> Iterator[Job]:
             f"dates such as {doubtful} are ambiguous: they read both day first and month first."
             " Add --date-order day-first or --date-order month-first."
         )
-    reader = _EventReader(name, replace(clock, date_order=order), bool(held) and _counts_days(_time_text(held[0].rows)))
-    yield from chain((partial(reader.read, part) for part in held), (partial(reader.make_and_read, m) for m in makers))
+    reader = _EventReader(name, replace(clock, date_order=order), _counts_days(_time_text(held[0].rows)))
+    first = reader.read(held[0])
+    reader.refuse_if_misread(held[0], first)
+    yield lambda: first
+    yield from (partial(reader.read, part) for part in held[1:])
+    yield from (partial(reader.make_and_read, make) for make in makers)
 
 
 def _proven(proofs: dict[DateOrder, str]) -> DateOrder | None:
@@ -186,6 +199,23 @@ class _EventReader:
         left = without(part.lines, requests)
         skipped, samples = account_for(left, left["comment"] | left["text"].str.contains(EMPTY_ROW))
         return Batch(requests, skipped, "events", self.name, samples=samples, done=part.done)
+
+    def refuse_if_misread(self, part: Part, batch: Batch) -> None:
+        """Events without a page are usual in an export. Times that mostly cannot be read are not."""
+        if len(batch.samples) == 0 or batch.requests.height * 2 > part.rows.height:
+            return
+        if "time" in part.rows and (text := _time_text(part.rows)) is not None:
+            unread = text.filter(text.is_not_null() & self._times(part.rows)["time"].is_null())
+            if len(unread) * 2 > text.count():
+                raise TroddenError(
+                    f"most of its times cannot be read, such as '{shortened(unread[0])}'. Write them as"
+                    " 2025-12-31 23:59:59, or check --columns and --date-order."
+                )
+        if batch.requests.is_empty():
+            raise TroddenError(
+                f"no row has a user or session, a time and a page. The first is:\n  {batch.samples[0]}\n"
+                "Check the table, or name other columns with --columns."
+            )
 
     def _times(self, rows: pl.DataFrame) -> Times:
         text = _time_text(rows)

@@ -17,7 +17,7 @@ CLOCK = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 COMMON_TIME = f"[0-9]{{2}}/[A-Za-z]{{3}}/[0-9]{{4}}:{CLOCK}"
 METHOD = "[A-Za-z][A-Za-z_-]*"
-REQUEST_LINE = rf"^(?P<method>{METHOD}) +(?P<target>(?:/|\*|[^ /]+:).*?)(?: +HTTP/[0-9.]*| +-)? *$"
+TARGET = r"(?:/|\*|[^ /]+:)"
 
 
 @dataclass(frozen=True)
@@ -123,19 +123,23 @@ def _request(texts: Texts) -> Texts:
 def _request_line(request: pl.Series) -> Texts:
     """`GET /a HTTP/1.1`. Nearly all are a plain GET; the others may lack the protocol or be no request at all."""
     target = request.str.slice(len("GET ")).str.head(-len(" HTTP/1.1"))
-    plain = request.str.starts_with("GET /") & request.str.tail(len(" HTTP/1.1")).str.starts_with(" HTTP/")
+    plain = request.str.starts_with("GET ") & request.str.tail(len(" HTTP/1.1")).str.starts_with(" HTTP/")
+    rooted = target.str.starts_with("/")
+    plain &= rooted if rooted.all() else rooted | target.str.starts_with("http")
     method = _same("GET", request)
     if len(others := (~plain.fill_null(False)).arg_true()):
-        parts = request.gather(others).str.extract_groups(REQUEST_LINE).struct.unnest()
-        method.scatter(others, parts["method"].str.to_uppercase())
-        target.scatter(others, parts["target"])
+        odd = request.gather(others)
+        odd = only(odd, odd.str.contains(f"^{METHOD} +{TARGET}"))
+        verb, rest = odd.str.replace("(?: +HTTP/[0-9.]*| +-)? *$", "").str.splitn(" ", 2).struct.unnest()
+        method.scatter(others, verb.str.to_uppercase())
+        target.scatter(others, rest.str.strip_chars_start(" "))
     return {"method": method, "target": target}
 
 
 def _forwarded(texts: Texts) -> Texts:
     """A CDN's own header names the visitor outright, so it comes before the chain."""
     headers = [texts[role] for role in ("real_ip", "forwarded_for") if role in texts]
+    headers = [header for header in headers if header.count()]
     if len(headers) == 2:
-        real, chain = headers
-        return {"forwarded_for": pl.select(pl.concat_str(real, chain, separator=", ", ignore_nulls=True)).to_series()}
+        return {"forwarded_for": pl.select(pl.concat_str(headers, separator=", ", ignore_nulls=True)).to_series()}
     return {"forwarded_for": headers[0]} if headers else {}

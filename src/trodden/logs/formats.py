@@ -50,6 +50,7 @@ def text(name: str, layout: str, rest: str = ANY_REST, kind: Kind = "server") ->
 
 FORMATS: tuple[Format, ...] = (
     text("ingress-nginx", COMBINED + " $number $request_time [$_] [$_]"),
+    text("ingress-nginx", COMBINED.replace("$ident", "- [$chain] -") + " $number $request_time [$_]"),  # older versions
     text("Traefik", COMBINED + ' $number "$text" "$_" ${milliseconds}ms'),
     text("Traefik", COMMON + ' $traefik_referrer "$http_user_agent"'),
     text("Combined", COMBINED, NOT_QUOTED_NEXT),
@@ -138,7 +139,7 @@ FORMATS: tuple[Format, ...] = (
         "Google Cloud",
         "httpRequest",
         time="timestamp",
-        client="httpRequest>remoteIp",
+        client="remoteIp",
         method="requestMethod",
         target="requestUrl",
         status="httpRequest>status",

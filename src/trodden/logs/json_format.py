@@ -1,14 +1,7 @@
-"""Logs with a JSON object on each line.
+"""Access logs with a JSON object on each line."""
 
-Each field is picked out by a pattern that starts with its key. That is quicker than decoding whole objects, and a
-damaged line cannot fail the others.
-"""
-
-import json
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -16,9 +9,9 @@ from trodden.logs.batch import Kind
 from trodden.logs.directives import HEADERS, NGINX_VARIABLES
 from trodden.logs.escapes import without_backslashes
 from trodden.logs.fields import FREE_TEXT, Texts, to_requests
+from trodden.logs.json_lines import Objects, keys_of
 from trodden.logs.times import Clock
 
-HALF_LINE_THEN_WHOLE = r'(?:[^:\[, ]|[^}],)\{"[A-Za-z@_]+":'
 # Keys in lower case, with `_` between words. Where two have one role, the earlier is the better.
 USUAL_KEYS = {
     **{
@@ -50,18 +43,6 @@ USUAL_KEYS = {
 }
 
 
-def picked(text: pl.Series, key: str) -> pl.Series:
-    """The text or number under `key`, which may be `parent>key`. Of a list, the first."""
-    path = r" *: *\{.*?".join(f'"{pl.escape_regex(part)}"' for part in key.split(">"))
-    value = text.str.extract(path + r' *: *\[? *("(?:[^"\\]|\\.)*"|[-0-9][-+.0-9eE]*)')
-    return value.str.strip_prefix('"').str.strip_suffix('"')
-
-
-def is_object(text: pl.Series) -> pl.Series:
-    closed = text.str.starts_with("{") & text.str.strip_chars_end(" ,\r\t").str.ends_with("}")
-    return closed & ~text.str.contains(HALF_LINE_THEN_WHOLE)
-
-
 @dataclass(frozen=True)
 class JsonFormat:
     """`keys` pairs each role with its keys, best first. Every line of the format has the key `mark`."""
@@ -76,15 +57,16 @@ class JsonFormat:
         return text.str.starts_with("{") & text.str.contains(f'"{self.mark}"', literal=True)
 
     def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
-        lines = lines.filter(self.matches(lines["text"]) & is_object(lines["text"]))
-        text = lines["text"]
-        texts: Texts = {"line": lines["line"]}
+        objects = Objects(lines.filter(self.matches(lines["text"])))
+        texts: Texts = {"line": objects.line}
         for role, key in self.keys:
             if role not in texts:
-                texts[role] = picked(text, key)
+                texts[role] = objects.value(key)
             elif texts[role].has_nulls():
-                texts[role] = texts[role].fill_null(picked(text, key))
-        texts |= {role: without_backslashes(texts[role]) for role in (*FREE_TEXT, "time") if role in texts}
+                texts[role] = texts[role].fill_null(objects.value(key))
+        texts |= {
+            role: without_backslashes(texts[role]) for role in (*FREE_TEXT, "time", "content_type") if role in texts
+        }
         # These formats leave out a header that was not sent, which is not the same as never logging it.
         texts |= {role: texts[role].fill_null("-") for role in ("agent", "referrer") if self._logs(texts, role)}
         if "seconds" in texts:
@@ -104,28 +86,13 @@ def _with_whole_request(texts: Texts) -> Texts:
 
 
 def json_format(name: str, mark: str, **keys: str) -> JsonFormat:
+    """Each role's keys are separated by spaces."""
     return JsonFormat(name, mark, tuple((role, key) for role, listed in keys.items() for key in listed.split()))
 
 
 def usual_name(key: str) -> str:
     """`requestURL`, `Request URL` and `request-url` are all `request_url`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", key).lower()))
-
-
-def keys_of(text: pl.Series) -> list[str]:
-    """The keys of the objects on some lines, nested ones as `parent>key`."""
-    keys: dict[str, None] = {}
-    for line in text.filter(text.str.starts_with("{")).head(50):
-        try:
-            keys |= dict.fromkeys(_leaves(json.loads(line.rstrip(" ,").replace("\\x", "%"), strict=False)))
-        except (ValueError, RecursionError):
-            continue
-    return list(keys)
-
-
-def _leaves(record: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in record.items():
-        yield from (f"{key}>{inner}" for inner in _leaves(value)) if isinstance(value, dict) else [key]
 
 
 def by_usual_keys(text: pl.Series) -> JsonFormat | None:
@@ -136,4 +103,6 @@ def by_usual_keys(text: pl.Series) -> JsonFormat | None:
     page = next((best[role] for role in ("request", "target", "path") if role in best), None)
     if page is None or not {"time", "client", "status"} <= best.keys():
         return None
+    if {"date", "time"} <= named.keys() and text.str.contains(r'"[Tt]ime" *: *"[0-9]{2}:').any():
+        best |= {"date": named["date"], "clock": best.pop("time")}
     return JsonFormat("nginx JSON", page.split(">")[-1], tuple(best.items()))

@@ -75,7 +75,9 @@ class Split:
         elif last.width:
             self._keep(text.str.tail(last.width), last)
             self._take(text.str.head(-last.width), tokens[:-1])
-        elif (usual := _usual_ending(tokens)) and text.head(1000).str.ends_with(usual[0]).sum() >= 0.95 * min(len(text), 1000):
+        elif (usual := _usual_ending(tokens)) and text.head(1000).str.ends_with(usual[0]).sum() >= 0.95 * min(
+            len(text), 1000
+        ):
             self._take(text, [*usual[1], usual[0]])
         elif isinstance(tokens[1], str) and tokens[1][0] not in first.holds:
             self._cut(text, tokens, tokens[1][0])

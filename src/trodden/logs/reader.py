@@ -13,11 +13,11 @@ from trodden.logs import events, lists, refusals, w3c
 from trodden.logs.access import AccessLog, detect
 from trodden.logs.batch import Batch, Job
 from trodden.logs.chunks import Chunk, read_chunks, spread
-from trodden.logs.columns import assign, lacking, parse_columns
+from trodden.logs.columns import names_events, parse_columns
 from trodden.logs.files import Opened, open_file
 from trodden.logs.formats import FORMATS, Format, compile_format, short_name
-from trodden.logs.json_format import keys_of
-from trodden.logs.tables import Delimited, find_header, is_parquet, scan_parquet
+from trodden.logs.json_lines import keys_of
+from trodden.logs.tables import is_parquet, scan_parquet
 from trodden.logs.times import Clock
 from trodden.options import ReadOptions
 
@@ -74,71 +74,40 @@ def _formats_named(given: str | None) -> Sequence[Format] | None:
 def _jobs(
     path: str, opened: Opened, options: ReadOptions, formats: Sequence[Format] | None, clock: Clock
 ) -> Iterator[Job]:
+    """Find the file's kind from its first chunk. `formats` is None where `--format` rules out an access log."""
     if is_parquet(opened):
-        yield from _event_jobs(events.parquet_makers(path, scan_parquet(path, opened), options), "Parquet", clock)
-        return
-    refusals.refuse_binary(path, opened.content.peek(512))
+        return events.jobs(events.parquet_makers(path, scan_parquet(path, opened), options), "Parquet events", clock)
+    refusals.refuse_archive_or_workbook(path, opened.content.peek(512))
     later = read_chunks(path, opened)
     first = next(later, Chunk(b"\n"))
-    chunks = chain([first], later)
-    text = first.lines()["text"]
-    named = short_name(options.format or "")
+    chunks, text = chain([first], later), first.lines()["text"]
+    sample, chosen = spread(text), parse_columns(options.columns)
+    if short_name(options.format or "") in LIST_NAMES:
+        return lists.jobs(chunks, sample)
 
-    if named not in LIST_NAMES and (not named or formats is None) and (layout := _event_layout(text, options)):
-        yield from _event_jobs(events.delimited_makers(chunks, layout, options), "event table", clock)
-    elif formats is not None and (log := _access_log(first, text, formats, clock)):
-        jobs = log.jobs(chunks)
-        batch = next(jobs)()
-        if batch.requests.is_empty() and batch.samples:
-            raise refusals.not_a_log(path, first, formats)
-        refusals.refuse_mostly_unread(path, first, batch, formats)
-        yield from chain([lambda: batch], jobs)
-    elif named in LIST_NAMES or (not named and lists.looks_like_lists(spread(text))):
-        yield from lists.jobs(chunks, spread(text))
-    else:
-        if (not named or formats is None) and (names := _table_names(first, text, options)):
-            yield from _event_jobs(events.json_makers(chunks, names, options), "JSON Lines events", clock)
-            return
-        raise refusals.not_a_log(path, first, formats or FORMATS)
-
-
-def _access_log(first: Chunk, text: pl.Series, formats: Sequence[Format], clock: Clock) -> AccessLog | None:
-    if w3c.section(w3c.last_fields(first.data) or ""):
-        return AccessLog(None, formats, clock)
-    main = detect(spread(text), formats) or detect(text, formats)
-    return AccessLog(main, formats, clock) if main else None
+    may_be_table = formats is None or not options.format
+    named_json = may_be_table and bool(chosen) and names_events(keys_of(text), chosen)
+    if formats is not None and not named_json:
+        if main := detect(sample, formats):
+            return _checked(path, first, AccessLog(main, formats, clock), chunks)
+        if w3c.section(w3c.last_fields(first.data) or ""):
+            return _checked(path, first, AccessLog(None, formats, clock), chunks)
+    if may_be_table and (layout := events.find_layout(text, chosen)):
+        return events.jobs(events.delimited_makers(chunks, layout, options), "event table", clock)
+    if may_be_table and names_events(keys := keys_of(text), chosen):
+        return events.jobs(events.json_makers(chunks, keys, options), "JSON Lines events", clock)
+    if not options.format and lists.looks_like_lists(sample):
+        return lists.jobs(chunks, sample)
+    if formats is not None and (main := detect(text, formats)):
+        return _checked(path, first, AccessLog(main, formats, clock), chunks)
+    raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen if may_be_table else None)
 
 
-def _event_layout(text: pl.Series, options: ReadOptions) -> Delimited | None:
-    chosen = parse_columns(options.columns)
-    if text.head(1).str.starts_with("{").any():
-        return None
-    layout = find_header(text, lambda names: len(names) > 1 and not lacking(assign(names, chosen), chosen))
-    if layout and chosen and all(name.isdigit() for name in chosen.values()):
-        place = assign(layout.names, chosen).get("time")
-        if place is None or any(map(str.isdigit, layout.names[place])):
-            return Delimited(layout.separator, layout.names, layout.header - 1, False)
-    return layout
-
-
-def _table_names(first: Chunk, text: pl.Series, options: ReadOptions) -> list[str]:
-    """The keys of JSON Lines. A delimited table that has come this far is refused for the columns that it lacks."""
-    if keys := keys_of(text):
-        return keys
-    layout = None if refusals.is_binary(first) else find_header(text)
-    if layout and len(layout.names) > 1 and not any(len(name) > 40 or "/" in name for name in layout.names):
-        events.roles_in(layout.names, options)
-    return []
-
-
-def _event_jobs(makers: Iterable[events.PartMaker], name: str, clock: Clock) -> Iterator[Job]:
-    jobs = events.jobs(makers, name, clock)
+def _checked(path: str, first: Chunk, log: AccessLog, chunks: Iterable[Chunk]) -> Iterator[Job]:
+    """Read the first chunk at once, so that a file is refused before any of it is yielded."""
+    jobs = log.jobs(chunks)
     batch = next(jobs)()
-    unread = (batch.skipped["reason"] == "unreadable").sum()
-    if unread > batch.requests.height:
-        line = batch.skipped.filter(pl.col("reason") == "unreadable")["line"][0] + 1
-        raise TroddenError(
-            f"most rows lack a user, a page or a time that can be read, as on line {line}:\n  {batch.samples[0]}\n"
-            "Check that --columns and --date-order are right, or write times as 2025-12-31 23:59:59."
-        )
-    yield from chain([lambda: batch], jobs)
+    if batch.requests.is_empty() and batch.samples:
+        raise refusals.not_a_log(path, first, log.formats)
+    refusals.refuse_mostly_unread(path, first, batch, log.formats)
+    return chain([lambda: batch], jobs)

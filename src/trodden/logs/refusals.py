@@ -9,10 +9,13 @@ from trodden.errors import FileError
 from trodden.logs.access import COMMENT, unwrapped
 from trodden.logs.batch import Batch, shortened
 from trodden.logs.chunks import LONG_LINE_MARK, Chunk, spread
+from trodden.logs.columns import assign, complaint, lacking
 from trodden.logs.fields import Field
 from trodden.logs.files import NotALogError
 from trodden.logs.formats import Format
+from trodden.logs.json_lines import keys_of
 from trodden.logs.layout import patterns
+from trodden.logs.tables import find_header
 from trodden.logs.text_format import TextFormat
 
 ERROR_LOG = r"\[(?:[a-z_]+:)?(?:emerg|alert|crit|error|warn|notice|info|debug)\]|PHP (?:Warning|Notice|Fatal)"
@@ -25,7 +28,7 @@ BINARY_KINDS = {
 FEWEST_TO_JUDGE = 10
 
 
-def refuse_binary(path: str, start: bytes) -> None:
+def refuse_archive_or_workbook(path: str, start: bytes) -> None:
     if start[257:262] == b"ustar":
         raise FileError(path, "it is a tar archive, not text. Unpack it, and give the folder.")
     for magic, cause in BINARY_KINDS.items():
@@ -33,17 +36,17 @@ def refuse_binary(path: str, start: bytes) -> None:
             raise NotALogError(path, f"it is {cause}")
 
 
-def is_binary(chunk: Chunk) -> bool:
+def _is_binary(chunk: Chunk) -> bool:
     start = chunk.data[:4096]
     return len(re.findall(rb"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50
 
 
-def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format]) -> FileError:
-    """The error for a file with no readable line."""
+def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format], chosen: dict[str, str] | None = None) -> FileError:
+    """The error for a file with no readable line. `chosen` is from `--columns`, where the file may be a table."""
     lines = chunk.lines().filter(~pl.col("text").str.contains(COMMENT))
     if lines.is_empty():
         return NotALogError(path, "it is empty, with no log lines. Give a log that has some.", empty=True)
-    if is_binary(chunk):
+    if _is_binary(chunk):
         return NotALogError(path, "it is binary, not text. Give an access log or an event table.")
     sample = spread(lines["text"])
     if sample[0] == LONG_LINE_MARK.decode():
@@ -52,11 +55,19 @@ def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format]) -> FileError:
         return NotALogError(path, "it is an error log. Give the server's access log instead.")
     if re.match(r"\s*(?:\[\s*\{|\{\s*$|\[\s*$)", sample[0][:100]):
         return FileError(path, "it is one JSON document. Put a record on each line, as jq -c '.[]' does.")
+    if chosen is not None and (names := keys_of(sample) or _column_names(lines["text"])):
+        return FileError(path, complaint(names, lacking(assign(names, chosen), chosen) or "usable header"))
     if len(requests := _request_lines(lines)):
         return FileError(path, "no line is in a known access log format. " + diagnosis(requests, formats))
     return NotALogError(
         path, f"it is not an access log, an event table or a list of sessions. {diagnosis(lines, formats)}"
     )
+
+
+def _column_names(text: pl.Series) -> Sequence[str]:
+    layout = find_header(text)
+    names = layout.names if layout and len(layout.names) > 1 else ()
+    return () if any(len(name) > 60 or re.search(REQUEST, name) or name.endswith(".") for name in names) else names
 
 
 def refuse_mostly_unread(path: str, chunk: Chunk, batch: Batch, formats: Sequence[Format]) -> None:

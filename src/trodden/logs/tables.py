@@ -14,7 +14,7 @@ from trodden.errors import FileError
 from trodden.logs.chunks import Chunk, read_chunks
 from trodden.logs.escapes import without_backslashes
 from trodden.logs.files import NotALogError, Opened, open_file
-from trodden.logs.json_format import is_object, keys_of, picked
+from trodden.logs.json_lines import Objects, keys_of
 
 SEPARATORS = ",\t;|"
 LINES_ABOVE_HEADER = 50
@@ -49,7 +49,7 @@ class Delimited:
             lines, continued = self._well_quoted(lines)
         names = [str(place) for place in range(max(wanted) + 1)]
         # The row in front fixes the width, and keeps an empty first row from being passed over.
-        data = pl.concat([pl.Series([self.separator.join(names)]), lines["text"]]).str.join("\n") + "\n"
+        data = pl.concat([pl.Series([self.separator.join(names)]), lines["text"], pl.Series([""])]).str.join("\n")
         table = pl.read_csv(
             data.cast(pl.Binary).item(),
             separator=self.separator,
@@ -57,7 +57,7 @@ class Delimited:
             columns=sorted(set(wanted)),
             truncate_ragged_lines=True,
         )
-        return table.select(pl.all().str.strip_chars().replace("", None)).with_columns(lines["line"]), continued
+        return table.select(filled(pl.all())).with_columns(lines["line"]), continued
 
     def _well_quoted(self, lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
         """Mend or leave out each line whose quotes are not as RFC 4180 has them, so that none swallows the next."""
@@ -107,9 +107,15 @@ def find_header(text: pl.Series, accepts: Callable[[list[str]], bool] | None = N
 
 def json_rows(lines: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """The `line` of each whole object, and its values as text."""
-    lines = lines.filter(is_object(lines["text"]))
-    values = {key: without_backslashes(picked(lines["text"], key)).replace("", None) for key in keys}
-    return pl.DataFrame(values | {"line": lines["line"]})
+    objects = Objects(lines)
+    values = pl.DataFrame({key: without_backslashes(objects.value(key)) for key in keys})
+    return values.select(filled(pl.all())).with_columns(objects.line)
+
+
+def filled(cell: pl.Expr) -> pl.Expr:
+    """A cell's text without the space around it, or null."""
+    stripped = cell.str.strip_chars()
+    return pl.when(stripped != "").then(stripped)
 
 
 def is_parquet(opened: Opened) -> bool:

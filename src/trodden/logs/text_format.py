@@ -22,14 +22,18 @@ class TextFormat:
 
     name: str
     tokens: tuple[Token, ...]
-    rest: str | None = ANY_REST
+    rest: str = ANY_REST
     kind: Kind = "server"
     folds_case: bool = False
     backslashes: bool = True
 
     @cached_property
     def pattern(self) -> str:
-        return "^" + "".join(patterns(self.tokens)) + (f"(?P<rest>{self.rest}|)" if self.rest else "") + r"\s*$"
+        return "^" + "".join(patterns(self.tokens)) + rf"(?P<rest>{self.rest}|)\s*$"
+
+    def begins(self, other: object) -> bool:
+        """Whether a line of the `other` format, cut off, could pass for one of this."""
+        return isinstance(other, TextFormat) and other.pattern.startswith("^" + "".join(patterns(self.tokens)))
 
     def matches(self, text: pl.Series) -> pl.Series:
         return text.str.contains(self.pattern)
@@ -50,11 +54,11 @@ class TextFormat:
     def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
         """The quick way: the fields, and which lines they are right for."""
         try:
-            split = Split(text, (*self.tokens, REST) if self.rest else self.tokens)
+            split = Split(text, (*self.tokens, REST))
         except UnsplittableError:
             return {}, text.is_null()
-        fits, rest = split.fits, split.texts.get("rest")
-        if rest is not None and (rest != "").any():
+        fits, rest = split.fits, split.texts["rest"]
+        if (rest != "").any():
             fits &= rest.str.contains(f"^(?:{self.rest})?$")
         if self.backslashes:
             fits &= ~text.str.contains("\\", literal=True)
@@ -74,7 +78,7 @@ class TextFormat:
 
     def decoded(self, texts: Texts) -> Texts:
         """The fields once the habits of this format are undone."""
-        if "seconds" not in texts and "rest" in texts and (texts["rest"] != "").any():
+        if "seconds" not in texts and (texts["rest"] != "").any():
             texts = texts | {"seconds": _labelled_seconds(texts["rest"])}
         if "maybe_forwarded" in texts:
             last = texts["maybe_forwarded"]
@@ -84,8 +88,8 @@ class TextFormat:
 
 def _patched(texts: Texts, places: pl.Series, patch: Texts) -> Texts:
     height = len(next(iter(texts.values())))
-    roles = patch.keys() - {"line"}
-    return {role: texts.get(role, patch[role].clear(height)).scatter(places, patch[role]) for role in roles}
+    texts = {role: patch[role].clear(height) for role in patch.keys() - texts.keys() - {"line"}} | texts
+    return {role: text.scatter(places, patch[role]) for role, text in texts.items()}
 
 
 def _labelled_seconds(rest: pl.Series) -> pl.Series:

@@ -34,6 +34,7 @@ STRFTIME = {
     ("F", "D", "T", "R"): "[0-9]+(?:[-/:][0-9]{2}){1,2}",
 }
 SPREADSHEET_EPOCH_DAYS = 25_569
+BELIEVABLE_MICROS = (-(10**11), 7 * 10**15)  # from 1970 to 2191
 MICROS_A_MINUTE = 60_000_000
 
 Times = pl.DataFrame
@@ -88,8 +89,7 @@ class Clock:
         """Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their size."""
         number = pl.first().cast(pl.Float64, strict=False)
         scale = pl.when(number < 1e11).then(1e6).when(number < 1e14).then(1e3).when(number < 1e17).then(1.0)
-        micros = pl.when(number.is_between(0, 9e18)).then(number * scale.otherwise(1e-3)).round()
-        time = micros.cast(pl.Int64, strict=False).cast(pl.Datetime("us", "UTC"))
+        time = _in_range((number * scale.otherwise(1e-3)).round())
         return text.to_frame().select(time=time, utc_offset=pl.lit(0, pl.Int16))
 
     def serial(self, text: pl.Series) -> Times:
@@ -190,7 +190,12 @@ class Clock:
 def _shifted(naive: pl.Series, minutes: pl.Expr | pl.Series) -> Times:
     times = naive.to_frame("time").with_columns(utc_offset=minutes.cast(pl.Int16))
     micros = pl.col("time").to_physical() - pl.col("utc_offset").cast(pl.Int64) * MICROS_A_MINUTE
-    return times.with_columns(micros.cast(pl.Datetime("us", "UTC")))
+    return times.with_columns(_in_range(micros))
+
+
+def _in_range(micros: pl.Expr) -> pl.Expr:
+    """A time far from ours is damage."""
+    return pl.when(micros.is_between(*BELIEVABLE_MICROS)).then(micros).cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
 
 
 def _spelled_parts(text: pl.Series) -> pl.DataFrame:

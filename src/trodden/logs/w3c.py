@@ -99,7 +99,7 @@ def headless(fields: str) -> Section:
     assert found
     ports = {2 * place for place, name in enumerate(fields.split()) if name == "s-port"}
     tokens = tuple(checked(None, "[0-9]+") if place in ports else token for place, token in enumerate(found.tokens))
-    return replace(found, tokens=tokens, rest=found.rest if found.name == "CloudFront" else None)
+    return replace(found, tokens=tokens, rest=found.rest if found.name == "CloudFront" else "")
 
 
 def last_fields(data: bytes) -> str | None:

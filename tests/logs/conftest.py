@@ -1,0 +1,33 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from trodden.logs import REQUEST_SCHEMA, chunks, read_log
+from trodden.options import ReadOptions
+
+
+@pytest.fixture(scope="session")
+def parse(tmp_path_factory):
+    """Read text or bytes as a file. Gives one batch, with lines numbered through the whole file."""
+    path = tmp_path_factory.mktemp("parse") / "input.log"
+
+    def parse(content, **options):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        batches = list(read_log(str(path), ReadOptions(**options), lambda batch: batch))
+        requests, skipped, start = [], [], 0
+        for batch in batches:
+            assert batch.requests.schema == pl.Schema(REQUEST_SCHEMA)
+            assert batch.requests["line"].is_sorted()
+            assert sorted([*batch.requests["line"], *batch.skipped["line"]]) == list(range(batch.lines))
+            requests.append(batch.requests.with_columns(pl.col("line") + start))
+            skipped.append(batch.skipped.with_columns(pl.col("line") + start))
+            start += batch.lines
+        return replace(batches[0], requests=pl.concat(requests), skipped=pl.concat(skipped))
+
+    return parse
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 2_000)

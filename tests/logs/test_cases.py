@@ -1,0 +1,34 @@
+"""Small, model-written logs, each with the sessions that it should give or the words of its refusal."""
+
+import csv
+import json
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[1] / "cases"
+CASES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, run):
+    case = CASES[name]
+    files = [FOLDER / name / file for file in case["files"]]
+    done = run("sessions", *files, *case["args"], "-o", "views.csv", "--json")
+    if "refuses" in case:
+        message = " ".join(done.stderr.replace(str(FOLDER / name), "").lower().split())
+        assert done.returncode == 2
+        assert any(words in message for words in case["refuses"]), message
+        return
+
+    assert not done.returncode, done.stderr
+    summary, sessions = json.loads(done.stdout), defaultdict(list)
+    with Path("views.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            time = datetime.fromisoformat(row["time"]).astimezone(UTC)
+            sessions[row["session"]].append([f"{time:%Y-%m-%dT%H:%M:%SZ}", row["page"]])
+    assert sorted(sessions.values()) == sorted(case["sessions"]), case["why"]
+    assert summary["lines"] == sum(map(len, sessions.values())) + sum(summary["dropped"].values())
+    assert summary["lines"] == case.get("lines", summary["lines"])
