@@ -1,5 +1,7 @@
 """The command line: options in, one library call, print."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -31,5 +33,9 @@ def _set_up_process() -> None:
             stream.reconfigure(errors="backslashreplace")
     # Leaving by an exception removes drafts and spilled files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Collecting garbage among the libraries' own objects, while they load and at exit, is a fifth of a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, rather than spin beside ours
     # Polars' allocator, told to reuse freed memory across threads, spares the kernel half of its page faults.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")
