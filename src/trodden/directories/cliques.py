@@ -15,19 +15,23 @@ from trodden.directories.tree import ROOT, incidence
 MIN_SESSIONS = 3
 MAX_VERTICES = 300
 MAX_CLIQUES = 5_000
+LEAST_USE = 0.01
 VOTERS = 2_000
 IN_CLIQUE = 2.0  # above any symmetrical uncertainty
 
 
-def ocdm(themes: Themes, edge_threshold: float, most: int) -> Communities:
+def ocdm(themes: Themes, edge_threshold: float, headings: bool, most: int) -> Communities:
+    """With `headings`, a leaf that OCIA adds brings the headings above it, or a deep tree becomes one long list."""
     cliques, stopped = maximal_cliques(themes.sets, edge_threshold)
     cliques = _most_useful(cliques, themes.sets, most)
     members = _overlap(cliques, themes.sets).argmax(axis=0)
     mixes = np.eye(cliques.shape[0], dtype=np.float32)[members]
-    interests = Interests(shares(themes.sets.T @ mixes, axis=0), shares(mixes.sum(axis=0), axis=0))
+    interests = Interests(
+        themes.telling, shares(themes.telling_sets.T @ mixes, axis=0), shares(mixes.sum(axis=0), axis=0)
+    )
     weights = themes.sets.sum(axis=0).astype(np.float64) / len(themes)
-    scores = np.column_stack([ocia(themes, weights, clique) for clique in cliques.toarray() > 0])
-    return Communities.of(themes, interests, scores.astype(np.float32), stopped)
+    scores = np.column_stack([ocia(themes, weights, clique) for clique in cliques.toarray() > 0]).astype(np.float32)
+    return Communities.of(themes, interests, themes.tree.with_headings(scores) if headings else scores, stopped)
 
 
 def maximal_cliques(sets: csr_array, edge_threshold: float) -> tuple[csr_array, bool]:
@@ -78,10 +82,14 @@ def _overlap(cliques: csr_array, sets: csr_array) -> NDArray[np.float32]:
 
 
 def _most_useful(cliques: csr_array, sets: csr_array, most: int) -> csr_array:
-    """Most cliques differ in a category or two. Take in turn the one that brings sessions closest to some clique."""
+    """Most cliques differ in a category or two. Take in turn the one that brings sessions closest to some clique.
+
+    Stop when none raises the mean cosine by `LEAST_USE`.
+    """
     gains = np.ascontiguousarray(_overlap(cliques, sets[:: -(-sets.shape[0] // VOTERS)]))
-    left, taken = np.arange(len(gains)), []
-    enough = 0.005 * gains.shape[1]
+    left = np.arange(len(gains))
+    taken: list[int] = []
+    enough = LEAST_USE * gains.shape[1]
     while len(left) and len(taken) < most:
         totals = gains.sum(axis=1)
         best = totals.argmax()

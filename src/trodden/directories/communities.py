@@ -28,8 +28,9 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class Interests:
-    """What tells communities apart: each one's distribution over categories, as a column, and share of sessions."""
+    """What tells communities apart: each one's distribution over `categories`, as a column, and its share."""
 
+    categories: NDArray[np.int64]
     profiles: Matrix
     prior: Matrix
 
@@ -61,6 +62,7 @@ class Interests:
 
     def _fit(self, sets: csr_array, history: Matrix, prior_weight: float = 1) -> Matrix:
         """A row adds up to 1, or to 0 where nothing is known."""
+        sets = sets[:, self.categories]
         fit = fold_in(sets, self.profiles, history + np.float32(prior_weight) * self.prior)
         fit[(np.diff(sets.indptr) == 0) & ~history.any(axis=1)] = 0
         return fit
@@ -77,6 +79,8 @@ class Communities:
     scores: Matrix
     stopped: bool = False
     """Whether the search for them reached its bound before its end."""
+    chances: Matrix | None = None
+    """For latent factors, the chance that each category is sought, from which the scores come."""
 
     @classmethod
     def of(cls, themes: Themes, interests: Interests, scores: Matrix, stopped: bool = False) -> "Communities":
@@ -96,13 +100,13 @@ class Communities:
         """
         used = np.bincount(mixes.argmax(axis=1), minlength=mixes.shape[1]) > 0
         mixes = shares(mixes[:, used])
-        interests = Interests(np.ascontiguousarray(profiles[:, used]), mixes.mean(axis=0))
+        interests = Interests(themes.telling, np.ascontiguousarray(profiles[:, used]), mixes.mean(axis=0))
         fit = interests.of_cases(themes, themes.cases)
         fit *= np.sqrt(fit)
         sought = shares(themes.hidden_weights @ (shares(fit) * fit.any(axis=1, keepdims=True)), axis=0)
         visited = shares(themes.destinations @ mixes, axis=0)
         chances = (0.7 * sought + 0.2 * visited + 0.1 * themes.popularity[:, None]) * (themes.popularity[:, None] > 0)
-        return cls.of(themes, interests, worth(themes.tree, chances))
+        return replace(cls.of(themes, interests, worth(themes.tree, chances)), chances=chances)
 
     def at_most(self, size: int | None) -> "Communities":
         """The same, with only each community's best categories. Among equals a parent comes first."""
@@ -113,8 +117,10 @@ class Communities:
         return replace(self, scores=scores)
 
     def only(self, numbers: NDArray[np.int64]) -> "Communities":
-        interests = Interests(self.interests.profiles[:, numbers], self.interests.prior[numbers])
-        return replace(self, interests=interests, scores=self.scores[:, [*numbers, NEWCOMERS]])
+        interests = replace(
+            self.interests, profiles=self.interests.profiles[:, numbers], prior=self.interests.prior[numbers]
+        )
+        return replace(self, interests=interests, scores=self.scores[:, [*numbers, NEWCOMERS]], chances=None)
 
     def directories(self, threshold: float) -> csr_array:
         """Communities by the categories that they keep."""

@@ -1,6 +1,6 @@
 """Communities as tables that people read: names, sizes and trees."""
 
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -33,7 +33,7 @@ def tree_table(
 
 
 def name_communities(tree: Tree, shares: NDArray[np.float64], overall: NDArray[np.float64]) -> list[str]:
-    """Name each after the categories that are both common in it and rare outside it: one, or more where that is unclear or taken."""
+    """Name each after a category that is common in it and rare outside, or more if that is unclear or taken."""
     names: list[str] = []
     for own in shares:
         telling = own * (1 + np.log(np.maximum(own, 1e-9) / np.maximum(overall, 1e-9)))
@@ -53,7 +53,8 @@ def name_communities(tree: Tree, shares: NDArray[np.float64], overall: NDArray[n
 def _joined(tree: Tree, categories: list[int]) -> str:
     """Such as `Arts/Music + Games`, `Arts: Music + Movies`, or `…/Genres/Jazz` for one that lies deep."""
     paths = [tree.paths[category].split("/") for category in categories]
-    shared = list(commonprefix(paths)) if len(paths) > 1 else []
+    alike = takewhile(lambda steps: len(steps) > 1 and len(set(steps)) == 1, zip(*paths, strict=False))
+    shared = [steps[0] for steps in alike]
     below = " + ".join(_short(steps[len(shared) :] if any(shared) else steps) for steps in paths)
     return f"{_short(shared)}: {below}" if any(shared) else below
 

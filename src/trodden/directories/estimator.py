@@ -15,8 +15,8 @@ from trodden.directories.describing import category_shares, name_communities, tr
 from trodden.directories.listings import WebDirectory, page_names
 from trodden.directories.placement import Placement
 from trodden.directories.readers import DirectorySource, read_directory
-from trodden.directories.tuning import GRIDS, Goal, examine, find, split, tune
-from trodden.directories.verdict import curve_table, recommend, score_table
+from trodden.directories.tuning import GRIDS, Goal, best_method, examine, find, split, tune
+from trodden.directories.verdict import coverage_notes, curve_table, recommend, score_table
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
 from trodden.progress import announce
@@ -77,7 +77,7 @@ class Directories(Estimator):
         for method in GRIDS if self.method == "auto" else [self.method]:
             announce(f"Finding communities by {method.upper()}")
             outcomes[method] = examine(method, tune(method, tuning, goal), test, goal)
-        self.method_ = max(outcomes, key=lambda method: outcomes[method].choice.merit)
+        self.method_ = best_method({method: outcome.choice for method, outcome in outcomes.items()})
         best = outcomes[self.method_]
         self.scores_ = score_table(outcomes, self.method_, directory.categories if directory else len(self._tree) - 1)
         self.curve_ = curve_table(outcomes, test)
@@ -184,9 +184,9 @@ class Directories(Estimator):
             from trodden.directories.cliques import MAX_CLIQUES
 
             notes.append(f"OCDM's search stopped at {MAX_CLIQUES:,} cliques, and its communities come from those.")
-        reached = self.scores_.filter(method=self.method_)["coverage"].item()
-        if reached < self.coverage - 0.02 and not self.max_size:
-            notes.append(f"The directories covered {reached:.0%} of the test sessions, short of {self.coverage:.0%}.")
+        if not self.max_size:
+            scores, curve = (table.filter(method=self.method_) for table in (self.scores_, self.curve_))
+            notes += coverage_notes(self.coverage, scores.row(0, named=True), curve)
         return notes
 
     def _place(self, sessions: Pages) -> Placement:

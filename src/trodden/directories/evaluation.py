@@ -51,21 +51,18 @@ class Trial:
     def score(self, directories: csr_array, chosen: Integers) -> Score:
         return self._score(search(self.tree, directories, chosen, self.cases.hidden))
 
-    def popular(self, size: float) -> Score:
-        """The score of one directory for everyone: the most sought categories and their headings."""
-        return self._score(self._search_in(self.earlier.most_sought[: round(size)]))
+    def of_size(self, size: float, ranked: Integers) -> Score:
+        """Score one directory for everyone: the head of a ranking of categories."""
+        return self._score(self._search_in(ranked[: round(size)]))
 
-    def popular_at(self, coverage: float) -> Score:
-        return self._reaching(coverage, self.earlier.most_sought)
-
-    def single_at(self, coverage: float) -> Score:
-        """The score of one directory for everyone that is cut by worth, as the communities' are."""
-        return self._reaching(coverage, self.earlier.most_worthwhile)
-
-    def _reaching(self, coverage: float, ranked: Integers) -> Score:
+    def reaching(self, coverage: float, ranked: Integers) -> Score:
         """Score the shortest head of a ranking that reaches a coverage, or comes as close as any can."""
         sought = np.bincount(self.cases.hidden, self.weights, len(self.tree))[ranked].cumsum()
-        return self._score(self._search_in(ranked[: np.searchsorted(sought, min(coverage, sought[-1]) - 1e-9) + 1]))
+        return self.of_size(int(np.searchsorted(sought, min(coverage, sought[-1]) - 1e-9)) + 1, ranked)
+
+    def by_session(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Each session's mean over its cases."""
+        return np.bincount(self.cases.session - len(self.earlier), self.cases.weight * values).astype(np.float64)
 
     def _search_in(self, kept: Integers) -> Searches:
         directory = incidence(np.zeros_like(kept), kept, (1, len(self.tree)))
@@ -84,13 +81,14 @@ class Trial:
             path_length=(among_hits * searches.steps).sum(),
             user_gain=(among_hits * gain).sum(),
             net_gain=(self.weights * gain).sum(),
-            gains=np.bincount(self.cases.session - len(self.earlier), self.cases.weight * gain),
+            gains=self.by_session(gain),
         )
 
 
-def is_clear_lead(lead: float, one: NDArray[np.float64], other: NDArray[np.float64]) -> bool:
-    """Whether a lead is beyond chance, given each side's gains on the same sessions."""
-    return bool(lead > STANDARD_ERRORS * (one - other).std(ddof=1) / np.sqrt(len(one)))
+def clearly_beats(one: NDArray[np.float64], other: NDArray[np.float64], by: float = 0) -> bool:
+    """Whether one side's figures on the same sessions are higher by more than chance, and by more than `by`."""
+    lead = one - other
+    return bool(lead.mean() > max(by, STANDARD_ERRORS * lead.std(ddof=1) / np.sqrt(len(lead))))
 
 
 def search(tree: Tree, directories: csr_array, chosen: Integers, hidden: Integers) -> Searches:

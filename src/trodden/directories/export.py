@@ -38,9 +38,9 @@ def summary(model: "Directories") -> dict[str, Any]:
 def write(model: "Directories", folder: Path, own_host: str) -> Path:
     from trodden.directories.page import render
 
-    whole = summary(model)
+    whole, trees = summary(model), model.trees_.with_columns(pl.col("share", "lift").round_sig_figs(4))
     for community in whole["communities"]:
-        community["tree"] = model.trees_.filter(community=community["community"]).drop("community").to_dicts()
+        community["tree"] = trees.filter(community=community["community"]).drop("community").to_dicts()
     shown = pl.concat([model.trees_["path"], model.popular_["path"], model.single_["path"]]).unique()
     whole["popular"], whole["single"] = model.popular_.to_dicts(), model.single_.to_dicts()
     whole["inferred"] = model.inferred_.to_dicts()

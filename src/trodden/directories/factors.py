@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from trodden.directories.clusters import kmeans
 from trodden.kernels import kernel
 
 Matrix = NDArray[np.float32]
-FIT_ROUNDS = 30
-FOLD_IN_ROUNDS = 6
+FIT_ROUNDS = 15
+FOLD_IN_ROUNDS = 4
 _TINY = np.float32(1e-12)  # keeps products of shares clear of zero, and of slow subnormal numbers
 
 
@@ -19,8 +20,11 @@ def shares(counts: NDArray[np.floating], axis: int = 1) -> Matrix:
 
 
 def plsa(sets: csr_array, factors: int, seed: int) -> tuple[Matrix, Matrix]:
-    """Fit by EM. Gives each factor's distribution over categories, as columns, and each session's over factors."""
-    mixes = shares(np.random.default_rng(seed).gamma(0.5, size=(sets.shape[0], factors)) + 1e-3)
+    """Fit by EM. Gives each factor's distribution over categories, as columns, and each session's over factors.
+
+    From a random start EM often joins two interests and splits another, so it starts from k-means.
+    """
+    mixes = shares(np.eye(factors)[kmeans(sets, factors, seed)] + 0.2 / factors)
     profiles = shares(sets.T @ mixes, axis=0)
     for _ in range(FIT_ROUNDS):
         counts = np.zeros_like(profiles)
@@ -31,12 +35,7 @@ def plsa(sets: csr_array, factors: int, seed: int) -> tuple[Matrix, Matrix]:
 
 def clustered_plsa(sets: csr_array, clusters: int, factors: int, seed: int) -> tuple[Matrix, Matrix]:
     """Cluster the sessions by k-means under cosine, then fit PLSA within each cluster."""
-    from sklearn.cluster import KMeans
-    from sklearn.preprocessing import normalize
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, "openmp"):
-        labels = KMeans(clusters, n_init=1, max_iter=20, random_state=seed).fit_predict(normalize(sets))
+    labels = kmeans(sets, clusters, seed)
     found = np.unique(labels)
     profiles = np.empty((sets.shape[1], len(found) * factors), np.float32)
     mixes = np.zeros((sets.shape[0], profiles.shape[1]), np.float32)

@@ -6,6 +6,7 @@ from itertools import chain
 
 import polars as pl
 
+from trodden.visits.distinct import map_some
 from trodden.visits.names import Naming, split_urls
 
 MAX_DEPTH = 32
@@ -45,6 +46,7 @@ def split_addresses(addresses: pl.Series) -> pl.DataFrame:
     needs_scheme = ~is_path & ~text.str.contains("^[A-Za-z][A-Za-z0-9+.-]*://")
     urls = pl.select(pl.when(needs_scheme).then("http://" + text.str.strip_chars_start("*./")).otherwise(text))
     parts = split_urls(urls.to_series())
+    parts = parts.with_columns(host=map_some(parts["host"], r"[^\x00-\x7f]", _punycode))
     return parts.with_columns(
         host=pl.when(is_path).then(pl.lit("")).when(pl.col("host").str.contains(r"[.:]")).then("host")
     )
@@ -56,6 +58,14 @@ def page_names(addresses: pl.Series, with_hosts: bool) -> pl.Series:
     path = Naming().name(parts)["page"]
     name = parts["host"] + path if with_hosts else path
     return name.zip_with(parts["host"].is_not_null(), addresses)
+
+
+def _punycode(host: str) -> str:
+    """A host as a log spells it."""
+    try:
+        return host.encode("idna").decode()
+    except UnicodeError:
+        return host
 
 
 def _category(text: pl.Expr) -> pl.Expr:

@@ -11,6 +11,7 @@ from trodden.directories.tree import Tree, incidence, ones, rows_of
 from trodden.directories.worth import worth
 
 MAX_HIDDEN = 6
+MAX_TELLING = 5_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,16 @@ class Themes:
     def head(self, count: int) -> "Themes":
         cases = self.cases.between(0, count)
         return Themes(self.tree, self.sets[:count], self.leaves[:count], self.visitors[:count], cases)
+
+    @cached_property
+    def telling(self) -> NDArray[np.int64]:
+        """The busiest categories. Communities are told apart by these, though their directories may hold any."""
+        counts = self.sets.sum(axis=0)
+        return np.sort(np.argsort(-counts, kind="stable")[: min(MAX_TELLING, np.count_nonzero(counts))])
+
+    @cached_property
+    def telling_sets(self) -> csr_array:
+        return self.sets[:, self.telling]
 
     @cached_property
     def destinations(self) -> csr_array:

@@ -1,6 +1,6 @@
 """Choosing each method's settings on one stretch of sessions, and scoring them on a later one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.directories.communities import Communities, Cut, choose, nearest
-from trodden.directories.evaluation import STANDARD_ERRORS, Score, Trial, is_clear_lead
+from trodden.directories.evaluation import STANDARD_ERRORS, Score, Trial, clearly_beats
 from trodden.directories.factors import clustered_plsa, plsa
 from trodden.directories.themes import Themes
-from trodden.kernels import in_threads
+from trodden.kernels import blocks, in_threads
 
 Settings = Mapping[str, Any]
 GRIDS: dict[str, list[Settings]] = {
-    "ocdm": [{"edge_threshold": each} for each in (0.4, 0.2, 0.1, 0.05, 0.02, 0.01)],
+    "ocdm": [{"edge_threshold": edge, "headings": kept} for kept in (False, True) for edge in (0.3, 0.1, 0.03, 0.01)],
     "opdm": [{"factors": each} for each in (2, 3, 4, 5, 6, 8, 12, 16, 32, 48)],
     "ocpdm": [
         {"clusters": k, "factors": f} for k, f in ((2, 1), (2, 2), (3, 2), (4, 2), (6, 2), (8, 2), (8, 4), (16, 3))
@@ -25,6 +25,7 @@ GRIDS: dict[str, list[Settings]] = {
 CLOSENESS = (1.0, 0.5, 0.2)
 CURVE_COVERAGES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 SESSIONS_PER_FACTOR = 10
+WORTH_A_CHANGE = 0.02
 FEW_SESSIONS = 1_500
 
 
@@ -38,17 +39,26 @@ class Goal(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """`gains` has each tuning session's net gain, and `merit` is their mean less a charge for falling short."""
+    """`gains` has each tuning session's net gain, less a charge if the coverage fell short.
+
+    `evidence` compares one method's settings. For latent factors it is the log chance of what was hidden, which tells
+    their number far more steadily than gains do.
+    """
 
     settings: Settings
     cut: Cut
+    communities: int
     gains: NDArray[np.float64]
-    merit: float
+    evidence: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A method's choice, made before the test sessions, and how it then did on them."""
+    """A method's choice, made before the test sessions, and how it then did on them.
+
+    `popular` is as large as its merged directories. `single` is one directory cut by worth, which covers as much or,
+    where sizes are limited, is as large.
+    """
 
     choice: Choice
     score: Score
@@ -65,7 +75,9 @@ def find(method: str, settings: Settings, themes: Themes, goal: Goal) -> Communi
 
         return ocdm(themes, **settings, most=goal.max_communities).at_most(goal.max_size)
     factorize = plsa if method == "opdm" else clustered_plsa
-    return Communities.of_factors(themes, *factorize(themes.sets, **settings, seed=goal.seed)).at_most(goal.max_size)
+    return Communities.of_factors(themes, *factorize(themes.telling_sets, **settings, seed=goal.seed)).at_most(
+        goal.max_size
+    )
 
 
 def split(themes: Themes) -> tuple[list[Trial], Trial]:
@@ -90,40 +102,71 @@ class Attempt:
         chosen = choose(self.fit, self.nearest, closeness)
         return self.communities.scores[self.trial.cases.hidden[:, None], chosen].max(axis=1)
 
+    def log_chances(self) -> NDArray[np.float64] | None:
+        """For each session, the mean log of the chance that latent factors gave to what was hidden."""
+        if self.communities.chances is None:
+            return None
+        cases = self.trial.cases
+        chances = (self.fit * self.communities.chances[cases.hidden]).sum(axis=1)
+        return self.trial.by_session(np.log(chances, out=np.zeros_like(chances), where=chances > 0))
+
     def score(self, cut: Cut) -> Score:
         chosen = choose(self.fit, self.nearest, cut.closeness)
         return self.trial.score(self.communities.directories(cut.threshold), chosen)
 
 
 def tune(method: str, trials: list[Trial], goal: Goal) -> Choice:
-    """The simplest settings that no others clearly beat in net gain at the goal's coverage."""
+    """Try the method's settings two at a time, and stop when more factors no longer help."""
     most = max(2, min(goal.max_communities, len(trials[0].earlier) / SESSIONS_PER_FACTOR))
     grid = [each for each in GRIDS[method] if each.get("clusters", 1) * each.get("factors", 1) <= most]
-    choices = in_threads(lambda settings: max(_cuts(method, settings, trials, goal), key=lambda c: c.merit), grid)
-    best = max(choices, key=lambda choice: choice.merit)
-    return next(each for each in choices if not is_clear_lead(best.merit - each.merit, best.gains, each.gains))
+    choices: list[Choice] = []
+    for start, stop in blocks(len(grid), 2):
+        before = max((choice.evidence.mean() for choice in choices), default=-np.inf)
+        choices += in_threads(lambda settings: _try(method, settings, trials, goal), grid[start:stop])
+        if method != "ocdm" and max(choice.evidence.mean() for choice in choices[start:]) < before + 0.005:
+            break
+    return _simplest(choices)
+
+
+def best_method(choices: Mapping[str, Choice]) -> str:
+    """The better of the factor methods, unless OCDM's gains on the tuning sessions are clearly higher."""
+    factored = _simplest([choice for method, choice in choices.items() if method != "ocdm"] or [choices["ocdm"]])
+    if "ocdm" in choices and clearly_beats(choices["ocdm"].gains, factored.gains, by=WORTH_A_CHANGE):
+        return "ocdm"
+    return next(method for method, choice in choices.items() if choice is factored)
+
+
+def _simplest(choices: Sequence[Choice]) -> Choice:
+    """Of the choices whose evidence none clearly beats, the one with the fewest communities."""
+    best = max((choice.evidence for choice in choices), key=np.mean)
+    close = [choice for choice in choices if not clearly_beats(best, choice.evidence, by=WORTH_A_CHANGE)]
+    return min(close, key=lambda choice: (choice.communities, -choice.evidence.mean()))
 
 
 def examine(method: str, choice: Choice, trial: Trial, goal: Goal) -> Outcome:
     attempt = Attempt(method, choice.settings, trial, goal)
     score = attempt.score(choice.cut)
     curve = [attempt.score(cut) for cut in dict.fromkeys(_cuts_for(CURVE_COVERAGES, [attempt], choice.cut.closeness))]
-    rivals = trial.popular(score.size), trial.single_at(score.coverage)
-    return Outcome(choice, score, *rivals, curve, attempt.fit.shape[1], attempt.communities.stopped)
+    popular, by_worth = trial.of_size(score.size, trial.earlier.most_sought), trial.earlier.most_worthwhile
+    single = trial.of_size(score.size, by_worth) if goal.max_size else trial.reaching(score.coverage, by_worth)
+    return Outcome(choice, score, popular, single, curve, attempt.fit.shape[1], attempt.communities.stopped)
 
 
-def _cuts(method: str, settings: Settings, trials: list[Trial], goal: Goal) -> Iterator[Choice]:
+def _try(method: str, settings: Settings, trials: list[Trial], goal: Goal) -> Choice:
+    """Find the cut with the best net gain at the goal's coverage."""
     attempts = [Attempt(method, settings, trial, goal) for trial in trials]
     sessions = [trial.sessions for trial in trials]
     # Far enough above the goal that as many later sessions are likely to reach it too.
     aim = goal.coverage + STANDARD_ERRORS * np.sqrt(2 * goal.coverage * (1 - goal.coverage) / sum(sessions))
+    gains = {}
     for closeness in CLOSENESS:
         [cut] = _cuts_for([aim], attempts, closeness)
         scores = [attempt.score(cut) for attempt in attempts]
-        gains = np.concatenate([score.gains for score in scores])
-        coverage = np.average([score.coverage for score in scores], weights=sessions)
-        shortfall = 0 if goal.max_size else max(0, aim - coverage)
-        yield Choice(settings, cut, gains, gains.mean() - 2 * shortfall)
+        shortfall = max(0, aim - np.average([score.coverage for score in scores], weights=sessions))
+        gains[cut] = np.concatenate([score.gains for score in scores]) - (0 if goal.max_size else 2 * shortfall)
+    cut = max(gains, key=lambda each: gains[each].mean())
+    logs = [each for attempt in attempts if (each := attempt.log_chances()) is not None]
+    return Choice(settings, cut, attempts[-1].fit.shape[1], gains[cut], np.concatenate(logs) if logs else gains[cut])
 
 
 def _cuts_for(coverages: Sequence[float], attempts: list[Attempt], closeness: float) -> list[Cut]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from trodden.directories.evaluation import Score, Trial, is_clear_lead
+from trodden.directories.evaluation import Score, Trial, clearly_beats
 from trodden.directories.tuning import CURVE_COVERAGES, Outcome
 
 
@@ -28,7 +28,7 @@ def score_table(outcomes: Mapping[str, Outcome], best: str, whole_directory: int
 def curve_table(outcomes: Mapping[str, Outcome], trial: Trial) -> pl.DataFrame:
     """Each method's figures on the test sessions as its directories grow."""
     curves = {method: each.curve for method, each in outcomes.items()}
-    curves["popular"] = [trial.popular_at(coverage) for coverage in CURVE_COVERAGES]
+    curves["popular"] = [trial.reaching(coverage, trial.earlier.most_sought) for coverage in CURVE_COVERAGES]
     rows = [{"method": method, **score.figures()} for method, curve in curves.items() for score in curve]
     return pl.DataFrame(rows).unique(maintain_order=True)
 
@@ -45,15 +45,26 @@ def recommend(best: str, outcome: Outcome) -> tuple[str, str]:
     won, use_popular = f"The communities ({best}) beat {rival}, with {figures}", "Use 'popular' for everyone."
     if ours.net_gain <= popular.net_gain:
         return "popular", f"The communities ({best}) do not beat {rival}: {figures}. {use_popular}"
-    if not _clearly_beats(ours, popular):
+    if ours.net_gain <= 0:
+        return "popular", f"{won}, but neither saves effort against the whole tree. Keep that, or use 'popular'."
+    if not clearly_beats(ours.gains, popular.gains):
         return "popular", f"{won}, but on {len(ours.gains):,} test sessions that could be chance. {use_popular}"
-    if not _clearly_beats(ours, single):
+    if not clearly_beats(ours.gains, single.gains):
         return "single", (
-            f"{won}. But a single directory, cut in the same way, covers as much and gains {single.net_gain:.1%}, "
+            f"{won}. But a single directory, cut in the same way, gains {single.net_gain:.1%}, "
             "which they do not clearly beat. Use that one for everyone."
         )
     return best, f"{won} on later sessions. Give each its own directory."
 
 
-def _clearly_beats(one: Score, other: Score) -> bool:
-    return is_clear_lead(one.net_gain - other.net_gain, one.gains, other.gains)
+def coverage_notes(wanted: float, score: Mapping[str, float], curve: pl.DataFrame) -> list[str]:
+    notes = []
+    if score["coverage"] < wanted - 0.02:
+        notes.append(f"The directories covered {score['coverage']:.0%} of what was sought, short of {wanted:.0%}.")
+    peak = curve.sort("net_gain").row(-1, named=True)
+    if peak["net_gain"] > score["net_gain"] + 0.05:
+        notes.append(
+            f"At {peak['coverage']:.0%} coverage, with {peak['size']:,.0f} categories, the net gain would be "
+            f"{peak['net_gain']:.1%}. Try --coverage {peak['coverage']:.1f}."
+        )
+    return notes

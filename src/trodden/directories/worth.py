@@ -9,7 +9,7 @@ PRICE_OF_SIZE = 5
 
 
 def worth(tree: Tree, chances: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Score categories, given each one's chance of being sought in each column. A cut at any score keeps whole branches.
+    """Score categories from their chances of being sought, in each column. Any cut keeps whole branches.
 
     One more choice at step j costs j to every search that passes there, so a rare category is dear at the top of the
     tree and cheap under a quiet heading. Every category also pays a flat price, which keeps directories small.
