@@ -24,7 +24,7 @@ from trodden.predict.classes import NearestNeighbours, classify
 from trodden.simulate import PLANTED, simulate
 
 SET_SUPPORTS = {"kosarak": 0.0015, "bms2": 0.0002, "nasa": 0.001, "wikispeedia": 0.0001}
-SEQUENCE_SUPPORTS = {"kosarak": 0.0015, "bms2": 0.0002, "nasa": 0.002, "wikispeedia": 0.0001}
+SEQUENCE_SUPPORTS = {"kosarak": 0.0015, "bms2": 0.0002, "nasa": 0.002}
 PATIENCE = 8
 """The seconds that a slow peer gets. One that needs more is shown with this time."""
 Lists = list[list[str]]

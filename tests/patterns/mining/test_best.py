@@ -9,6 +9,7 @@ import pytest
 
 from trodden.patterns.mining import NoPatternsWarning, contrast, itemsets, rules, sequences
 from trodden.simulate import PLANTED, simulate
+from trodden.store import read
 from trodden.visits import Sessions
 
 runs = partial(sequences, contiguous=True)
@@ -63,6 +64,20 @@ def test_figures_are_those_of_the_full_listing(find, shop):
 def test_noise_gives_nothing(find, count, pages):
     with pytest.warns(NoPatternsWarning, match="stand out from chance.*A support of"):
         assert find(Sessions.from_lists(noise(count, pages))).is_empty()
+
+
+@pytest.mark.parametrize("find", [sequences, rules])
+def test_a_real_log_has_patterns_until_its_pages_are_shuffled(find, real_data):
+    sessions = read(real_data / "logs/nasa-1995-07-09.log.gz")
+    assert find(sessions).height == 10
+    with pytest.warns(NoPatternsWarning):
+        assert find(Sessions(sessions.views.with_columns(pl.col("page").shuffle(0)))).is_empty()
+
+
+@pytest.mark.parametrize("find", [itemsets, sequences, runs, rules])
+def test_one_endless_session_gives_nothing(find):
+    with pytest.warns(NoPatternsWarning):
+        assert find(Sessions.from_lists([["/a", "/b"] * 20_000])).is_empty()
 
 
 def test_a_rare_pattern_is_found_among_noise_and_counted_in_long_sessions_too():

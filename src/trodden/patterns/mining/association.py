@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Array, Level, most_first
+from trodden.patterns.mining.tree import Array, Level, most_first, support
 
 _PAGES = pl.List(pl.String)
 RULE_COUNTS = pl.Schema(
@@ -28,7 +28,7 @@ class _Splits(NamedTuple):
 def with_figures(counts: pl.DataFrame, sessions: int) -> pl.DataFrame:
     confidence = pl.col("count") / pl.col("given")
     figures = {
-        "support": pl.col("count") / sessions,
+        "support": pl.lit(support(counts["count"], sessions)),
         "confidence": confidence,
         "lift": confidence * sessions / pl.col("base"),
     }

@@ -13,7 +13,7 @@ from trodden.patterns.mining.candidates import TOP, VIEWS_SEARCHED, candidates
 from trodden.patterns.mining.chance import Chance, beyond_chance, evidence
 from trodden.patterns.mining.finder import Finder
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Array, Level
+from trodden.patterns.mining.tree import Array, Level, support
 from trodden.progress import announce
 
 _LONGEST_RULE, _LONGEST_PATTERN = 3, 6
@@ -100,7 +100,9 @@ def best_patterns(query: Query) -> pl.DataFrame:
     schema = pl.Schema({"pages": pl.List(pl.String), "count": pl.Int64(), "started": pl.Int64()})
     table = pl.DataFrame(list(islice(rows(), survey.top)), schema, orient="row")
     count = pl.col("count")
-    table = table.select("pages", count, support=count / sessions, completion=count / pl.col("started"))
+    table = table.select(
+        "pages", count, support=support(table["count"], sessions), completion=count / pl.col("started")
+    )
     return table.drop("completion") if query.shape == "set" else table
 
 

@@ -105,7 +105,12 @@ def as_table(chosen: list[tuple[Level, Array | None]], pages: pl.Series, session
     names = pl.concat([pl.Series(dtype=_NAMES), *parts], rechunk=True)  # picking lists across chunks is slow
     order = most_first(count)
     count = count.take(order)
-    return pl.DataFrame({"pages": names.gather(pl.Series(order)), "count": count, "support": count / max(sessions, 1)})
+    return pl.DataFrame({"pages": names.gather(pl.Series(order)), "count": count, "support": support(count, sessions)})
+
+
+def support(count: Array | pl.Series, sessions: int) -> Array:
+    """Divided in NumPy. Polars multiplies by the reciprocal, which can leave a support just under the one asked for."""
+    return np.asarray(count) / max(sessions, 1)
 
 
 def most_first(count: Array) -> Array:

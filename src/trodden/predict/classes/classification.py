@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
+from trodden.estimator import notebook_html
 from trodden.patterns.mining import contrast
 from trodden.predict.classes.examples import REACHED, goal_examples
 from trodden.predict.classes.labels import Labels, labelled_examples
@@ -56,9 +57,13 @@ class Classification:
 
     def predict(self, sessions: Sessions) -> pl.DataFrame:
         """Each session's likeliest `label`, and the `share` of its neighbours that have it."""
+        announce("Labelling every visit")
         shares = self.model.predict_proba(sessions)
         label = pl.Series(self.model.classes_.tolist())[shares.argmax(axis=1)]
         return pl.DataFrame({"session": np.arange(len(sessions)), "label": label, "share": shares.max(axis=1)})
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
     def summary(self) -> dict[str, Any]:
         """As `trodden classify --json` prints it."""
