@@ -1,7 +1,6 @@
 """What every method promises."""
 
 import numba
-import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score

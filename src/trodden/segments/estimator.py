@@ -68,6 +68,8 @@ class Segments(Estimator):
             pages, clustered = items.transpose(sessions, settings.rng)
             if not len(clustered):
                 raise TooLittleDataError("Pages are grouped by the sessions that they share, and no session has two.")
+            if len(clustered.pages) == items.SHARED_SESSIONS:
+                notes.append(f"Pages were compared on a sample of {items.SHARED_SESSIONS:,} sessions.")
         else:
             clustered = items.pool_visitors(sessions) if of == "visitors" else sessions
         fit, self.apart_, remarks = fitting.run(name, clustered, settings, of)
@@ -198,6 +200,8 @@ class Segments(Estimator):
             return [f"No distinct kinds were found: no grouping of these {self._of} holds up on held-out data."]
         if self.n_clusters_ == 0:
             return ["No dense groups were found: everything is noise."]
+        if self.n_clusters_ == 1 and not wanted and not isinstance(self._placer, fitting.Everyone):
+            return [f"No distinct kinds were found: this method puts the {self._of} in one group."]
         if wanted and self.n_clusters_ < wanted and not any("asked for" in each for each in remarks):
             return [f"{wanted} segments were asked for, but this method could tell only {self.n_clusters_} apart."]
         return []

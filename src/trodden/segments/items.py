@@ -7,7 +7,7 @@ from trodden.segments.features import Array, by_label, draw, has_one_page
 from trodden.segments.methods.base import NOISE
 from trodden.visits import Sessions
 
-_SHARED_SESSIONS = 20_000
+SHARED_SESSIONS = 20_000
 
 
 def visitor_numbers(sessions: Sessions) -> Array:
@@ -35,7 +35,7 @@ def pool_visitors(sessions: Sessions) -> Sessions:
 
 def transpose(sessions: Sessions, rng: np.random.Generator) -> tuple[pl.Series, Sessions]:
     """The pages that share a session with another, and for each of them those sessions, as if they were its pages."""
-    sample = draw(sessions, ~has_one_page(sessions), _SHARED_SESSIONS, rng)
+    sample = draw(sessions, ~has_one_page(sessions), SHARED_SESSIONS, rng)
     cells = pl.DataFrame({"session": sample.page_ids, "page": sample.views["session"]}).unique().sort(pl.all())
     return sample.pages, Sessions(cells.cast({"page": pl.String}))
 

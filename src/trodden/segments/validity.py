@@ -7,6 +7,7 @@ import numpy as np
 
 from trodden.segments.features import Array, by_label
 
+_ROUNDING = 1e-5
 Candidate = TypeVar("Candidate")
 
 
@@ -31,6 +32,7 @@ def validity(squared: Array, labels: Array) -> Validity:
     if len(starts) < 2:
         return Validity()
     distances = np.sqrt(squared[np.ix_(members, members)])
+    distances[distances < _ROUNDING] = 0
     gaps = np.minimum.reduceat(np.minimum.reduceat(distances, starts, 1), starts)
     insides = [distances[start:stop, start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)]
     diameters = np.array([inside.max() for inside in insides])

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from trodden.segments.features import Array
+from trodden.segments.features import Array, in_parts
 from trodden.visits import Sessions
 
 NOISE = -1
@@ -47,14 +48,21 @@ class Placer(ABC):
 
 class SoftPlacer(Placer):
     @abstractmethod
-    def scores(self, sessions: Sessions) -> Array:
-        """The logarithm of each session's share in each cluster, give or take a constant."""
+    def rows(self, sessions: Sessions) -> Any:
+        """The sessions as `scores` takes them."""
+
+    @abstractmethod
+    def scores(self, rows: Any) -> Array:
+        """The logarithm of each row's share in each cluster, give or take a constant."""
 
     def place(self, sessions: Sessions) -> Array:
-        return self.scores(sessions).argmax(1)
+        return self.place_rows(self.rows(sessions))
+
+    def place_rows(self, rows: Any) -> Array:
+        return in_parts(lambda part: self.scores(part).argmax(1), rows)
 
     def memberships(self, sessions: Sessions) -> Array:
-        return softmax(self.scores(sessions))
+        return softmax(self.scores(self.rows(sessions)))
 
 
 @dataclass

@@ -12,7 +12,7 @@ from trodden.visits import Sessions
 
 _CORE_SHARES = np.linspace(0.1, 0.9, 9)
 _STEEPNESSES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
-_MAX_ALIGNED = 1000
+_ALIGNED_VIEWS, _LEAST_ALIGNED = 5000, 50
 
 
 class _Neighbourhoods:
@@ -20,12 +20,17 @@ class _Neighbourhoods:
 
     def __init__(self, sessions: Sessions, settings: Settings) -> None:
         self.norms = PageNorms.of(sessions)
-        sample = sessions[:_MAX_ALIGNED] if settings.measure == "alignment" else sessions
+        affordable = max(_LEAST_ALIGNED, int(_ALIGNED_VIEWS / sessions.lengths.mean()))
+        sample = sessions[:affordable] if settings.measure == "alignment" else sessions
         self.vectors = Vectors.of(sample, settings.measure, self.norms)
         self.squared = between(self.vectors)
         self.min_samples = min(settings.min_samples or max(4, len(sample) // 100), len(sample))
         self.cores = np.partition(self.squared, self.min_samples - 1)[:, self.min_samples - 1].copy()
-        self.radii = [settings.radius] if settings.radius else np.unique(np.quantile(self.cores, _CORE_SHARES) + 1e-6)
+        self.radii = [settings.radius] if settings.radius else self._radii()
+
+    def _radii(self) -> Array:
+        """Radii that make from a tenth to nine tenths of the sessions cores. At 1, strangers would be neighbours."""
+        return np.unique(np.minimum(np.quantile(self.cores, _CORE_SHARES) + 1e-6, 0.99))
 
     def fit(self, kept: Array, labels: Array, reaches: Array, **chosen: float) -> Fit:
         """Keep one of each kind among the `kept` sessions, or a single noise session if there are none."""

@@ -14,7 +14,8 @@ from trodden.segments.methods.exemplars import Exemplars
 from trodden.similarity import PageNorms, Vectors, between
 from trodden.visits import Sessions
 
-_SEARCHED, _SEARCHED_ALIGNMENTS = 20_000, 3_000
+_SEARCHED = 20_000
+_SEARCHED_ENTRIES, _ALIGNED_VIEWS = 400_000, 20_000
 _BLOCK, _LARGE_BLOCK = 256, 64
 _SHORTLIST = 256
 _ROWS_A_TASK = 8192
@@ -27,12 +28,13 @@ def fit(sessions: Sessions, settings: Settings) -> Fit:
     vectors = Vectors.of(sessions, settings.measure, norms)
     first, kinds, counts = vectors.distinct()
     distinct, weights = vectors[first], counts.astype(np.float32)
-    limit = _SEARCHED_ALIGNMENTS if settings.measure == "alignment" else _SEARCHED
+    entries = _ALIGNED_VIEWS if settings.measure == "alignment" else _SEARCHED_ENTRIES
+    limit = min(_SEARCHED, max(_SHORTLIST, int(entries / vectors.lengths.mean())))
     sample, drawn = np.arange(len(first)), counts
     if len(first) > limit:
         sample, drawn = np.unique(rng.choice(kinds, limit, replace=False), return_counts=True)
     searched, k = distinct[sample], min(settings.n_clusters or 1, len(sample))
-    start, fitted_on, chosen = rng.choice(len(sample), k, replace=False, p=drawn / drawn.sum()), drawn.sum(), {}
+    start, fitted_on = rng.choice(len(sample), k, replace=False, p=drawn / drawn.sum()), int(drawn.sum())
     if settings.algorithm == "alternate":
         medoids = sample[alternate(searched, drawn.astype(np.float32), start)]
     else:
@@ -43,8 +45,9 @@ def fit(sessions: Sessions, settings: Settings) -> Fit:
             refined = Swaps(distinct, weights, medoids)
             refined.improve(sample[search.shortlist()], _LARGE_BLOCK, rounds=2)
             medoids, fitted_on = refined.medoids, len(sessions)
-    chosen["loss"] = float(between(distinct, distinct[medoids]).min(1) @ counts)
-    return Fit(Exemplars(distinct[medoids].compact(), norms, np.arange(k), np.full(k, np.inf)), fitted_on, chosen)
+    centres = distinct[medoids]
+    loss = in_parts(lambda part: between(part, centres).min(1), distinct, 1 << 18) @ counts
+    return Fit(Exemplars(centres.compact(), norms, np.arange(k), np.full(k, np.inf)), fitted_on, {"loss": loss})
 
 
 def alternate(vectors: Vectors, weights: Array, medoids: Array) -> Array:
@@ -71,7 +74,7 @@ class Swaps:
         self.vectors, self.weights, self.medoids = vectors, weights, medoids.copy()
         self.distances = np.ascontiguousarray(between(vectors, vectors[medoids]))
         self.nearest, self.two_least = np.empty(len(vectors), np.int64), np.empty((len(vectors), 2), np.float32)
-        self.last_changes = np.full((len(medoids), len(vectors)), np.inf, np.float32)
+        self.last_changes: dict[int, Array] = {}
         _rank(self.distances, self.nearest, self.two_least)
 
     def improve(self, candidates: Array, block: int, rounds: int = _MAX_ROUNDS) -> None:
@@ -85,8 +88,9 @@ class Swaps:
 
     def shortlist(self) -> Array:
         """The sessions that came closest to replacing each medoid, best first."""
-        self.last_changes[:, self.medoids] = np.inf
-        runners_up = np.argsort(self.last_changes, axis=1, kind="stable").T.ravel()[: 4 * _SHORTLIST]
+        others = np.setdiff1d(list(self.last_changes), self.medoids)
+        changes = np.array([self.last_changes[each] for each in others])
+        runners_up = others[np.argsort(changes, axis=0, kind="stable").ravel()[: 4 * _SHORTLIST]]
         return runners_up[np.sort(np.unique(runners_up, return_index=True)[1])][:_SHORTLIST]
 
     def _swap_among(self, candidates: Array) -> bool:
@@ -96,7 +100,7 @@ class Swaps:
             changes = self.changes(distances)
             medoid, candidate = np.unravel_index(changes.argmin(), changes.shape)
             if changes[medoid, candidate] > -least_gain:
-                self.last_changes[:, candidates] = changes
+                self.last_changes.update(zip(candidates.tolist(), changes.T, strict=True))
                 return swapped
             self.medoids[medoid], self.distances[:, medoid] = candidates[candidate], distances[:, candidate]
             _rank(self.distances, self.nearest, self.two_least)

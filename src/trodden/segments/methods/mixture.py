@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from trodden.kernels import in_threads, kernel
-from trodden.segments.features import Array, Features, in_parts
+from trodden.segments.features import Array, Features
 from trodden.segments.holdout import MAX_CHOSEN, Holdout, Score, choose_k, folds
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer
 from trodden.visits import Sessions
@@ -32,16 +32,10 @@ class Mixture(SoftPlacer):
     log_lifts: Array
     log_priors: Array
 
-    def place(self, sessions: Sessions) -> Array:
-        return self.place_rows(self.features.rows(sessions))
+    def rows(self, sessions: Sessions) -> sparse.csr_array:
+        return self.features.rows(sessions)
 
-    def place_rows(self, rows: sparse.csr_array) -> Array:
-        return in_parts(lambda part: self._scores(part).argmax(1), rows)
-
-    def scores(self, sessions: Sessions) -> Array:
-        return self._scores(self.features.rows(sessions))
-
-    def _scores(self, rows: sparse.csr_array) -> Array:
+    def scores(self, rows: sparse.csr_array) -> Array:
         return (rows @ self.log_lifts) * _temperatures(rows, _weights(self.features))[:, None] + self.log_priors
 
 

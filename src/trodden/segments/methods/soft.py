@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from trodden.segments.features import Array, in_parts
+from trodden.segments.features import Array
 from trodden.segments.holdout import MAX_CHOSEN
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
 from trodden.segments.methods.embedding import Embedding
@@ -22,13 +22,20 @@ _SHAPES = ("spherical", "diag", "tied", "full")
 
 
 @dataclass(frozen=True)
-class FuzzyCentres(SoftPlacer):
+class Embedded(SoftPlacer):
     embedding: Embedding
+
+    def rows(self, sessions: Sessions) -> Array:
+        return self.embedding(sessions)
+
+
+@dataclass(frozen=True)
+class FuzzyCentres(Embedded):
     centres: Array
     fuzziness: float
 
-    def scores(self, sessions: Sessions) -> Array:
-        return in_parts(lambda part: _log_closeness(part, self.centres, self.fuzziness), self.embedding(sessions))
+    def scores(self, rows: Array) -> Array:
+        return _log_closeness(rows, self.centres, self.fuzziness)
 
 
 def fit_fuzzy(sessions: Sessions, settings: Settings) -> Fit:
@@ -49,18 +56,14 @@ def _log_closeness(points: Array, centres: Array, fuzziness: float) -> Array:
 
 
 @dataclass(frozen=True)
-class Gaussians(SoftPlacer):
-    embedding: Embedding
+class Gaussians(Embedded):
     weights: Array
     means: Array
     covariances: Array
 
-    def scores(self, sessions: Sessions) -> Array:
-        normals = list(map(multivariate_normal, self.means, self.covariances))
-        densities = in_parts(
-            lambda part: np.column_stack([each.logpdf(part) for each in normals]), self.embedding(sessions)
-        )
-        return densities + np.log(self.weights)
+    def scores(self, rows: Array) -> Array:
+        normals = map(multivariate_normal, self.means, self.covariances)
+        return np.column_stack([each.logpdf(rows) for each in normals]) + np.log(self.weights)
 
 
 def fit_gaussian(sessions: Sessions, settings: Settings) -> Fit:
