@@ -63,6 +63,13 @@ def test_tunnels_count_and_noise_does_not(proxy_model):
     assert set(proxy_model.sites_.filter("inferred")["site"]) == set(branches)
 
 
+def test_a_log_of_tunnels_alone_is_enough(proxy, run, tmp_path):
+    tunnels = [line for line in (proxy[0] / "squid.log").read_text().splitlines(keepends=True) if " CONNECT " in line]
+    (tmp_path / "tunnels.log").write_text("".join(tunnels))
+    done = run("directories", "tunnels.log", "--directory", proxy[0] / "directory.csv", "--method", "opdm", "--json")
+    assert len(json.loads(done.stdout)["communities"]) == 4
+
+
 def test_popular_is_as_large_as_the_merged_directory(proxy_model):
     scores = proxy_model.scores_.rows_by_key("method", named=True, unique=True)
     best, popular = scores[proxy_model.method_], scores["popular"]
@@ -135,7 +142,7 @@ def test_limits_are_kept_and_stated(monkeypatch):
     monkeypatch.setattr(cliques, "MAX_CLIQUES", 1)
     sessions = Sessions.from_lists(site())
     model = Directories(method="opdm", max_communities=2, max_size=5, sample=300).fit(sessions)
-    assert model.communities_["categories"].to_list() == [5, 5]
+    assert (model.communities_.height, model.communities_["categories"].max()) == (2, 5)
     assert model.communities_["sessions"].sum() == 600
     assert "sample of 300 of the 600" in model.notes_[0]
     assert "stopped at 1 cliques" in Directories(method="ocdm").fit(sessions).notes_[0]

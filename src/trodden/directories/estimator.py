@@ -89,7 +89,7 @@ class Directories(Estimator):
 
         announce("Cutting the directories")
         self.inferred_ = listed.infer()
-        placement = listed.with_inferred(self.inferred_) if self.inferred_.height else listed
+        placement = listed.with_inferred(self.inferred_)
         themes = themes if placement is listed else placement.themes(goal.seed)
         self._cut, self._communities = best.choice.cut, find(self.method_, best.choice.settings, themes, goal)
         self._describe(themes.sets, themes.visitors, len(sessions) / len(listed.sessions))
@@ -195,8 +195,7 @@ class Directories(Estimator):
             typed = Sessions.from_lists(sessions).views
             with_hosts = self._directory is not None or not self._tree.paths[-1].startswith("/")
             sessions = Sessions(typed.with_columns(page=page_names(typed["page"].cast(pl.String), with_hosts)))
-        placement = Placement.of(_with_tunnels(sessions), self._directory, self._own_host)
-        return placement.with_inferred(self.inferred_) if self.inferred_.height else placement
+        return Placement.of(_with_tunnels(sessions), self._directory, self._own_host).with_inferred(self.inferred_)
 
     def _chosen(self, fit: NDArray[np.float32]) -> list[list[int]]:
         chosen = choose(fit, nearest(fit), self._cut.closeness).tolist()

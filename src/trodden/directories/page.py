@@ -74,7 +74,8 @@ def render(model: "Directories", own_host: str) -> str:
 def _link(site: str, own_host: str) -> str | None:
     """A web address, if the host is known and no id was masked."""
     address = own_host + site if site.startswith("/") else site
-    return None if address.startswith("/") or ":id" in address else "https://" + quote(address, safe="/?=&%:")
+    is_whole = "." in address.partition("/")[0] and ":id" not in address
+    return "https://" + quote(address, safe="/?=&%:") if is_whole else None
 
 
 def _plot(curve: pl.DataFrame) -> dict[str, Any]:

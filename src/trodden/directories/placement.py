@@ -1,6 +1,6 @@
 """Where a set of sessions lies in a tree of categories: a web directory's, or the site's own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -31,8 +31,7 @@ class Placement:
     @classmethod
     def of(cls, sessions: Sessions, directory: WebDirectory | None, own_host: str = "") -> "Placement":
         if directory is not None:
-            pages = map_pages(sessions.pages, directory, own_host)
-            return cls(sessions, pages, Tree.of_categories(pages["categories"].explode().drop_nulls()))
+            return cls._in_categories(sessions, map_pages(sessions.pages, directory, own_host))
         noise = is_known_noise(HOST) | looks_like_noise(HOST) if sessions.account.forward_proxy else pl.lit(False)
         pages = sessions.pages.to_frame("page").with_columns(host=HOST, noise=noise)
         wanted = pages["noise"].not_().arg_true()
@@ -40,6 +39,10 @@ class Placement:
         nodes = sessions.pages.clear(pages.height).scatter(wanted, urls.names.gather(urls.page_nodes))
         categories = pl.when(nodes.is_not_null()).then(pl.concat_list(nodes))
         return cls(sessions, pages.with_columns(listing="page", categories=categories), Tree.of_urls(urls))
+
+    @classmethod
+    def _in_categories(cls, sessions: Sessions, pages: pl.DataFrame) -> "Placement":
+        return cls(sessions, pages, Tree.of_categories(pages["categories"].explode().drop_nulls()))
 
     @cached_property
     def views(self) -> pl.DataFrame:
@@ -96,11 +99,13 @@ class Placement:
         return infer(hosts, met, self.sets[self.placed], self.visitors[self.placed], self.tree)
 
     def with_inferred(self, inferred: pl.DataFrame) -> "Placement":
+        if inferred.is_empty():
+            return self
         guess = pl.col("host").replace_strict(
             inferred["host"], inferred["category"], default=None, return_dtype=pl.String
         )
         guessed = pl.when(UNMAPPED, guess.is_not_null()).then(pl.concat_list(guess)).otherwise("categories")
-        return replace(self, pages=self.pages.with_columns(categories=guessed))
+        return self._in_categories(self.sessions, self.pages.with_columns(categories=guessed))
 
     def sites(self) -> pl.DataFrame:
         """The visited listings and inferred hosts of each category, busiest first."""
