@@ -67,7 +67,7 @@ def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: i
 
     def score(size: int) -> list[tuple[Any, ...]]:
         taught = trail[edges[cut - size] : edges[cut] + 1]
-        lighter = effort if size == cut else Effort(effort.hidden_units, max(effort.max_examples // 4, 1_000))
+        lighter = effort if size == cut else Effort(effort.hidden_units, max(effort.max_examples // 6, 1_000))
         rows = []
         for method in dict.fromkeys((name, *BASELINES)):
             fitted = fit_method(choose(method, taught)[0], site, taught, lighter, model.random_state)

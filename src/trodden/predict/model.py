@@ -139,7 +139,7 @@ class NextPage(Estimator):
             model._fitted.weights = weights
             model._urls, model._main_site = dict(facts["urls"]), str(facts["main_site"])
             model.method_, model.notes_, model.pages_ = facts["method"], list(facts["notes"]), site.pages
-            if not np.isfinite(model._best([[]], 1).leave).all():
+            if not np.isfinite(model._best([site.pages[:1]], 1).leave).all():
                 raise ValueError("not weights")
         return model
 

@@ -2,6 +2,8 @@
 
 import re
 
+import polars as pl
+
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.visits import Sessions
 
@@ -32,7 +34,7 @@ def _first_within(sessions: Sessions, window: Window) -> int:
     if not sessions.has_times:
         raise TroddenError(f"These sessions have no times, so give the window as a number of sessions, not {window!r}.")
     starts = sessions.views["time"].gather(sessions.offsets[:-1])
-    hours_old = (starts.max() - starts).dt.total_seconds() / 3600
+    hours_old = starts.to_frame().select((pl.max("time") - pl.col("time")).dt.total_seconds() / 3600).to_series()
     return int((hours_old > int(size[1]) * _HOURS[size[2]]).sum())
 
 

@@ -81,7 +81,7 @@ def _bounded(app: Application) -> Application:
 def listen(host: str, port: int) -> socket.socket:
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family)  # type: ignore[arg-type]
+        listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         raise TroddenError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

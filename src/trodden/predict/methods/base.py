@@ -27,8 +27,8 @@ class Forecast(NamedTuple):
 class Effort(NamedTuple):
     """A network's size, and the most examples that it learns from."""
 
-    hidden_units: int = 32
-    max_examples: int = 40_000
+    hidden_units: int = 20
+    max_examples: int = 32_000
 
 
 class Method(ABC):

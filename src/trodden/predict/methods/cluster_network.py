@@ -6,6 +6,7 @@ that it does not define; ours takes the pages themselves. Clusters are weighed b
 the results are probabilities.
 """
 
+import threading
 import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -25,6 +26,8 @@ _MOST_CLUSTERS = 16
 _WINDOWS_A_CLUSTER = 100
 _INPUT_PAGES = 5_000
 _DOUBT = 10
+_PROCESS_SETTINGS = threading.Lock()
+"""Thread limits and warning filters belong to the process, so fits take turns to change them."""
 
 
 class ClusterNetwork(Markov):
@@ -45,7 +48,11 @@ class ClusterNetwork(Markov):
         count = int(np.clip(windows.shape[0] // _WINDOWS_A_CLUSTER, 2, _MOST_CLUSTERS))
         seed = int(rng.integers(2**31))
         network = MLPClassifier((effort.hidden_units,), learning_rate_init=0.01, max_iter=5, random_state=seed)
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with (
+            _PROCESS_SETTINGS,
+            threadpool_limits(1),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
             sample = windows[at_most(np.arange(windows.shape[0]), effort.max_examples, rng)]
             clusters = KMeans(count, n_init=1, random_state=seed).fit(sample).predict(windows)[window]
             network.fit(so_far, clusters[examples])

@@ -20,7 +20,6 @@ _PLACE_BITS = 31
 _PLACE_MASK = (1 << _PLACE_BITS) - 1
 _SCRAMBLE = np.int64(0x5851F42D4C957F2D)
 _TOLD_TOTALS = [0, 1, 2, 5, AFTER_LAST, AFTER_OTHERS]
-_FLOOR = np.where(np.arange(COLUMNS) < len(COUNTS), 0.002, 0.005).astype(np.float32)[:, None]
 _TRAITS = 6
 _TRAIT_VIEWS = 1_000_000
 _PARTS = np.cumsum([COLUMNS, 2, 1, _TRAITS, len(_TOLD_TOTALS), 2, RELATIONS])
@@ -109,7 +108,7 @@ class Precedents:
         guess = np.log(np.einsum("c,nco->no", PROPOSING / 4, tally) + 0.02 * horizon.shares[tokens] + 1e-4)
         guess[:, OTHER] = -2
         blend[:, 0] = guess
-        shares[:] = np.log(tally + _FLOOR)
+        shares[:] = np.log(tally + voting.FLOOR[:, None])
         traits[:] = horizon.traits[:, tokens].swapaxes(0, 1)
         told[:] = np.log(totals[:, _TOLD_TOTALS, None])
         ends[:, 0, LEAVE] = ends[:, 1, OTHER] = 1

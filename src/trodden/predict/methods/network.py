@@ -6,12 +6,14 @@ result depends neither on the number of threads nor on what else is in the batch
 
 import numpy as np
 
+from trodden.kernels import in_threads
 from trodden.predict.trail import Floats, Places
 from trodden.progress import announce
 
 Weights = dict[str, Floats]
-_BATCH, _EPOCHS, _MOST_STEPS, _WARM_UP = 128, 8, 1_500, 20
-_RATE, _DECAY = 0.02, 2_000
+_MEMBERS = 2
+_BATCH, _EPOCHS, _MOST_STEPS, _WARM_UP = 128, 6, 1_000, 20
+_RATE, _DECAY = 0.02, 4_000
 
 
 def forward(weights: Weights, inputs: Floats, guess: Floats) -> tuple[Floats, Floats]:
@@ -30,33 +32,42 @@ def gradients(weights: Weights, inputs: Floats, guess: Floats, truth: Places) ->
     error[np.arange(len(truth)), truth] -= 1
     error /= len(truth)
     outer = (hidden @ error[:, :, None]).sum(axis=0)[:, 0]
-    blame = np.sign(hidden, out=hidden)
-    blame *= error[:, None]
+    blame = np.multiply(hidden > 0, error[:, None], out=hidden)
     inner = (blame @ inputs.swapaxes(1, 2)).sum(axis=0) * weights["outer"][:, None]
     return {"inner": inner, "bias": blame.sum(axis=0).sum(axis=1) * weights["outer"], "outer": outer}
 
 
 def train(inputs: Floats, guess: Floats, truth: Places, units: int, rng: np.random.Generator) -> Weights:
-    """Adam with weight decay and a falling rate. `inputs` is standardised in place; the result takes raw inputs."""
+    """Train two networks apart and average their scores, which is one network with the hidden units of both.
+
+    `inputs` is standardised in place, and the result takes raw inputs.
+    """
     some = inputs[:: max(1, len(inputs) // 1_000)]
     centre, spread = some.mean(axis=(0, 2)), some.std(axis=(0, 2)) + 0.05
     inputs -= centre[:, None]
     inputs /= spread[:, None]
-    start = rng.standard_normal((units, len(centre)), np.float32) / len(centre) ** 0.5
+    members = in_threads(lambda own: _descend(inputs, guess, truth, units, own), rng.spawn(_MEMBERS))
+    inner, bias, outer = (np.concatenate([each[name] for each in members]) for name in ("inner", "bias", "outer"))
+    inner /= spread
+    return {"inner": inner, "bias": bias - inner @ centre, "outer": outer / _MEMBERS}
+
+
+def _descend(inputs: Floats, guess: Floats, truth: Places, units: int, rng: np.random.Generator) -> Weights:
+    """Adam, with a falling rate and more weight decay for fewer examples."""
+    start = rng.standard_normal((units, inputs.shape[1]), np.float32) / inputs.shape[1] ** 0.5
     weights = {"inner": start, "bias": np.zeros(units, np.float32), "outer": np.zeros(units, np.float32)}
     moments = {name: np.zeros((2, *each.shape), np.float32) for name, each in weights.items()}
-    size = min(_BATCH, max(len(truth) // 100, 16))
+    size = min(_BATCH, max(len(truth) // 50, 16))
     steps, decay = min(_MOST_STEPS, _EPOCHS * len(truth) // size + 1), min(1.0, _DECAY / len(truth))
     order = np.concatenate([rng.permutation(len(truth)) for _ in range(steps * size // len(truth) + 1)])
     for step, batch in enumerate(order[: steps * size].reshape(steps, size), 1):
         if step % 100 == 0:
             announce("Training the network", step / steps)
         rate = _RATE * min(1, step / _WARM_UP) * (1 - (step - 1) / steps)
-        for name, slope in gradients(weights, inputs[batch], guess[batch], truth[batch]).items():
+        for name, slope in gradients(weights, inputs.take(batch, axis=0), guess[batch], truth[batch]).items():
             mean, square = moments[name]
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
             move = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
             weights[name] -= rate * (move + decay * weights[name])
-    inner = weights["inner"] / spread
-    return {"inner": inner, "bias": weights["bias"] - inner @ centre, "outer": weights["outer"]}
+    return weights

@@ -77,8 +77,9 @@ class RankingNetwork(Method):
         def fill(number: int) -> None:
             precedents, start, stop, places = lessons[number]
             horizon, asked = precedents.horizon(start), precedents.trail[start : stop + 1]
+            offset = ends[number] - len(places)
             for first, last in blocks(len(places), _EXAMPLES_A_PERIOD):
-                rows = ends[number] - len(places) + np.arange(first, last)
+                rows = slice(offset + first, offset + last)
                 pages, inputs[rows], guess[rows] = precedents.evidence(horizon, asked, places[first:last])
                 truth[rows] = _outcomes(pages, asked[places[first:last] + 1])
 

@@ -33,6 +33,8 @@ COLUMNS = 16
 PROPOSING = np.array([*COUNTS[:, 4] / 100, 0.02, 0.04, 0.5, 0.05, 0.5, 0.05, 0.2], np.float32)
 PRIOR = np.array([1] * len(COUNTS) + [0.002] * (COLUMNS - len(COUNTS)), np.float32)
 """Added to each column's total, so that a few votes are not taken for certainty."""
+FLOOR = np.array([0.002] * len(COUNTS) + [0.005] * (COLUMNS - len(COUNTS)), np.float32)
+"""Added to each share before its logarithm is taken."""
 
 LONGEST_HISTORY = 100
 ANCHORS, LOOK_BACK, LOOK_AHEAD = 8, 5, 9

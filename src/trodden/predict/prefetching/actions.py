@@ -14,28 +14,30 @@ from trodden.visits.distinct import map_some
 # These count anywhere in a URL, even inside a word. Where one has a space, that may be any separator or none.
 _STEMS = {
     "signing in or out": """
-        log out, log off, log me out, log in, log on, logged out, sign out, sign off, sign in, signed out, sign up, sign on,
-        end session, kill session, session end, disconnect, deauth, unauth, oauth, openid, authori, authentic, impersonat,
-        abmeld, ausloggen, anmeld, einloggen, deconne, connexion, cerrar sesion, iniciar sesion, desconect, desconex,
-        deslog, terminar sessao, encerrar sessao, disconnett, uitlog, afmeld, aanmeld, inlog, logga ut, utlog, logg ut,
-        log ud, log af, kirjaudu, wylog, zalog, odhlas, prihlas, odjav, kijelentkez, deconect, cikis, oturumu kapat,
-        vyhod, vykhod, vyjti, dang xuat, logi valja, atsijung, выход, выити, вихід, виити, изход, αποσυνδεση, خروج,
-        התנתק, ログアウト, サインアウト, 退出, 注销, 登出, 로그아웃, ออกจากระบบ""",
+        log out, log off, log me out, log in, log on, logged out, sign out, sign off, sign in, signed out, sign up,
+        sign on, end session, kill session, session end, disconnect, deauth, unauth, oauth, openid, authori,
+        authentic, impersonat, abmeld, ausloggen, anmeld, einloggen, deconne, connexion, cerrar sesion,
+        iniciar sesion, desconect, desconex, deslog, terminar sessao, encerrar sessao, disconnett, uitlog, afmeld,
+        aanmeld, inlog, logga ut, utlog, logg ut, log ud, log af, kirjaudu, wylog, zalog, odhlas, prihlas, odjav,
+        kijelentkez, deconect, cikis, oturumu kapat, vyhod, vykhod, vyjti, dang xuat, logi valja, atsijung, выход,
+        выити, вихід, виити, изход, αποσυνδεση, خروج, התנתק, ログアウト, サインアウト, 退出, 注销, 登出, 로그아웃,
+        ออกจากระบบ""",
     "buying": """
-        add to, add item, add product, add cart, cart add, view cart, my cart, 2cart,
-        check out, basket, to cart, shopping cart, shopping bag, wish list, purchas, payment, pay pal, buy now, coupon,
-        voucher, redeem, refund, reorder, place order, order received, thank you, warenkorb, bestell, merkzettel, bezahl,
-        panier, paiement, acheter, carrito, comprar, finalizar, carrinho, carrello, acquist, winkelwagen, winkelmand,
-        afreken, varukorg, handlekurv, indkobskurv, ostoskori, koszyk, kosik, kosar, sepet, korzin, keranjang, gio hang,
+        add to, add item, add product, add cart, cart add, view cart, my cart, 2cart, check out, basket, to cart,
+        shopping cart, shopping bag, wish list, purchas, payment, pay pal, buy now, coupon, voucher, redeem, refund,
+        reorder, place order, order received, thank you, warenkorb, bestell, merkzettel, bezahl, panier, paiement,
+        acheter, carrito, comprar, finalizar, carrinho, carrello, acquist, winkelwagen, winkelmand, afreken,
+        varukorg, handlekurv, indkobskurv, ostoskori, koszyk, kosik, kosar, sepet, korzin, keranjang, gio hang,
         корзин, кошик, カート, 购物车, 購物車, 结算, 장바구니""",
     "changing or deleting": """
         delet, remove, destroy, subscri, opt out, opt in, activat, disable, enable, cancel, revoke, confirm, verify,
-        password, passwd, approve, dismiss, toggle, unfollow, unlike, unlink, upvote, downvote, unpublish, uninstall,
-        mark read, mark as, mark all, clear cache, shutdown, reboot, restart, rollback, loschen, loeschen, entfern,
-        hinzufug, hinzufueg, abbestell, kundig, kuendig, stornier, bestatig, bestaetig, supprim, effacer, ajouter, annul,
-        desinscri, desabonn, elimin, borrar, agregar, anadir, darse de baja, excluir, apagar, adicionar, descadastr,
-        rimuovi, aggiungi, disiscri, verwijder, toevoeg, uitschrijv, opzeg, radera, ta bort, avregistrer, smazat, udalit,
-        удал, отпис, видал, حذف, 削除, 退会, 解除, 删除, 刪除, 取消, 삭제, 탈퇴""",
+        password, passwd, approve, dismiss, toggle, unfollow, unlike, unlink, upvote, downvote, unpublish,
+        uninstall, mark read, mark as, mark all, clear cache, shutdown, reboot, restart, rollback, loschen,
+        loeschen, entfern, hinzufug, hinzufueg, abbestell, kundig, kuendig, stornier, bestatig, bestaetig, supprim,
+        effacer, ajouter, annul, desinscri, desabonn, elimin, borrar, agregar, anadir, darse de baja, excluir,
+        apagar, adicionar, descadastr, rimuovi, aggiungi, disiscri, verwijder, toevoeg, uitschrijv, opzeg, radera,
+        ta bort, avregistrer, smazat, udalit, удал, отпис, видал, حذف, 削除, 退会, 解除, 删除, 刪除, 取消, 삭제,
+        탈퇴""",
     "administration": "admin, backend, back office, cpanel, control panel, moderat, phpinfo, verwaltung, админ, 管理",
     "codes and counters": """
         token, nonce, csrf, xsrf, sesskey, magic link, one time, callback, webhook, redirect, download, resend,
@@ -64,7 +66,7 @@ _SHORT_SEGMENT = 3
 
 def _folded(text: str) -> str:
     """Without escapes, even double ones, or accents."""
-    letters = unicodedata.normalize("NFKD", unquote(unquote(text))).replace("ı", "i").replace("ø", "o")
+    letters = unicodedata.normalize("NFKD", unquote(unquote(text))).translate(str.maketrans("ıøđł", "iodl"))
     return "".join(each for each in letters if not unicodedata.combining(each))
 
 

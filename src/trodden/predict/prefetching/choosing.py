@@ -63,7 +63,7 @@ def affordable(links: pl.DataFrame, allowed: float) -> pl.DataFrame:
 def fit_budget(
     links: pl.DataFrame, earlier: pl.DataFrame, later: pl.DataFrame, budget: Amount
 ) -> tuple[pl.DataFrame, float]:
-    """Rules from the earlier steps that keep to the budget on the later ones too, and the share of it that they spend."""
+    """Rules from the earlier steps that keep to the budget on the later ones too, and the share of it spent."""
     allowed, allowed_later, share = bytes_allowed(budget, earlier), bytes_allowed(budget, later), 1.0
     while (wasted := wasted_bytes(later, rules := affordable(links, share * allowed))) > allowed_later:
         spent = float(rules["waste"].sum()) / allowed

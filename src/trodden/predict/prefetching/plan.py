@@ -34,9 +34,9 @@ MOST_PER_PAGE = 10
 class Prefetch:
     """What to prefetch, and what that did for the last fifth of the sessions when chosen from the rest.
 
-    `rules` has `page` and `page_url`, the `url` that it prefetches, and that one's `probability`, `clicks`, `people` and
-    `bytes`. `left_out` has each `url` that must not be prefetched, with its `reason` and `views`. `warm` lists URLs for
-    an empty cache, busiest first, and `cache` compares that with plain LRU.
+    `rules` has `page` and `page_url`, the `url` that it prefetches, and that one's `probability`, `clicks`, `people`
+    and `bytes`. `left_out` has each `url` that must not be prefetched, with its `views` and `reason`. `warm` lists URLs
+    for an empty cache, busiest first, and `cache` compares that with plain LRU.
     """
 
     rules: pl.DataFrame
@@ -157,14 +157,14 @@ def _notes(sessions: Sessions, rules: pl.DataFrame, has_sizes: bool) -> list[str
         notes.append(f"The log holds several sites, and these rules are for {site}. Choose another with --site.")
     if sessions.account.dropped.get("speculative", 0) > sessions.views.height / 20:
         notes.append(
-            "This site prefetches already. A click on a prefetched page reaches no log, so its link looks less used than"
-            " it is, unless the script's tag has the attribute data-log-views."
+            "This site prefetches already. A click on a prefetched page reaches no log, so its link looks less used"
+            " than it is, unless the script's tag has the attribute data-log-views."
         )
     if not has_sizes:
         notes.append("The input has no sizes, so all pages count as equally large.")
     if rules.is_empty():
         notes.append(
-            f"Nothing is worth prefetching: a link needs {LEAST_PEOPLE} people and {LEAST_PROBABILITY:.0%} of its page's"
-            " views, a URL that is safe to fetch, and room in the budget."
+            f"Nothing is worth prefetching: a link needs {LEAST_PEOPLE} people and {LEAST_PROBABILITY:.0%} of its"
+            " page's views, a URL that is safe to fetch, and room in the budget."
         )
     return notes

@@ -48,7 +48,7 @@ def requests_of(sessions: Sessions) -> pl.DataFrame:
 def judge_urls(
     sessions: Sessions, never: Sequence[str] = (), allow: Sequence[str] = (), largest: float = LARGEST_BYTES
 ) -> pl.DataFrame:
-    """A row for each `served` URL: its `url` on the site, `page`, `views`, `people`, `bytes` and why it is `refused`."""
+    """For each `served` URL: its `url` on the site, `page`, `views`, `people`, `bytes` and why it is `refused`."""
     size, page, url = pl.col("bytes"), pl.col("page"), pl.col("url")
     table = (
         requests_of(sessions)
