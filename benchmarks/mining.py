@@ -4,7 +4,10 @@ Each side starts from its own input form, already in memory, and ends with its o
 """
 
 import math
+import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from multiprocessing import get_context
@@ -123,17 +126,20 @@ def _beside_slow(row: Row, peer: Peer, name: str, support: float) -> Row:
     child = context.Process(target=_time_peer, args=(peer, name, support, theirs))
     child.start()
     theirs.close()
-    ours.recv()
-    cost = ours.recv() if ours.poll(PATIENCE) else None
-    child.kill()
     child.join()
+    if child.exitcode not in (0, -signal.SIGKILL):
+        raise ChildProcessError(f"{peer.__name__} failed on {name}")
+    cost = ours.recv() if child.exitcode == 0 else None
     label = peer.__name__.split("_")[1]
     return row._replace(peer=label if cost else f"{label}, stopped unfinished", peer_cost=cost or Cost(PATIENCE))
 
 
 def _time_peer(peer: Peer, name: str, support: float, pipe) -> None:
     work = peer(real_lists(name), support)
-    pipe.send("ready")
+    os.setpgrp()  # seq2pat mines in a process of its own, which must end too
+    timer = threading.Timer(PATIENCE, os.killpg, (os.getpid(), signal.SIGKILL))
+    timer.daemon = True
+    timer.start()
     pipe.send(call(work, runs=1))
 
 
