@@ -11,7 +11,7 @@ import polars as pl
 from trodden.errors import TooLittleDataError
 from trodden.progress import announce
 from trodden.segments.estimator import Segments
-from trodden.segments.features import draw, has_one_page
+from trodden.segments.features import Array, draw, has_one_page
 from trodden.segments.holdout import MIN_SESSIONS, Holdout, bits_a_page, folds
 from trodden.segments.methods import METHODS
 from trodden.segments.options import check_choice
@@ -74,12 +74,16 @@ def measures_experiment(sessions: Sessions, random_state: int | None = 0, runs: 
         for k, seed in product(_PAPERS_COUNTS, rng.integers(2**31, size=runs).tolist()):
             announce(f"Trying {measure}", done / len(WEIGHTED))
             model = Segments(k, "kmedoids", seed, measure=measure, algorithm="alternate")
-            indices = validity(squared, model.fit_predict(sample))._asdict()
-            rows.append({"measure": measure, "k": k} | _held_out(model, halves, sample) | indices)
-    return pl.DataFrame(rows, schema_overrides=_FLOATS).group_by("measure", "k", maintain_order=True).median()
+            found = validity(squared, model.fit_predict(sample))._asdict()
+            rows.append({"measure": measure, "k": k} | _held_out(model, halves, sample) | found)
+    # An index that divides by zero is infinite, and counts as that in a median.
+    indices = pl.col(Validity._fields)
+    each_run = pl.DataFrame(rows, schema_overrides=_FLOATS).with_columns(indices.fill_null(np.inf))
+    medians = each_run.group_by("measure", "k", maintain_order=True).median()
+    return medians.with_columns(pl.when(indices.is_finite()).then(indices))
 
 
-def _sample(sessions: Sessions, among: Any, having: str, rng: np.random.Generator) -> Sessions:
+def _sample(sessions: Sessions, among: Array, having: str, rng: np.random.Generator) -> Sessions:
     if among.sum() < MIN_SESSIONS:
         raise TooLittleDataError(
             f"A comparison takes {MIN_SESSIONS} sessions of {having}, and there are {among.sum()}. Give a longer log."

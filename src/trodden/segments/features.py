@@ -54,6 +54,11 @@ def touching(sessions: Sessions, columns: Array, width: int) -> sparse.csr_array
     return rows
 
 
+def rarities(rows: sparse.csr_array) -> Array:
+    """The inverse document frequency of each column."""
+    return np.log((1 + rows.shape[0]) / rows.sum(0, dtype=float))
+
+
 def unit_rows(rows: sparse.csr_array, order: int = 2) -> sparse.csr_array:
     """Scale each row to a length of one, in the given norm."""
     lengths = np.maximum(rows.power(order).sum(1) ** (1 / order), 1e-12)

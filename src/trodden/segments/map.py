@@ -1,14 +1,14 @@
 """A flat map of sessions, on which similar ones lie together.
 
-This is t-SNE (van der Maaten and Hinton, 2008) on IASS neighbours. scikit-learn's takes longer to import than this
-takes to run, and the report draws a map every time.
+This is t-SNE (van der Maaten and Hinton, 2008) on neighbours by pages and folders. scikit-learn's takes longer to
+import than this takes to run, and the report draws a map every time.
 """
 
 import numpy as np
 
 from trodden.kernels import kernel
-from trodden.segments.features import Array
-from trodden.similarity import Vectors, between
+from trodden.segments.features import Array, Features, rarities, unit_rows
+from trodden.similarity import Vectors
 from trodden.visits import Sessions
 
 _NEIGHBOURS = 15
@@ -17,22 +17,24 @@ _STAGES = ((8.0, 0.5, 50), (1.5, 0.8, 90))  # the pull's exaggeration, the momen
 
 def flat_map(sessions: Sessions, seed: int) -> Array:
     """An x and a y from 0 to 1 for each session. Identical sessions form a small cloud."""
-    rng, vectors = np.random.default_rng(seed), Vectors.of(sessions)
+    rng, vectors = np.random.default_rng(seed), Vectors.of(sessions, "cosine")
     first, kinds, counts = vectors.distinct()
-    points = _lay_out(between(vectors[first]), rng)[kinds]
+    rows = Features.of(sessions).rows(sessions)
+    rows = unit_rows(rows[first].multiply(rarities(rows)).tocsr()).astype(np.float32)
+    points = _lay_out((rows @ rows.T).toarray(), rng)[kinds]
     spread = 0.003 * np.sqrt(counts[kinds] - 1)[:, None] * max(np.ptp(points), 1e-3)
     points = points + spread * rng.normal(size=points.shape)
     return (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-12)
 
 
-def _lay_out(distances: Array, rng: np.random.Generator) -> Array:
-    count = len(distances)
+def _lay_out(cosines: Array, rng: np.random.Generator) -> Array:
+    count = len(cosines)
     points = rng.normal(0, 0.01, (2, count)).astype(np.float32)
     if (neighbours := min(_NEIGHBOURS, count // 3)) == 0:
         return points.T
-    np.fill_diagonal(distances, np.inf)
-    near = np.ascontiguousarray(np.argpartition(distances, neighbours, axis=1)[:, :neighbours])
-    closeness = 1.001 - np.sqrt(np.take_along_axis(distances, near, 1))
+    np.fill_diagonal(cosines, -1)
+    near = np.ascontiguousarray(np.argpartition(-cosines, neighbours, axis=1)[:, :neighbours])
+    closeness = np.take_along_axis(cosines, near, 1) + np.float32(0.001)
     pulls = closeness**2 / (closeness**2).sum(1, keepdims=True) / 2
     speed = np.zeros_like(points)
     for exaggeration, momentum, steps in _STAGES:

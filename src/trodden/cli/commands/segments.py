@@ -115,7 +115,7 @@ def _show_segment(row: dict[str, Any]) -> None:
     size = f"{row['share']:.1%} of visits ({row['visits']:,}, by {row['people']:,} people)"
     show(f"\n{row['segment']}. {row['name']}: {size}", style="bold")
     pages = list(zip(row["pages"], row["lifts"], strict=True))[:_PAGES_SHOWN]
-    timing = "" if row["stay"] is None else f" in {row['duration']:,.0f} s, {row['stay']:,.0f} s on a page"
+    timing = "" if row["stay"] is None else f" in {row['duration']:,.0f} s, with {row['stay']:,.0f} s between clicks"
     lines = {
         "Sees": f"\n{'':11}".join(f"{page}{_how_often(lift)}" for page, lift in pages),
         "Enters": ", ".join(row["entries"][:2]),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from trodden.segments.features import Array, Features, in_parts, unit_rows
+from trodden.segments.features import Array, Features, in_parts, rarities, unit_rows
 from trodden.visits import Sessions
 
 _DIMENSIONS = 10
@@ -22,10 +22,10 @@ class Embedding:
     def of(cls, sessions: Sessions, seed: int) -> "Embedding":
         features = Features.of(sessions)
         rows = features.rows(sessions)
-        rarities = np.log((1 + len(sessions)) / rows.sum(0, dtype=float))
-        weighted = unit_rows(rows.multiply(rarities).tocsr())
+        weights = rarities(rows)
+        weighted = unit_rows(rows.multiply(weights).tocsr())
         _, strengths, axes = randomized_svd(weighted, min(_DIMENSIONS, *rows.shape), random_state=seed)
-        return cls(features, (axes[strengths > 1e-6 * strengths[0]] * rarities).T.astype(np.float32, order="C"))
+        return cls(features, (axes[strengths > 1e-6 * strengths[0]] * weights).T.astype(np.float32, order="C"))
 
     def leading(self, dimensions: int) -> "Embedding":
         return Embedding(self.features, np.ascontiguousarray(self.projection[:, :dimensions]))

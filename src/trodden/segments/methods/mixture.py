@@ -21,7 +21,7 @@ _FOLDER_WEIGHT = 0.7
 _SHARPNESS = 1.5  # pages of one session are not independent: n of them count as this times √n
 _SPARE_COMPONENTS = 14
 _SEARCH_SESSIONS = 4500
-_SEARCHES = 3
+_FOLDS, _RESTARTS, _RESTARTED_COMPONENTS = 3, 8, 200
 _MERGE_FEATURES = 600
 _FIRST_SWEEPS, _SWEEPS_A_MERGE, _LAST_SWEEPS = 12, 3, 12
 
@@ -42,14 +42,14 @@ class Mixture(SoftPlacer):
 def fit(sessions: Sessions, settings: Settings) -> Fit:
     """`sessions` come in random order, so the first of them are a sample."""
     searched, curve = sessions[:_SEARCH_SESSIONS], None
-    seeds = settings.rng.spawn(_SEARCHES)
     if settings.n_clusters is None:
-        holdouts = folds(searched, _SEARCHES, settings.rng)
-        paths = in_threads(lambda task: _judge_path(*task), zip(holdouts, seeds, strict=True))
+        holdouts = folds(searched, _FOLDS, settings.rng)
+        paths = in_threads(lambda task: _judge_path(*task), zip(holdouts, settings.rng.spawn(_FOLDS), strict=True))
         k, curve = choose_k(holdouts, [scores for _, scores in paths])
         starts = [models[k] for models, _ in paths]
     else:
         k, sample = settings.n_clusters, _Sample(searched)
+        seeds = settings.rng.spawn(min(_RESTARTS, 1 + _RESTARTED_COMPONENTS // k))
         starts = in_threads(lambda rng: _search(sample, k, rng), seeds)
     whole = _Sample(sessions)
     first = _Sample(searched) if len(searched) < len(sessions) else whole
