@@ -58,6 +58,11 @@ def test_kmedoids_takes_any_measure(measure, three_kinds):
     assert Segments(3, "kmedoids", measure=measure).fit_predict(sessions).tolist() == kinds.tolist()
 
 
+def test_alignment_tells_order_apart():
+    sessions = Sessions.from_lists([["/a", "/b"], ["/a", "/b"], ["/b", "/a"]])
+    assert Segments(2, "kmedoids", measure="alignment").fit_predict(sessions).tolist() == [0, 0, 1]
+
+
 def test_dbscan_is_scikit_learns_with_noise_last(simulation):
     sessions = simulation.sessions[:300]
     model = Segments(method="dbscan", measure="jaccard", radius=0.3, min_samples=4).fit(sessions)

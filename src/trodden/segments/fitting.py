@@ -31,10 +31,11 @@ def run(name: str, items: Sessions, settings: Settings, noun: str) -> tuple[Fit,
     """Fit a method. Also gives the items that are shown apart, and notes in which they are called by `noun`."""
     method, several = METHODS[name], ~has_one_page(items)
     takes_k, wanted = "n_clusters" in method.options, settings.n_clusters
+    measure = settings.measure if "measure" in method.options else "cosine"
     # The mixture learns which pages go together, and an item of one page has nothing to say about that.
-    sets_apart = name == "mixture" and noun != "pages" and _kinds(items, several, settings) >= (wanted or 1)
+    sets_apart = name == "mixture" and noun != "pages" and _kinds(items, several, settings, measure) >= (wanted or 1)
     among = several if sets_apart else np.ones(len(items), bool)
-    kinds, notes = _kinds(items, among, settings), []
+    kinds, notes = _kinds(items, among, settings, measure), []
     if takes_k and wanted is None and name != "gaussian" and several.sum() < MIN_SESSIONS:
         what = "are in two or more sessions" if noun == "pages" else "have two or more pages"
         notes.append(
@@ -74,18 +75,22 @@ def _sample(name: str, items: Sessions, among: Array, settings: Settings) -> Ses
     return draw(items, among, settings.sample_size, settings.rng)
 
 
-def _kinds(items: Sessions, among: Array, settings: Settings) -> int:
-    """The number of different sets of pages, counted only as far as it could matter."""
-    sample = draw(items, among, min(settings.sample_size, 2000), settings.rng)
-    found = len(Vectors.of(sample, "cosine").distinct()[0])
-    if found >= max(settings.n_clusters or 0, _TOO_FEW_KINDS) or len(sample) == among.sum():
-        return found
-    return len(Vectors.of(draw(items, among, settings.sample_size, settings.rng), "cosine").distinct()[0])
+def _kinds(items: Sessions, among: Array, settings: Settings, measure: str) -> int:
+    """The number of items that differ under a measure, counted only as far as it could matter."""
+    for size in min(settings.sample_size, 2000), settings.sample_size:
+        found = _count_distinct(draw(items, among, size, settings.rng), measure)
+        if found >= max(settings.n_clusters or 0, _TOO_FEW_KINDS) or size >= among.sum():
+            break
+    return found
+
+
+def _count_distinct(items: Sessions, measure: str = "cosine") -> int:
+    return len(Vectors.of(items, measure).distinct()[0])
 
 
 def _judge_each_k(method: Method, sample: Sessions, settings: Settings) -> tuple[int, pl.DataFrame]:
     holdouts = folds(sample, 3, settings.rng)[: 1 if len(sample) > _CURVE_SESSIONS // 2 else 3]
-    most = min(MAX_CHOSEN, *(len(Vectors.of(each.train, "cosine").distinct()[0]) for each in holdouts))
+    most = min(MAX_CHOSEN, *(_count_distinct(each.train) for each in holdouts))
     scores: list[dict[int, Score]] = [{} for _ in holdouts]
     for k in range(1, most + 1):
         announce("Choosing the number of segments", k / most)

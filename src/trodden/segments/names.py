@@ -13,7 +13,7 @@ from trodden.similarity import UrlTree
 
 _MAX_LETTERS = 32
 _WELL_COVERED, _WORTH_ADDING = 0.65, 0.15
-_SUFFIX = re.compile(r"\.(s?html?|php|aspx?|jsp|cfm|cgi|pl|txt|pdf)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?<=.)\.(s?html?|php|aspx?|jsp|cfm|cgi|pl|txt|pdf)$", re.IGNORECASE)
 _DATE_FOLDER = re.compile(r"/((?:19|20)\d\d)(?:/(0[1-9]|1[0-2])(?:/[0-3]\d)?)?$")
 _INITIALS = re.compile(r"\b([b-df-hj-np-tv-xz]{2,4}|faq|api)\b")
 _FILLER = frozenset({"index", "default", "main", "page", "pages", "www", "en", "category", "tag"})

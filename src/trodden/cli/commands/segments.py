@@ -115,7 +115,11 @@ def _show_segment(row: dict[str, Any]) -> None:
     size = f"{row['share']:.1%} of visits ({row['visits']:,}, by {row['people']:,} people)"
     show(f"\n{row['segment']}. {row['name']}: {size}", style="bold")
     pages = list(zip(row["pages"], row["lifts"], strict=True))[:_PAGES_SHOWN]
-    timing = "" if row["stay"] is None else f" in {row['duration']:,.0f} s, with {row['stay']:,.0f} s between clicks"
+    timing = (
+        ""
+        if row["stay"] is None or not row["duration"]
+        else f" in {row['duration']:,.0f} s, with {row['stay']:,.0f} s between clicks"
+    )
     lines = {
         "Sees": f"\n{'':11}".join(f"{page}{_how_often(lift)}" for page, lift in pages),
         "Enters": ", ".join(row["entries"][:2]),
@@ -131,7 +135,7 @@ def _show_segment(row: dict[str, Any]) -> None:
 def _how_often(lift: float | None) -> str:
     if lift is None:
         return ""
-    return " (others hardly ever do)" if lift >= 100 else f" ({lift:.2g} times as often as others)"
+    return " (others hardly ever do)" if lift >= 100 else f" ({lift:.{int(lift < 10)}f} times as often as others)"
 
 
 @app.command()

@@ -47,7 +47,7 @@ def fit(sessions: Sessions, settings: Settings) -> Fit:
             medoids, fitted_on = refined.medoids, len(sessions)
     centres = distinct[medoids]
     loss = in_parts(lambda part: between(part, centres).min(1), distinct, 1 << 18) @ counts
-    return Fit(Exemplars(centres.compact(), norms, np.arange(k), np.full(k, np.inf)), fitted_on, {"loss": loss})
+    return Fit(Exemplars(centres.compact(), norms, np.arange(k), np.full(k, np.inf)), fitted_on, {"loss": float(loss)})
 
 
 def alternate(vectors: Vectors, weights: Array, medoids: Array) -> Array:
