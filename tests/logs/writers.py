@@ -1,5 +1,7 @@
 """Simulated requests, written as each server would log them. The templates follow the vendors' own examples."""
 
+# ruff: noqa: E501
+
 import string
 from typing import NamedTuple
 

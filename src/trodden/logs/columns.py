@@ -12,8 +12,8 @@ USUAL_NAMES = {
     "session": "sessionid session visitid visit gasessionid sid caseid",
     "time": "timestamp eventtimestamp eventtime datetime time ts timeutc timestamputc timestampms unixtime epoch"
     " createdat occurredat visitedat viewedat visittime eventdate date when",
-    "page": "pageurl url pagelocation pagepath page path uri requesturi pathname urlpath location href request csuristem"
-    " pagename screen screenname pageid event eventname itemid item action",
+    "page": "pageurl url pagelocation pagepath page path uri requesturi pathname urlpath location href request"
+    " csuristem pagename screen screenname pageid event eventname itemid item action",
     "client": "clientip ip ipaddress remoteaddr remoteip cip client",
     "agent": "useragent httpuseragent csuseragent agent",
     "referrer": "referrer referer pagereferrer httpreferer referrerurl",

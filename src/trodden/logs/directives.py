@@ -72,6 +72,9 @@ APACHE_UNITS = {"s": "request_time", "ms": "milliseconds", "us": "microseconds"}
 APACHE_TIMES = {"sec": "%s", "msec": "%s", "usec": "%s", "msec_frac": "%3f", "usec_frac": "%6f"}
 APACHE_DIRECTIVE = re.compile(r"%[<>]?(?:!?[0-9]{3}(?:,[0-9]{3})*)?[<>]?(?:\{([^}]*)\})?[<>]?(\^[a-zA-Z]{2}|.?)", re.S)
 NGINX_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))", re.ASCII)
+APACHE_LINE = re.compile(r'(?:LogFormat\s+|CustomLog\s+\S+\s+)"(.*)"(?:\s+\S+)?', re.S | re.I)
+QUOTED_FORMAT = re.compile(r'"((?:[^"\\]|\\.)*)"(?:\s+[\w-]+)?', re.S)
+NGINX_LINE = re.compile(r"(?:log_format\s+\S+\s+(?:escape=\w+\s+)?|(?='.*'\s*;?$))(.*?)\s*;?", re.S)
 VARIABLES = {
     "milliseconds": FIELDS["milliseconds"],
     "microseconds": FIELDS["microseconds"],
@@ -84,11 +87,9 @@ VARIABLES = {
 def config_string(given: str) -> str:
     """The format itself, from either it or the whole directive, with the config file's quoting undone."""
     given = given.strip("\r\n ")
-    if found := re.fullmatch(r'(?:LogFormat\s+|CustomLog\s+\S+\s+)"(.*)"(?:\s+\S+)?', given, re.S | re.I):
+    if found := APACHE_LINE.fullmatch(given) or QUOTED_FORMAT.fullmatch(given):
         given = found[1]
-    elif found := re.fullmatch(r'"((?:[^"\\]|\\.)*)"(?:\s+[\w-]+)?', given, re.S):
-        given = found[1]
-    elif found := re.fullmatch(r"(?:log_format\s+\S+\s+(?:escape=\w+\s+)?|(?='.*'\s*;?$))(.*?)\s*;?", given, re.S):
+    elif found := NGINX_LINE.fullmatch(given):
         strings = re.findall(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(\S+)""", found[1], re.S)
         given = "".join(map("".join, strings))
     meanings = {"t": "\t", "\n": "", "n": "", "r": ""}
@@ -168,4 +169,7 @@ def _one_time(layout: str) -> str:
 def _time_field(strftime: str) -> Field:
     if strftime == "%s":
         return FIELDS["epoch"]
-    return Field("time", strftime_pattern(strftime), holds=strftime + ":-/+ ", strftime=strftime)
+    pattern = strftime_pattern(strftime)
+    if not all(re.search(f"%[s{codes}]", strftime) for codes in ("YyFD", "dejFD", "MRT")):
+        raise TroddenError(f"--format has the time '{strftime}', which is not a whole date and time. Use %t.")
+    return Field("time", pattern, holds=strftime + ":-/+ ", strftime=strftime)

@@ -1,5 +1,6 @@
 """Event tables: a user or session, a time and a page on each row."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ import polars as pl
 from trodden.errors import TroddenError
 from trodden.logs.batch import Batch, Job, account_for, request_table, shortened, without
 from trodden.logs.chunks import Chunk
-from trodden.logs.columns import USUAL_NAMES, assign, complaint, lacking, names_events, parse_columns, plain
+from trodden.logs.columns import assign, complaint, lacking, names_events, parse_columns
 from trodden.logs.fields import only
 from trodden.logs.tables import Delimited, find_header, json_rows, parquet_parts
 from trodden.logs.times import Clock, Times, date_orders
@@ -77,7 +78,7 @@ def find_layout(text: pl.Series, chosen: dict[str, str]) -> Delimited | None:
     layout = None if text[0].startswith("{") else find_header(text, lambda names: names_events(names, chosen))
     if layout and chosen and all(map(str.isdigit, chosen.values())):
         roles = assign(layout.names, chosen)
-        if not any(plain(layout.names[place]) in USUAL_NAMES[role].split() for role, place in roles.items()):
+        if re.search("[0-9/]", layout.names[roles.get("time", roles["page"])]):
             return replace(layout, header=layout.header - 1, has_names=False)
     return layout
 
@@ -122,14 +123,10 @@ def jobs(makers: Iterable[PartMaker], name: str, clock: Clock) -> Iterator[Job]:
     for make in makers:
         held.append(make())
         text = _time_text(held[-1].rows)
-        if (
-            order
-            or text is None
-            or not text.head(1000).str.contains(r"^[^0-9]*[0-9]{1,2}[-/. ]+[0-9]{1,2}[-/. ]").any()
-        ):
+        if text is None or not text.head(1000).str.contains(r"^[^0-9]*[0-9]{1,2}[-/. ]+[0-9]{1,2}[-/. ]").any():
             break
         proofs, doubt = date_orders(text)
-        order, doubtful = _proven(proofs), doubtful or doubt
+        order, doubtful = _proven(proofs, order), doubtful or doubt
         if order or len(held) == MOST_PARTS_HELD:
             break
     if doubtful and not order:
@@ -145,13 +142,16 @@ def jobs(makers: Iterable[PartMaker], name: str, clock: Clock) -> Iterator[Job]:
     yield from (partial(reader.make_and_read, make) for make in makers)
 
 
-def _proven(proofs: dict[DateOrder, str]) -> DateOrder | None:
+def _proven(proofs: dict[DateOrder, str], given: DateOrder | None) -> DateOrder | None:
     if len(proofs) > 1:
         raise TroddenError(
             f"its dates are ambiguous: {proofs['day-first']} is day first and {proofs['month-first']} is month first."
             " Write them all one way."
         )
-    return next(iter(proofs), None)
+    proven = next(iter(proofs), given)
+    if given and proven and proven != given:
+        raise TroddenError(f"{proofs[proven]} is {proven.replace('-', ' ')}, against --date-order. Leave that out.")
+    return proven
 
 
 def _time_text(rows: pl.DataFrame) -> pl.Series | None:

@@ -12,7 +12,7 @@ Texts = dict[str, pl.Series]
 
 ADDRESS = r"\[?[0-9a-fA-F]*:[0-9a-fA-F:.]+(?:%[0-9A-Za-z]+)?(?:\]:[0-9]+|\])?"
 PEER = rf'(?:[^\x00- ,:"#|\x{{feff}}]+(?::[0-9]*)?|{ADDRESS})'
-HOP = rf"(?:[0-9]+\.[0-9.]+(?::[0-9]+)?|{ADDRESS}|unknown)"
+HOP = rf"(?:[0-9]+(?:\.[0-9]+){{3}}(?::[0-9]+)?|{ADDRESS}|unknown)"
 CLOCK = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 COMMON_TIME = f"[0-9]{{2}}/[A-Za-z]{{3}}/[0-9]{{4}}:{CLOCK}"
@@ -124,6 +124,7 @@ def _request_line(request: pl.Series) -> Texts:
     """`GET /a HTTP/1.1`. Nearly all are a plain GET; the others may lack the protocol or be no request at all."""
     target = request.str.slice(len("GET ")).str.head(-len(" HTTP/1.1"))
     plain = request.str.starts_with("GET ") & request.str.tail(len(" HTTP/1.1")).str.starts_with(" HTTP/")
+    plain &= ~target.str.ends_with(" ")
     rooted = target.str.starts_with("/")
     plain &= rooted if rooted.all() else rooted | target.str.starts_with("http")
     method = _same("GET", request)

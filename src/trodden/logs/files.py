@@ -42,7 +42,7 @@ def is_url(path: str) -> bool:
 def find_files(inputs: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Expand folders, globs and URLs into files, in the order given. Hidden files in a folder are left out."""
     found = []
-    for given in map(os.fspath, inputs):
+    for given in [os.fspath(each) for each in inputs]:
         with _blamed_on(given):
             found += [given] if given == "-" else _remote_files(given) if is_url(given) else _local_files(given)
     return found

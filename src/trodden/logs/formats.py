@@ -18,7 +18,7 @@ VARIABLES = {
     "number": checked(None, "[0-9]+"),
     "text": Field(holds=" "),
     "padding": PADDING,
-    "site": checked("host", rf"[^\x00- ,:\"#|\x{{feff}}]+(?::[0-9]+)?|{ADDRESS}"),
+    "site": checked("host", rf"[^\x00- ,:\"#|/\x{{feff}}]+(?::[0-9]+)?|{ADDRESS}"),
     "chain": checked("forwarded_for", f"{HOP}(?:, ?{HOP})*|-", holds=" ,:."),
     "maybe_forwarded": Field("maybe_forwarded"),
     "traefik_referrer": Field("referrer", "-"),
@@ -58,6 +58,7 @@ FORMATS: tuple[Format, ...] = (
     text("Common", COMMON, UNQUOTED),
     text("Combined after forwarded-for", "$chain " + COMBINED),
     text("Combined after forwarded-for", '"$chain" ' + COMBINED),
+    text("Combined after forwarded-for", COMBINED.replace("$ident", "($chain) $ident")),
     text("vhost Combined", "$site " + COMBINED, NOT_QUOTED_NEXT),
     text("vhost Combined", "$site " + COMBINED + ' "$maybe_forwarded"'),
     text("vhost Common", "$site " + COMMON, UNQUOTED),
@@ -66,8 +67,8 @@ FORMATS: tuple[Format, ...] = (
     text("ELB", BALANCER, UNQUOTED),
     text(
         "S3",
-        '$s3_owner $host [$time_local] $remote_addr $_ $_ $_ $_ "$s3_request" $status $_ $bytes_sent $_ $milliseconds $_'
-        + HEADERS,
+        '$s3_owner $host [$time_local] $remote_addr $_ $_ $_ $_ "$s3_request" $status $_ $bytes_sent $_'
+        " $milliseconds $_" + HEADERS,
     ),
     text(
         "HAProxy",
@@ -168,6 +169,6 @@ def compile_format(given: str) -> TextFormat:
     for need, choices in needs.items():
         if not roles & choices:
             raise TroddenError(
-                f"--format has no {need}. Copy it from the server's config, in single quotes so that the shell keeps it."
+                f"--format has no {need}. Copy it from the server's config, in single quotes for the shell's sake."
             )
     return TextFormat("the given format", tokens)

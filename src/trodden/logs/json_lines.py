@@ -44,7 +44,7 @@ def _cut(text: pl.Series, path: list[str]) -> pl.Series:
         start = text.str.find(f'"{name}":', literal=True)
         if not start.count():
             return text.clear(len(text))
-        text = text.str.slice(start + len(name) + 3)  # type: ignore[arg-type]
+        text = text.str.slice(start + len(name) + 3)
     return _first_value(text if text.str.starts_with('"').all() else text.str.strip_chars_start(" ["))
 
 
@@ -55,7 +55,7 @@ def _first_value(rest: pl.Series) -> pl.Series:
         if not quoted.any():
             return number
     inside = rest.str.slice(1)
-    text = inside.str.head(inside.str.find('"', literal=True))  # type: ignore[arg-type]
+    text = inside.str.head(inside.str.find('"', literal=True))
     return text if quoted.all() else text.zip_with(quoted, number)
 
 

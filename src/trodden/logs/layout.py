@@ -13,7 +13,7 @@ REST = Field("rest", holds=" ")
 """Whatever follows the last field."""
 # Old servers do not escape a quote. One after a space is where half a line meets the next.
 QUOTED = r'(?:[^"\\]|\\.)*'
-QUOTED_LOOSELY = r'(?:[^"\\]|\\.|[^ "\\]"[^ "\\])*'
+QUOTED_LOOSELY = r'(?:[^"\\]|\\.|[^ "\\]"(?:[^ "\\]| HTTP/))*'
 
 
 def patterns(tokens: Sequence[Token]) -> list[str]:
@@ -27,8 +27,10 @@ def patterns(tokens: Sequence[Token]) -> list[str]:
             pattern = token.pattern
         elif isinstance(after, str) and after.startswith('"') and isinstance(before, str) and '"' in before:
             pattern = QUOTED_LOOSELY if token.role == "request" else QUOTED
-        elif not after or not isinstance(after, str):
-            pattern = ".*" if " " in token.holds else "[^ \t?]*" if after and token.role == "path" else "[^ \t]*"
+        elif isinstance(after, Field):
+            pattern = "[^ \t/]*" if after.role in ("target", "path") else "[^ \t?]*"
+        elif not after:
+            pattern = ".*" if " " in token.holds else "[^ \t]*"
         elif after[0] in token.holds or token.role in ("target", "path"):
             pattern = '[^"]*?'
         else:

@@ -26,7 +26,7 @@ def looks_like_lists(sample: pl.Series) -> bool:
     if 0.9 * len(text) <= text.str.contains(PAGES).sum() or 2 * text.str.contains(SPMF).sum() > len(text):
         return True
     if 0.9 * len(text) <= text.str.contains(NUMBERS).sum():
-        return varied or not text.str.contains("[,;]|[0-9]{10}").any()
+        return varied or (len(text) > 1 and not text.str.contains("[,;]|[0-9]{10}").any())
     words = pages.explode()
     return varied and bool(text.str.contains(WORDS).all()) and 3 * words.n_unique() <= 2 * len(words)
 
@@ -49,7 +49,7 @@ def _read(chunk: Chunk, first_line: int, commas: bool, names: dict[str, str]) ->
     lines = chunk.lines()
     text = pl.col("text").str.replace_all(r"\s", " ")
     if commas:
-        text = text.str.replace_all("[,;](/|https?://)", " $1").str.strip_chars_end(",;")
+        text = text.str.replace_all("[,;]+ *(/|https?://)", " $1").str.strip_chars_end(",;")
         text = pl.when(text.str.contains("^ *(?:/|https?://)")).then(text).otherwise(text.str.replace_all("[,;]", " "))
     pages = text.str.split(" ").list.filter(~pl.element().is_in(["", "-1", "-2"]))
     listed = ~pl.col("text").str.contains(COMMENT) & (pl.col("text") != LONG_LINE_MARK.decode())

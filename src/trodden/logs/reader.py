@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 import polars as pl
@@ -23,6 +23,7 @@ from trodden.options import ReadOptions
 
 Digested = TypeVar("Digested")
 MOST_THREADS = 8
+CHUNKS_SEARCHED = 8  # for a log that starts after other programs' lines
 TABLE_NAMES = ("events", "csv", "tsv")
 LIST_NAMES = ("lists", "spmf")
 OTHER_NAMES = {"iis": "iis-w3c", "w3c": "iis-w3c", "clf": "common", "main": "nginx-main", "vhost": "vhost-combined"}
@@ -100,6 +101,11 @@ def _jobs(
         return lists.jobs(chunks, sample)
     if formats is not None and (main := detect(text, formats)):
         return _checked(path, first, AccessLog(main, formats, clock), chunks)
+    held = [first]
+    for chunk in islice(later, CHUNKS_SEARCHED) if formats is not None else ():
+        held.append(chunk)
+        if main := detect(spread(chunk.lines()["text"]), formats or ()):
+            return AccessLog(main, formats or (), clock).jobs(chain(held, later))
     raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen if may_be_table else None)
 
 

@@ -37,8 +37,8 @@ def refuse_archive_or_workbook(path: str, start: bytes) -> None:
 
 
 def _is_binary(chunk: Chunk) -> bool:
-    start = chunk.data[:4096]
-    return len(re.findall(rb"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50
+    start = re.sub(r"[\s\x1b]", " ", chunk.data[:4096].decode(errors="ignore"))
+    return sum(not letter.isprintable() for letter in start) > len(start) / 50
 
 
 def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format], chosen: dict[str, str] | None = None) -> FileError:
@@ -56,9 +56,13 @@ def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format], chosen: dict[s
     if re.match(r"\s*(?:\[\s*\{|\{\s*$|\[\s*$)", sample[0][:100]):
         return FileError(path, "it is one JSON document. Put a record on each line, as jq -c '.[]' does.")
     if chosen is not None and (names := keys_of(sample) or _column_names(lines["text"])):
-        return FileError(path, complaint(names, lacking(assign(names, chosen), chosen) or "usable header"))
+        roles = assign(names, chosen)
+        cause = complaint(names, lacking(roles, chosen) or "usable header")
+        if chosen or roles.keys() & {"page", "user", "session"}:
+            return FileError(path, cause)
+        return NotALogError(path, f"it is not an access log, and {cause}")
     if len(requests := _request_lines(lines)):
-        return FileError(path, "no line is in a known access log format. " + diagnosis(requests, formats))
+        return FileError(path, "none of its lines can be read as an access log. " + diagnosis(requests, formats))
     return NotALogError(
         path, f"it is not an access log, an event table or a list of sessions. {diagnosis(lines, formats)}"
     )
@@ -98,7 +102,7 @@ def diagnosis(lines: pl.DataFrame, formats: Sequence[Format]) -> str:
     ]
     if not stops or line.startswith("{"):
         return shown + advice
-    _, taken, reached, closest, inside = max(stops, key=lambda stop: stop[0])
+    _, taken, reached, closest, inside = max(stops, key=lambda stop: (stop[0], -_unlikeness(stop[3], stop[4])))
     if taken == len(closest.tokens):
         wanted = "the end of the line" if inside[reached:].strip() else "a real date"
     else:
@@ -106,7 +110,14 @@ def diagnosis(lines: pl.DataFrame, formats: Sequence[Format]) -> str:
         wanted = f"the {(token.role or 'next field').split('_')[-1]}" if isinstance(token, Field) else repr(token)
     column = reached + 1 + max(line.find(inside), 0)
     found = repr(shortened(inside[reached : reached + 30])) if inside[reached:] else "nothing"
-    return f"{shown}The closest format, {closest.name}, stops at column {column}: it wants {wanted} and finds {found}. {advice}"
+    stop = f"The closest format, {closest.name}, stops at column {column}: it wants {wanted} and finds {found}."
+    return f"{shown}{stop} {advice}"
+
+
+def _unlikeness(candidate: TextFormat, line: str) -> int:
+    """Of formats that stop at the same place, the closest has as many quotes as the line, and the fewest fields."""
+    quotes = sum(token.count('"') for token in candidate.tokens if isinstance(token, str))
+    return 1000 * abs(quotes - line.count('"')) + len(candidate.tokens)
 
 
 def _stop(candidate: TextFormat, text: pl.Series) -> tuple[int, int, int]:

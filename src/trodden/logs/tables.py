@@ -25,7 +25,10 @@ PARQUET_ROWS = 250_000
 def cells(line: str, separator: str) -> list[str]:
     """One line's cells, or none if its quotes do not close."""
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, strict=True), [])]
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True), [])
+        ]
     except csv.Error:
         return []
 
@@ -106,9 +109,9 @@ def find_header(text: pl.Series, accepts: Callable[[list[str]], bool] | None = N
 
 
 def json_rows(lines: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    """The `line` of each whole object, and its values as text."""
+    """The `line` of each whole object, and its values as text, in columns named by their place."""
     objects = Objects(lines)
-    values = pl.DataFrame({key: without_backslashes(objects.value(key)) for key in keys})
+    values = pl.DataFrame({str(place): without_backslashes(objects.value(key)) for place, key in enumerate(keys)})
     return values.select(filled(pl.all())).with_columns(objects.line)
 
 
@@ -147,7 +150,7 @@ def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
             return _named(table, table.columns)
         lines = Chunk(b"".join(chunk.data for chunk in read_chunks(path, opened)) or b"\n").lines()
     if keys := keys_of(lines["text"]):
-        return _named(json_rows(lines, keys).select(keys), keys)
+        return _named(json_rows(lines, keys), keys)
     layout = find_header(lines["text"])
     if layout is None:
         raise NotALogError(path, "it is empty. Give a table with a header row.", empty=True)

@@ -13,6 +13,7 @@ from trodden.logs.layout import REST, Split, Token, UnsplittableError, patterns
 from trodden.logs.times import Clock
 
 ANY_REST = "[ \t].*"
+PURPOSE = r'(?:^|[ "=])(prefetch(?:;[a-z;-]+)?)(?:[ "]|$)'
 TIMED = r" (?:rt|request_time)[=:]\"?([0-9]+\.[0-9]+)"
 
 
@@ -78,11 +79,14 @@ class TextFormat:
 
     def decoded(self, texts: Texts) -> Texts:
         """The fields once the habits of this format are undone."""
-        if "seconds" not in texts and (texts["rest"] != "").any():
-            texts = texts | {"seconds": _labelled_seconds(texts["rest"])}
-        if "maybe_forwarded" in texts:
-            last = texts["maybe_forwarded"]
-            texts = {"forwarded_for": only(last, last.str.contains(f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"))} | texts
+        texts, rest = dict(texts), texts["rest"]
+        if "seconds" not in texts and (rest != "").any():
+            texts["seconds"] = _labelled_seconds(rest)
+        if (last := texts.get("maybe_forwarded")) is not None:
+            texts["forwarded_for"] = only(last, last.str.contains(f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"))
+        for tail in (rest, last):
+            if tail is not None and "purpose" not in texts and tail.str.contains("prefetch", literal=True).any():
+                texts["purpose"] = tail.str.extract(PURPOSE)
         return texts
 
 

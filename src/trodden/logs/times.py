@@ -95,7 +95,7 @@ class Clock:
     def serial(self, text: pl.Series) -> Times:
         """A spreadsheet's count of days."""
         days = text.str.replace(",", ".").cast(pl.Float64, strict=False) - SPREADSHEET_EPOCH_DAYS
-        seconds = days.set(~days.is_between(0, 100_000), None) * 86_400  # type: ignore[arg-type]
+        seconds = days.set(~days.is_between(0, 100_000), None) * 86_400
         return self.local((seconds.round().cast(pl.Int64, strict=False) * 1_000_000).cast(pl.Datetime("us")))
 
     def spelled(self, text: pl.Series) -> Times:
@@ -146,7 +146,7 @@ class Clock:
         if text.str.contains_any([",", " ", "'", "\xa0", "\u202f"]).any() or text.str.contains(r"\..*\.").any():
             grouped = text.str.contains(r"^[0-9]{1,3}([,. '\x{a0}\x{202f}][0-9]{3}){3,}$")
             text = text.str.replace_all("[^0-9]", "").zip_with(grouped, text.str.replace(",", "."))
-        return self.epoch(text.set(text.str.contains(COMPACT), None))  # type: ignore[arg-type]
+        return self.epoch(text.set(text.str.contains(COMPACT), None))
 
     def local(self, naive: pl.Series) -> Times:
         """Times that name no zone."""
