@@ -126,9 +126,10 @@ def test_mistakes_are_explained(options, message):
         classify(TOY, **options)
 
 
-def test_an_event_tables_own_ids_are_not_taken_for_session_numbers(run):
-    TOY.views.select(pl.col("session") + 1, "page").write_csv("events.csv")
-    pl.DataFrame({"session": range(1, 21), "label": TOY_LABELS[:20]}).write_csv("labels.csv")
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_event_tables_own_ids_are_not_taken_for_session_numbers(run, first):
+    TOY.views.select(pl.col("session") + first, "page").write_csv("events.csv")
+    pl.DataFrame({"session": range(first, first + 20), "label": TOY_LABELS[:20]}).write_csv("labels.csv")
     done = run("classify", "events.csv", "--labels", "labels.csv")
     assert done.returncode == 2
     assert "own session ids" in done.stderr

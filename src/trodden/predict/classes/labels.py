@@ -75,7 +75,7 @@ def _by_number(sessions: Sessions, rows: pl.DataFrame, key: str, name: str) -> p
     number = rows["key"].str.replace_all(r"[,\s]", "").cast(pl.Float64, strict=False)
     if len(strangers := rows["key"].filter(~number.is_in(keys.cast(pl.Float64).implode()).fill_null(False))):
         raise TroddenError(f"{name} names {key} '{strangers[0]}', which this input does not have. {_WHICH_NUMBERS}")
-    if "event table" in sessions.account.formats and not (number == 0).any():
+    if any("event" in each for each in sessions.account.formats):
         raise TroddenError(f"{name} may use the event table's own {key} ids, which are not kept. {_WHICH_NUMBERS}")
     known = _one_label_each(rows.with_columns(key=number.cast(pl.Int32)), key, name)
     return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")["label"]
