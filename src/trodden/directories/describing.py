@@ -9,6 +9,8 @@ from scipy.sparse import csr_array
 
 from trodden.directories.tree import Tree, incidence
 
+NAME_LENGTH = 40
+
 
 def category_shares(sets: csr_array, groups: NDArray[np.int64], count: int) -> NDArray[np.float64]:
     """Groups by categories: the share of each group's sessions that have the category."""
@@ -51,7 +53,7 @@ def name_communities(tree: Tree, shares: NDArray[np.float64], overall: NDArray[n
 
 
 def _joined(tree: Tree, categories: list[int]) -> str:
-    """Such as `Arts/Music + Games`, `Arts: Music + Movies`, or `…/Genres/Jazz` for one that lies deep."""
+    """Such as `Arts/Music + Games`, `Arts: Music + Movies`, or `…/Genres/Jazz` for a long one."""
     paths = [tree.paths[category].split("/") for category in categories]
     alike = takewhile(lambda steps: len(steps) > 1 and len(set(steps)) == 1, zip(*paths, strict=False))
     shared = [steps[0] for steps in alike]
@@ -60,4 +62,5 @@ def _joined(tree: Tree, categories: list[int]) -> str:
 
 
 def _short(steps: list[str]) -> str:
-    return "/".join(steps if len(steps) <= 4 else ["…", *steps[-2:]])
+    whole = "/".join(steps)
+    return whole if len(whole) <= NAME_LENGTH or len(steps) <= 2 else "/".join(["…", *steps[-2:]])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.tree import Tree, incidence, ones, rows_of
+from trodden.directories.tree import Tree, ones, rows_of
 from trodden.directories.worth import worth
 
 MAX_HIDDEN = 6
@@ -78,11 +78,12 @@ class Themes:
 
     @cached_property
     def hidden_weights(self) -> csr_array:
-        """Categories by cases: each case's weight, at its hidden category."""
-        count = len(self.cases.hidden)
-        marks = incidence(self.cases.hidden, np.arange(count), (len(self.tree), count))
-        marks.data = self.cases.weight[marks.indices].astype(np.float32)
-        return marks
+        """`destinations`, by cases. A leaf that was not drawn to be hidden goes with its session's first case."""
+        cases, sought = self.cases, self.destinations.tocoo()
+        numbers = csr_array((np.arange(len(cases.hidden)) + 1, (cases.hidden, cases.session)), sought.shape)
+        own = numbers[sought.row, sought.col] - 1
+        case = np.where(own >= 0, own, np.searchsorted(cases.session, sought.col))
+        return csr_array((sought.data, (sought.row, case)), (len(self.tree), len(cases.hidden)))
 
     @cached_property
     def popularity(self) -> NDArray[np.float32]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from trodden.directories.factors import clustered_plsa, plsa
 from trodden.directories.themes import Themes
 from trodden.kernels import blocks, in_threads
 
+Key = TypeVar("Key")
 Settings = Mapping[str, Any]
 GRIDS: dict[str, list[Settings]] = {
     "ocdm": [{"edge_threshold": edge, "headings": kept} for kept in (False, True) for edge in (0.3, 0.1, 0.03, 0.01)],
@@ -116,7 +117,7 @@ class Attempt:
 
 
 def tune(method: str, trials: list[Trial], goal: Goal) -> Choice:
-    """Try the method's settings two at a time, and stop when more factors no longer help."""
+    """Try the method's settings two at a time, until more factors stop helping. Take the simplest good one."""
     most = max(2, min(goal.max_communities, len(trials[0].earlier) / SESSIONS_PER_FACTOR))
     grid = [each for each in GRIDS[method] if each.get("clusters", 1) * each.get("factors", 1) <= most]
     choices: list[Choice] = []
@@ -125,22 +126,19 @@ def tune(method: str, trials: list[Trial], goal: Goal) -> Choice:
         choices += in_threads(lambda settings: _try(method, settings, trials, goal), grid[start:stop])
         if method != "ocdm" and max(choice.evidence.mean() for choice in choices[start:]) < before + 0.005:
             break
-    return _simplest(choices)
+    close = (choices[place] for place in _unbeaten({place: each.evidence for place, each in enumerate(choices)}))
+    return min(close, key=lambda choice: (choice.communities, -choice.evidence.mean()))
 
 
 def best_method(choices: Mapping[str, Choice]) -> str:
-    """The better of the factor methods, unless OCDM's gains on the tuning sessions are clearly higher."""
-    factored = _simplest([choice for method, choice in choices.items() if method != "ocdm"] or [choices["ocdm"]])
-    if "ocdm" in choices and clearly_beats(choices["ocdm"].gains, factored.gains, by=WORTH_A_CHANGE):
-        return "ocdm"
-    return next(method for method, choice in choices.items() if choice is factored)
+    """The simplest method that none clearly beats on the tuning sessions. OCDM, the least steady, comes last."""
+    close = _unbeaten({method: choice.gains for method, choice in choices.items()})
+    return min(close, key=lambda method: (method == "ocdm", choices[method].communities, -choices[method].gains.mean()))
 
 
-def _simplest(choices: Sequence[Choice]) -> Choice:
-    """Of the choices whose evidence none clearly beats, the one with the fewest communities."""
-    best = max((choice.evidence for choice in choices), key=np.mean)
-    close = [choice for choice in choices if not clearly_beats(best, choice.evidence, by=WORTH_A_CHANGE)]
-    return min(close, key=lambda choice: (choice.communities, -choice.evidence.mean()))
+def _unbeaten(figures: Mapping[Key, NDArray[np.float64]]) -> list[Key]:
+    best = max(figures.values(), key=np.mean)
+    return [key for key, own in figures.items() if not clearly_beats(best, own, by=WORTH_A_CHANGE)]
 
 
 def examine(method: str, choice: Choice, trial: Trial, goal: Goal) -> Outcome:
