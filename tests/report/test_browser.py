@@ -77,6 +77,15 @@ def test_choosing_a_kind_filters_the_rest_and_choosing_it_again_does_not(shop, v
     expect(page.locator("#kind")).to_have_value("all")
 
 
+def test_a_filter_keeps_the_readers_place_and_a_thing_to_do_lifts_it(shop, visit):
+    page = visit(shop[2])
+    page.get_by_role("link", name="Steps to the goal").click()
+    page.select_option("#kind", label="One-page visits")
+    expect(page.locator("#goal").get_by_text("None of these visits reached the goal")).to_be_in_viewport()
+    page.locator(".actions a").first.click()
+    expect(page.locator("#kind")).to_have_value("all")
+
+
 def test_the_explorer_finds_a_page_and_walks_on_from_it(shop, visit):
     truth, report, folder = shop
     page, (first, second) = visit(folder), truth.planted.rule

@@ -32,7 +32,7 @@ def sessions():
     ],
 )
 def test_each_kind_of_object_is_drawn_without_scripts(make, shown, sessions):
-    html = make(sessions)._repr_html_()
+    html = to_html(make(sessions))
     assert shown in html.partition("</style>")[2]
     assert "<script" not in html
 
@@ -45,7 +45,7 @@ def test_a_loaded_model_is_drawn_without_its_map(sessions, tmp_path):
 
 
 def test_page_names_stay_text():
-    assert "&lt;b&gt;" in to_html(trodden.Sessions.from_lists([["/<b>"]]))
+    assert "&lt;b&gt;" in trodden.Sessions.from_lists([["/<b>"]])._repr_html_()
 
 
 def test_other_objects_are_left_to_the_notebook():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from trodden import patterns
 from trodden.errors import TooLittleDataError
@@ -18,7 +19,7 @@ from trodden.report.section import FEWEST_PEOPLE, Action, Findings, Kind, Sectio
 MOST_ACTIONS = 5
 _MOST_FROM_A_SECTION = 3
 _FEW_VISITS = 100
-_THREADS = 2  # each holds a copy of its visits, so more would cost memory on a large log
+_MOST_VIEWS_FOR_TWO_THREADS = 3_000_000  # each section at work holds arrays as long as the views
 
 Results = dict[Section, Findings]
 
@@ -34,6 +35,10 @@ class Report:
     @property
     def kinds(self) -> list[Kind]:
         return [kind for found in self.results.values() for kind in found.kinds]
+
+    @property
+    def remark(self) -> str:
+        return "".join(found.remark for found in self.results.values())
 
     @property
     def actions(self) -> list[Action]:
@@ -88,10 +93,11 @@ def build(study: Study) -> Report:
     _check_options(study)
     if not len(study.sessions):
         return Report(study, {each: attempt(each, study) for each in (sections.HEADLINE, sections.ACCOUNT)}, [])
-    announce("Finding the kinds of visit. The first run also compiles, and takes longer")
-    pool = ThreadPoolExecutor(_THREADS)
+    announce("Finding the kinds of visit")
+    pool = ThreadPoolExecutor(2 if study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS else 1)
     try:
-        with warnings.catch_warnings(action="ignore", category=patterns.NoPatternsWarning):
+        # Both settings are the whole process's, so one section must not change them under another.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=patterns.NoPatternsWarning):
             whole = {section: pool.submit(attempt, section, study) for section in sections.SECTIONS}
             kinds = whole[sections.KINDS].result().kinds
             parts = [pool.submit(_study_kind, study, kind) for kind in kinds if len(kinds) > 1]

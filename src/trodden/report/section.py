@@ -9,7 +9,8 @@ import polars as pl
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from trodden.errors import LimitError, TooLittleDataError, TroddenError
+from trodden.errors import LimitError, TooLittleDataError
+from trodden.report import words
 from trodden.report.drawing.blocks import aside, warning
 from trodden.visits import Sessions
 
@@ -58,6 +59,8 @@ class Findings:
     actions: list[Action] = field(default_factory=list)
     method: str = ""
     kinds: list[Kind] = field(default_factory=list)
+    remark: str = ""
+    """What the first screen says under the kinds."""
     error: Exception | None = None
 
 
@@ -74,10 +77,9 @@ def attempt(section: Section, study: Study) -> Findings:
     """Too little data is a finding. Any other error is a failure, which the page and the run then own up to."""
     try:
         return section.find(study)
+    except (TooLittleDataError, LimitError) as error:
+        return Findings([aside(words.text(error, 600))])
     except Exception as error:
-        # One kind of visit may well lack a goal or a period that the whole log has.
-        if isinstance(error, (TooLittleDataError, LimitError) if study.whole else TroddenError):
-            return Findings([aside(str(error))])
         # The error's own words may quote the log, so they go to the terminal and not into a page that is forwarded.
         notice = warning(f"This section failed ({type(error).__name__}). The others are not affected.")
         return Findings([notice], error=error)

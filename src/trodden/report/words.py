@@ -42,6 +42,11 @@ def people(value: float) -> str:
     return counted(value, "person", "people")
 
 
+def roughly(value: float) -> int:
+    """An estimate, to two figures."""
+    return int(float(f"{value:.2g}"))
+
+
 def number(value: float) -> str:
     return count(value) if abs(value) >= 100 else f"{round(value, 1 if abs(value) >= 1 else 2):g}"
 

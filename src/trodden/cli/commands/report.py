@@ -64,8 +64,10 @@ def demo(
     with working():
         write_folder(log.parent, {log.name: simulate(visits, pages, days, random_state).write_log})
     sessions = Source([str(log)], {}).read()
+    someone_buys = PLANTED.goal.removeprefix("POST ") in sessions.others.filter(kind="post")["page"].to_list()
+    goal = PLANTED.goal if someone_buys else None
     with working():
-        written = write_report(sessions, output, goal=PLANTED.goal, title="A simulated shop", random_state=random_state)
+        written = write_report(sessions, output, goal=goal, title="A simulated shop", random_state=random_state)
     if not as_json:
         show(f"This shop and its visitors are simulated. Their log is {log}\n", style="italic")
     _finish(written, output, as_json, simulated=True, log=str(log))
@@ -105,6 +107,8 @@ def _show_summary(written: "Report") -> None:
         show("\nKinds of visit", style="bold")
     for kind in written.kinds:
         show(f"{words.share(kind.share):>7}  {words.text(kind.name)}")
+    if written.remark:
+        show(f"  {written.remark}", style="dim")
     if written.actions:
         show("\nThings to do", style="bold")
     for number, action in enumerate(written.actions, 1):

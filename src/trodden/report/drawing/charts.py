@@ -63,9 +63,10 @@ def lines(
     write: Callable[[float], str],
     note: str = "",
     chosen: int | None = None,
+    reach: float = 0,
 ) -> Markup:
-    """One line for each series, over evenly spaced `labels`. `chosen` marks one of their slots."""
-    axis = Axis.over([value for values in series.values() for value in values])
+    """One line for each series, over evenly spaced `labels`. `chosen` marks a slot; the axis goes up to `reach`."""
+    axis = Axis.over([reach, *(value for values in series.values() for value in values)])
     slots = [(slot + 0.5) / len(labels) for slot in range(len(labels))]
     points = {
         name: [

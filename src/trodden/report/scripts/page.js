@@ -1,5 +1,6 @@
 // The filter by kind of visit, and the rail's mark for the section in view.
 const filter = document.querySelector("#kind");
+const sections = [...document.querySelectorAll("main > section")];
 const regions = [...document.querySelectorAll(".by-kind")];
 const everyone = regions.map((region) => region.firstElementChild.cloneNode(true));
 
@@ -10,6 +11,7 @@ function bringToLife(roots) {
 }
 
 function showKind(kind) {
+  const reading = sections.findLast((section) => section.getBoundingClientRect().top < innerHeight / 4);
   regions.forEach((region, number) => {
     const view = region.querySelector(`template[data-kind="${kind}"]`)?.content.firstElementChild ?? everyone[number];
     region.firstElementChild.replaceWith(view.cloneNode(true));
@@ -19,6 +21,7 @@ function showKind(kind) {
   document.body.classList.toggle("filtered", kind !== "all");
   for (const name of document.querySelectorAll(".kind-name")) name.textContent = filter.selectedOptions[0].textContent;
   for (const button of document.querySelectorAll("button[data-kind]")) button.ariaPressed = button.dataset.kind === kind;
+  if (reading !== sections[0]) reading?.scrollIntoView();
 }
 
 bringToLife([document]);
@@ -26,6 +29,8 @@ filter?.addEventListener("change", () => showKind(filter.value));
 for (const button of document.querySelectorAll("button[data-kind]")) {
   button.onclick = () => showKind(filter.value === button.dataset.kind ? "all" : button.dataset.kind);
 }
+// Things to do are about all visits, and a filter could hide their evidence.
+for (const link of document.querySelectorAll(".actions a")) link.addEventListener("click", () => filter && showKind("all"));
 
 const inView = new IntersectionObserver(
   (entries) => {
@@ -35,4 +40,4 @@ const inView = new IntersectionObserver(
   },
   { rootMargin: "-25% 0px -74% 0px" },
 );
-for (const section of document.querySelectorAll("main > section")) inView.observe(section);
+for (const section of sections) inView.observe(section);

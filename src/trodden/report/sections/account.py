@@ -29,7 +29,7 @@ def ledger(sessions: Sessions) -> dict[str, int]:
     groups = {name: sum(dropped.get(reason, 0) for reason in reasons) for name, reasons in _SET_ASIDE.items()}
     others = sum(dropped.values()) - sum(groups.values())
     views = sessions.account.lines - sum(dropped.values())
-    return {"people's page views": views, "their images, scripts and other requests": others, **groups}
+    return {"people's page views": views, "their images, reloads and other requests": others, **groups}
 
 
 def find(study: Study) -> Findings:

@@ -75,5 +75,5 @@ def _verdict(row: dict[str, Any]) -> str:
 def _look_into(row: dict[str, Any], period: patterns.Period) -> Action:
     title = f"Find out why {row['what'][0].lower()}{row['what'][1:]} {'rose' if row['difference'] > 0 else 'fell'}"
     evidence = f"{row['after']} in {_span(period)}, against {row['before']} in the period before."
-    people = round(row["people"] * abs(row["difference"]) / (row["first"] + row["second"]))
+    people = words.roughly(row["people"] * abs(row["difference"]) / (row["first"] + row["second"]))
     return Action(title, evidence, people, "changes", estimated=True)

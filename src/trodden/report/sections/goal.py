@@ -5,7 +5,7 @@ from itertools import pairwise
 from markupsafe import Markup
 
 from trodden import patterns
-from trodden.errors import TooLittleDataError
+from trodden.errors import TooLittleDataError, TroddenError
 from trodden.predict.classes import Classification, classify
 from trodden.report import words
 from trodden.report.drawing.blocks import Column, aside, beside, sentence, table
@@ -20,12 +20,14 @@ def find(study: Study) -> Findings:
         funnel = patterns.funnel(study.sessions, study.goal or ())
     except TooLittleDataError:
         return Findings([aside(f"No goal was given, and these visits do not suggest one. {_HOW_TO_ASK}")])
+    except TroddenError:  # the whole log has the goal, but one kind of visit need not
+        return Findings([aside(f"None of these visits reached the goal, {words.name(study.goal)}.")])
     goal = funnel.steps.row(-1, named=True)
     lead = f"{words.people(goal['people'])} reached the goal, {words.name(goal['step'])},"
     blocks = [sentence(f"{lead} by these steps." if funnel.steps.height > 1 else f"{lead} by no common route.")]
     if not study.goal:
         blocks.append(aside(f"This goal is the form that most people post. {_HOW_TO_ASK}"))
-    found = Findings([*blocks, *draw_funnel(funnel)], {"funnel": funnel.steps}, _leak(funnel))
+    found = Findings([*blocks, *draw_funnel(funnel)], {"funnel": funnel.steps}, _leak(funnel, study))
     found.method = "The steps are the pages that most visits to the goal see on the way, in their usual order."
     if study.goal and study.whole:
         try:
@@ -81,7 +83,8 @@ def draw_classes(classes: Classification) -> list[Markup]:
     ]
 
 
-def _leak(funnel: patterns.Funnel) -> list[Action]:
+def _leak(funnel: patterns.Funnel, study: Study) -> list[Action]:
+    """The first step to a guessed goal is often any page with a form on it, whose readers never meant to go on."""
     return [
         Action(
             f"Find out why people stop at {words.name(here['step'])}",
@@ -90,5 +93,5 @@ def _leak(funnel: patterns.Funnel) -> list[Action]:
             "goal",
         )
         for here, there in pairwise(funnel.steps.to_dicts())
-        if here["step"] == funnel.leak
+        if here["step"] == funnel.leak and (study.goal or here["number"] > 1)
     ]

@@ -13,6 +13,7 @@ from trodden.report.section import Findings, Kind, Study
 from trodden.segments import Segments
 
 _ONE_PAGE = "One-page visits"
+_TELLING_BITS = 0.5  # on a smaller axis, noise would look like a rise
 
 
 def find(study: Study) -> Findings:
@@ -25,13 +26,17 @@ def find(study: Study) -> Findings:
     if model.apart_.any():
         apart = patterns.statistics(sessions, model.apart_).filter("segment").row(0, named=True)
         kinds.append(Kind(_ONE_PAGE, apart["people"], apart["visits"], apart["share"], None, model.apart_))
+    remarks = [] if model.n_clusters_ > 1 else ["These visits do not fall into distinct kinds, or are too few to tell."]
+    if model.apart_.mean() > 0.5:
+        landings = model.one_page_visits()["section"]
+        remarks.append(f"One-page visits land most on {words.listed(map(words.name, landings.head(3)))}.")
     labels = pl.DataFrame({"segment": model.labels_, "one_page": model.apart_}).with_row_index("session")
     tables = {"segments": described, "session_segments": labels}
     method = (
         "A mixture of multinomials over the pages and folders of each visit. Their number is chosen by predicting "
         "hidden pages of held-out visits, and the typical visit is the medoid under the IASS measure."
     )
-    return Findings(draw(model), tables, method=method, kinds=kinds)
+    return Findings(draw(model), tables, method=method, kinds=kinds, remark=" ".join(remarks))
 
 
 def draw(model: Segments) -> list[Markup]:
@@ -71,6 +76,8 @@ def _curve(curve: pl.DataFrame) -> Markup:
         curve["k"].cast(pl.String).to_list(),
         {"Bits a page": curve["bits"].to_list()},
         words.number,
-        "How well each number of kinds foretells the pages of other visits, in bits. More kinds gain little.",
+        "How well each number of kinds foretells the pages of other visits, in bits. "
+        "Fewer kinds are preferred, unless more do clearly better and each has people enough.",
         chosen,
+        _TELLING_BITS,
     )

@@ -21,16 +21,20 @@ def find(study: Study) -> Findings:
 
 def draw(model: Directories) -> list[Markup]:
     for_all = model.single_ if model.recommended_ == "single" else model.popular_
-    shared = _menu("One menu for everyone", for_all, "The share of all visits that reach each entry.")
+    shared = _menu("One menu for everyone", for_all, "Shares are of the visits that go beyond the home page.")
     own = [
-        _menu(words.text(name), model.trees_.filter(community=community), f"For {words.share(share)} of visits.")
+        _menu(
+            words.text(name),
+            model.trees_.filter(community=community),
+            f"This audience is {words.share(share)} of such visits.",
+        )
         for community, name, share in model.communities_["community", "name", "share"].head(_MOST_MENUS).rows()
     ]
     if model.recommended_ == model.method_:
         coverage = words.share(model.scores_.filter(method=model.method_)["coverage"][0])
         lead = sentence(
             "People would find things sooner with a short menu for their own audience than with one for all. "
-            f"On later visits, their menus held {coverage} of what they sought."
+            f"Of what later visits sought beyond the home page, their menus held {coverage}."
         )
         others = folded("The other audiences", beside(*own[_OPEN_MENUS:]))
         blocks = [lead, beside(*own[:_OPEN_MENUS]), others, folded("One menu for everyone", shared)]

@@ -36,7 +36,9 @@ def find(study: Study) -> Findings:
     folders = _diagram("The first pages of a visit, by folder", by_folder, root="/ (top-level pages)")
     # Where visits scatter over many pages, nearly all of the picture would be the pooled rest.
     pooled = by_page.select((pl.col("visits") * (pl.col("from") == patterns.ELSEWHERE)).sum() / pl.sum("visits")).item()
-    if pooled > _MOST_POOLED and by_folder["from"].n_unique() > 2:
+    if by_folder["from"].n_unique() < 3:
+        blocks = [pages]
+    elif pooled > _MOST_POOLED:
         blocks = [folders, folded("The same by page", pages)]
     else:
         blocks = [pages, folded("The same by folder", folders)]

@@ -28,8 +28,8 @@ def find(study: Study) -> Findings:
         found.blocks += draw_evaluation(ahead.evaluation)
         found.tables |= {"accuracy": ahead.evaluation.accuracy, "learning_curve": ahead.evaluation.learning_curve}
         found.method = (
-            "Counts propose pages and a small feed-forward network ranks them, beside a first-order Markov chain and "
-            "popularity. Each learns from the first four fifths of the visits and is tested on the rest."
+            "Where there are clicks enough, counts propose pages and a small feed-forward network ranks them. The "
+            "baselines are a first-order Markov chain and popularity. All are tested on the last fifth of the visits."
         )
     found.blocks.append(aside(" ".join(ahead.notes)))
     return found
@@ -75,7 +75,7 @@ def draw_evaluation(evaluation: Evaluation) -> list[Markup]:
     sizes = [words.count(size) for size in series["sessions"][0]]
     note = "Right first guesses, by the number of visits learnt from."
     curve = charts.lines(
-        "More visits, better guesses?", sizes, dict(series["method", "hit_at_1"].rows()), words.share, note
+        "More visits, better guesses?", sizes, dict(series["method", "hit_at_1"].rows()), "{:.0%}".format, note
     )
     return [beside(scores, curve) if len(sizes) > 1 else scores]
 
@@ -84,10 +84,8 @@ def _prefetch(plan: Prefetch, study: Study) -> list[Action]:
     replay = plan.replay
     if replay.covered_share < _WORTH_SHARE or replay.covered < _WORTH_CLICKS:
         return []
-    waste = f", for {words.size(replay.wasted_per_view)} wasted a view" if replay.wasted_per_view else ""
-    evidence = (
-        f"On later visits, {words.share(replay.covered_share)} of clicks would have found their page waiting{waste}."
-    )
+    waste = f", at a cost of {words.size(replay.wasted_per_view)} a view" if replay.wasted_per_view else ""
+    evidence = f"In a replay, {words.share(replay.covered_share)} of clicks found their page waiting{waste}."
     # The replay covers only the last visits, and other actions count people over the whole log.
-    people = round(study.sessions.views["visitor"].n_unique() * replay.people / replay.sessions)
+    people = words.roughly(study.sessions.views["visitor"].n_unique() * replay.people / replay.sessions)
     return [Action("Prefetch the likely next pages", evidence, people, "prediction", estimated=True)]

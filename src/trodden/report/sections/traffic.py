@@ -12,6 +12,7 @@ from trodden.visits import Sessions
 
 _TIME_LABELS = {"hour": "%-d %b %H:00", "day": "%-d %b", "week": "%-d %b %Y", "month": "%b %Y"}
 _LONG_VISIT = 10
+_MOST_COLUMNS = 150
 _ORIGINS = {
     "source": ("Referring sites", "Site", "referrers"),
     "campaign": ("Campaigns", "Campaign", "utm_ tags"),
@@ -31,7 +32,7 @@ def headline(study: Study) -> Findings:
     ]
     blocks = [figures((label, write(value)) for label, value, write in known if value is not None)]
     counts, every = patterns.traffic(study.sessions)
-    if counts.height > 5:
+    if 5 < counts.height <= _MOST_COLUMNS:
         blocks.append(charts.spark(f"visits each {every}", counts["visits"].to_list()))
     return Findings([group("headline", *blocks)])
 
@@ -58,30 +59,32 @@ def find(study: Study) -> Findings:
 
 def _over_time(sessions: Sessions) -> Findings:
     counts, every = patterns.traffic(sessions)
-    counts_shown = counts.with_columns(label=pl.col("time").dt.strftime(_TIME_LABELS[every]))
     zone = words.zone(sessions.account.timezone)
-    chart = charts.columns(
-        f"Visits each {every}", counts_shown["label"].to_list(), counts["visits"].to_list(), f"Times are in {zone}."
-    )
+    shown, note = counts, f"Times are in {zone}."
+    if counts.height > _MOST_COLUMNS:  # one line with a wrong clock can add centuries
+        shown = counts.filter(pl.col("visits") > 0).tail(_MOST_COLUMNS)
+        note += f" Only the last {shown.height} {every}s with visits are shown."
+    labels = shown["time"].dt.strftime(_TIME_LABELS[every]).to_list()
+    chart = charts.columns(f"Visits each {every}", labels, shown["visits"].to_list(), note)
     listing = table(
         f"Traffic each {every}",
-        counts.with_columns(pl.col("time").dt.strftime("%Y-%m-%d %H:%M" if every == "hour" else "%Y-%m-%d")),
+        shown.with_columns(pl.col("time").dt.strftime("%Y-%m-%d %H:%M" if every == "hour" else "%Y-%m-%d")),
         Column("time", every.capitalize(), "text"),
         Column("people", "People"),
         Column("visits", "Visits"),
         Column("views", "Page views"),
-        rows=150,
+        rows=_MOST_COLUMNS,
     )
-    week = Markup() if every == "hour" else _week(patterns.rhythm(sessions))
+    week = Markup() if every == "hour" else _week(patterns.rhythm(sessions), zone)
     lengths = _lengths(patterns.frequencies(sessions))
     return Findings([chart, folded("The same as a table", listing), beside(week, lengths)], {"traffic": counts})
 
 
-def _week(rhythm: pl.DataFrame) -> Markup:
+def _week(rhythm: pl.DataFrame, zone: str) -> Markup:
     days = rhythm.group_by("weekday", maintain_order=True).agg("visits")
     weekday, hour, _ = rhythm.sort("visits", descending=True, maintain_order=True).row(0)
     rows = {name[:3]: visits for name, visits in days.iter_rows()}
-    note = f"The busiest hour is {weekday} from {hour:02}:00."
+    note = f"The busiest hour is {weekday} from {hour:02}:00 ({zone})."
     return charts.heat("When people come", rows, [f"{hour:02}:00" for hour in range(24)], note)
 
 
