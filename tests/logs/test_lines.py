@@ -107,6 +107,14 @@ def test_a_line_cut_anywhere_is_unreadable(parse):
     assert batch.skipped["line"].to_list() == list(range(3, batch.lines, 4))
 
 
+def test_a_last_line_cut_after_its_size_is_unreadable(parse):
+    assert parse(f"{GOOD}\n" * 12 + GOOD.partition(' "-"')[0]).skipped.rows() == [(12, "unreadable")]
+
+
+def test_a_stray_nul_costs_nothing(parse):
+    assert between_good_lines(parse, GOOD.replace("/a", "/\0b")) == ("/b",)
+
+
 def test_half_a_line_does_not_pass_as_the_start_of_the_next(parse):
     other = line(1, "/b", "198.51.100.7").rstrip("\n")
     text = "".join(f"{GOOD}\n" * 3 + f"{GOOD[:end]}{other}\n" for end in range(len("192.0.2.1 - - [1"), len(GOOD)))
@@ -132,6 +140,7 @@ def test_an_impossible_date_is_unreadable(parse, date):
         "2025-03-10T13:00:01.5+01:00 web1 nginx[7]: {}",
         "<190>1 2025-03-10T12:00:01Z web1 nginx 7 - - {}",
         "web_1  | {}",
+        "\x1b[01;31m\x1b[K{}\x1b[m",
         "\x1b[36mweb-1  |\x1b[0m {}",
         "web-1  | 2025-03-10T12:00:01.123456789Z {}",
         "2025-03-10T12:00:01.123456789Z {}",

@@ -31,13 +31,13 @@ class Chunk(NamedTuple):
         text = pl.scan_lines(b"\n" + data if guarded else data).collect(engine="in-memory").to_series()[int(guarded) :]
         if b"\0" in data:
             # A crash leaves NULs between half a line and the next whole one.
-            text = text.str.strip_chars_end("\0").str.replace(r"^.*\x00", "")
+            text = text.str.strip_chars_end("\0").str.replace_all(r"^.*\x00{4}|\x00", "")
         return text.rechunk().to_frame("text").with_row_index("line")
 
 
 def read_chunks(path: str, opened: Opened) -> Iterator[Chunk]:
     """Cut a file at line ends. A line past the limit is replaced by a mark, so that it counts as unreadable."""
-    started, unbroken, old_mac = b"", 0, None
+    ready, started, unbroken, old_mac = b"", b"", 0, None
     for block in _utf8_blocks(opened):
         if old_mac is None:
             old_mac = b"\n" not in block and b"\r" in block
@@ -52,12 +52,17 @@ def read_chunks(path: str, opened: Opened) -> Iterator[Chunk]:
                 continue
             started, block = LONG_LINE_MARK, block[block.index(b"\n") :]
         if end := block.rfind(b"\n") + 1:
-            yield Chunk(b"".join((started, memoryview(block)[:end])) if started else block[:end], opened.done())
+            if ready:
+                yield Chunk(ready, opened.done())
+            ready = b"".join((started, memoryview(block)[:end])) if started else block[:end]
             started = block[end:]
         else:
             started += block
+    # A last line without its end stays with its neighbours, which tell whether it was cut off.
     if started.strip(b"\0"):
-        yield Chunk(started if len(started) <= LONGEST_LINE else LONG_LINE_MARK, opened.done())
+        ready += started if len(started) <= LONGEST_LINE else LONG_LINE_MARK
+    if ready:
+        yield Chunk(ready, opened.done())
 
 
 def _utf8_blocks(opened: Opened) -> Iterator[bytes]:
@@ -80,10 +85,10 @@ def _blocks(opened: Opened) -> Iterator[bytes]:
 
 
 def _without_padding(block: bytes) -> bytes:
-    """Shorten each run of NULs to one."""
+    """Shorten each long run of NULs."""
     if b"\0" not in block:
         return block
-    return b"\0" if block.count(0) == len(block) else re.sub(rb"\0\0+", b"\0", block)
+    return block[:4] if block.count(0) == len(block) else re.sub(rb"\0\0\0\0\0+", bytes(4), block)
 
 
 def spread(text: pl.Series, count: int = 200) -> pl.Series:

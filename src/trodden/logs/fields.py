@@ -11,7 +11,7 @@ Texts = dict[str, pl.Series]
 """A format's fields as they were logged, by role, with `line`."""
 
 ADDRESS = r"\[?[0-9a-fA-F]*:[0-9a-fA-F:.]+(?:%[0-9A-Za-z]+)?(?:\]:[0-9]+|\])?"
-PEER = rf'(?:[^\x00- ,:"#|\x{{feff}}]+(?::[0-9]*)?|{ADDRESS})'
+PEER = rf'(?:[^\x00- ,:"#|()\x{{feff}}]+(?::[0-9]*)?|{ADDRESS})'
 HOP = rf"(?:[0-9]+(?:\.[0-9]+){{3}}(?::[0-9]+)?|{ADDRESS}|unknown)"
 CLOCK = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"

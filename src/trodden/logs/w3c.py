@@ -14,7 +14,7 @@ from trodden.logs.text_format import TextFormat
 from trodden.logs.times import Clock
 
 DIRECTIVE = "#Fields:"
-FIELDS_LINE = re.compile(rb"(?:\0|\xef\xbb\xbf)?#Fields:([^\r\n]*)")
+FIELDS_LINE = re.compile(rb"(?:\0+|\xef\xbb\xbf)?#Fields:([^\r\n]*)")
 # Where two columns have one role, the earlier here is the better.
 ROLES = {
     "date": "date",

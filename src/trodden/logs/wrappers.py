@@ -8,7 +8,7 @@ from trodden.logs.escapes import without_backslashes
 from trodden.logs.fields import CLOCK, DATE, only
 
 STAMP = f"{DATE}T{CLOCK}[.0-9]*(?:Z|[+-][0-9:]{{4,5}})"
-COLOUR = r"(?:\x1b\[[0-9;]*m)"
+COLOUR = r"(?:\x1b\[[0-9;]*[mK])"
 SYSLOG = rf"(?:<[0-9]+>)?(?:[A-Z][a-z]{{2}} +[0-9]{{1,2}} {CLOCK}[.0-9]*|{STAMP}) (?:[^ ]+ )?[^ ]+: +"
 SYSLOG_5424 = r"<[0-9]+>1 (?:[^ ]+ ){5}(?:-|(?:\[[^\]]*\])+) "
 
@@ -28,6 +28,11 @@ class Wrapper:
         return text.str.replace(f"^(?:{self.prefix})", "")
 
 
+class Colours(Wrapper):
+    def unwrap(self, text: pl.Series) -> pl.Series:
+        return text.str.replace_all(COLOUR, "")
+
+
 class DockerJson(Wrapper):
     def unwrap(self, text: pl.Series) -> pl.Series:
         parts = text.str.strip_prefix('{"log":"').str.splitn('\\n","stream":"', 2).struct.unnest()
@@ -37,9 +42,10 @@ class DockerJson(Wrapper):
 
 # Outermost first.
 WRAPPERS = (
+    Colours("terminal colours", f".*{COLOUR}"),
     Wrapper("padding", r"[ \t\x{feff}]+"),
     Wrapper("grep", r"[^ \":]*log[^ \":]*:(?:[0-9]+:)?"),
-    Wrapper("Compose", rf"{COLOUR}*[0-9A-Za-z][0-9A-Za-z_.@-]* +\| ?{COLOUR}* ?|\[pod/[^ ]+\] "),
+    Wrapper("Compose", r"[0-9A-Za-z][0-9A-Za-z_.@-]* +\| *|\[pod/[^ ]+\] "),
     DockerJson("Docker's json-file", r'\{"log":"'),
     Wrapper("syslog", rf"{SYSLOG}|{SYSLOG_5424}|[0-9A-Za-z_.-]+\[[0-9]+\]: +"),
     Wrapper("timestamps", f"{STAMP} (?:std(?:out|err) F )?"),
