@@ -143,7 +143,9 @@ def test_what_only_firefox_fetches_at_once_is_a_prefetch(read_lines):
         return [each for n in range(100) for each in walk(pages, f"{network}.{n}", step=step, **agent)]
 
     firefox, chrome = visits("192.0.2", ["/a", "/next"], 5), {"agent": "Mozilla/5.0 (X11) Chrome/140.0"}
-    assert read_lines(firefox + visits("203.0.113", ["/a"], 5, **chrome)).account.dropped == {"speculative": 100}
+    reload = [line(60, "/a", "192.0.2.0")]
+    found = read_lines(firefox + reload + visits("203.0.113", ["/a"], 5, **chrome))
+    assert found.account.dropped == {"speculative": 100, "reload": 1}
     assert read_lines(firefox + visits("203.0.113", ["/a", "/b"], 5, **chrome)).account.dropped == {}
 
 

@@ -33,12 +33,13 @@ class Source:
     inputs: list[str]
     options: dict[str, Any]
 
-    def read(self) -> "Sessions":
+    def read(self, with_tunnels: bool = False) -> "Sessions":
         """Read the sessions, with progress, and print the warnings that belong above every result."""
         from trodden.store import read
 
         with working():
             sessions = read(*self.inputs, **self.options)
+            sessions = sessions.with_tunnels() if with_tunnels else sessions
         for warning in sessions.account.warnings:
             show_warning(warning)
         for sample in sessions.account.samples:

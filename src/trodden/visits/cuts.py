@@ -20,6 +20,9 @@ def changes(name: str) -> pl.Expr:
     return pl.col(name).ne_missing(pl.col(name).shift()) | (pl.int_range(pl.len()) == 0)
 
 
+IS_RELOAD = ~pl.col("first") & ~changes("page")
+
+
 def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.DataFrame:
     """Sort views by session, mark the `first` of each, and fold reloads.
 
@@ -50,7 +53,7 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
             views = views.with_columns(first=is_new | (_after_gap(GAP_MINUTES * _MINUTE) & pl.col("visit").is_null()))
 
     if not rules.keeps_reloads:
-        views = views.filter(pl.col("first") | changes("page") | (pl.col("origin") == "lists"))
+        views = views.filter(~IS_RELOAD | (pl.col("origin") == "lists"))
     if rules.cut == "count":
         row = pl.int_range(pl.len())
         views = views.with_columns(

@@ -9,7 +9,7 @@ import polars as pl
 from trodden.visits.account import REASONS
 from trodden.visits.behaviour import EVIDENCE_HOLDS, PREFETCH_SECONDS
 from trodden.visits.buckets import Bucket, Period
-from trodden.visits.cuts import cut_sessions
+from trodden.visits.cuts import IS_RELOAD, cut_sessions
 from trodden.visits.decisions import Decisions
 from trodden.visits.filters import chosen_pages
 from trodden.visits.requests import CLEAN_SCHEMA
@@ -88,6 +88,7 @@ class Sieve:
         )
         if self.decisions.firefox_prefetches:
             dropped["speculative"] += views.height - (views := views.filter(~_is_firefox_prefetch())).height
+            dropped["reload"] += views.height - (views := views.filter(~IS_RELOAD)).height
         robots = robots.group_by("name", "rule").agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len"))
         return Sifted(views.drop("firefox"), others, dropped, robots, hours)
 

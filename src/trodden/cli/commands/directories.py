@@ -52,7 +52,7 @@ def directories(
     from trodden.directories import Directories
 
     model = Directories(directory, method, coverage, max_communities, max_size, sample, attribution, random_state)
-    sessions = source.read()
+    sessions = source.read(with_tunnels=True)
     with working():
         model.fit(sessions)
         page = model.write(output) if output else None
