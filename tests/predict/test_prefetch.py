@@ -83,8 +83,7 @@ def test_logged_prefetches_are_no_visits_and_are_remarked_on(read_lines):
     for n in range(1, 31):
         lines += walk(["/", "/a"], f"192.0.2.{n}", 100 * n, tail=' "-"')
         lines += walk(["/b"], f"192.0.2.{n}", 100 * n + 31, tail=' "prefetch"')
-    combined = '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer"'
-    plan = prefetch(read_lines(lines, format=combined + ' "$http_user_agent" "$http_sec_purpose"'))
+    plan = prefetch(read_lines(lines))
     assert plan.rules["url"].to_list() == ["/a"]
     assert "data-log-views" in plan.notes[0]
 

@@ -14,18 +14,15 @@ from trodden.visits import Account
 ACTING = """
     /logout /Logout.aspx /users/sign_out /account/sign-out/ /auth/logoff /Account/LogOff /doLogout.do /log/out /log%6Fut
     /log%256Fut /j_spring_security_logout /connect/endsession /Shibboleth.sso/Logout /session/destroy /exit.php
-    /ｌｏｇｏｕｔ
+    /ｌｏｇｏｕｔ /cache/flush
     /index.php?title=Special:UserLogout /index.php?route=account/logout /?page=logout /ucp.php?mode=logout /logout2
     /abmelden /d%C3%A9connexion /cerrar-sesi%C3%B3n /sair /esci /uitloggen /logga-ut /wyloguj /odhlásit /çıkış /выход
     /выйти /ログアウト /退出登录 /로그아웃 /تسجيل-الخروج /đăng-xuất /kirjaudu-ulos /log-ud /αποσύνδεση
     /cart /cart/add/12 /AddToCart.aspx?id=3 /add2cart /shop/add-to-basket/9 /checkout/onepage /warenkorb /panier /koszyk
     /?add-to-cart=12 /wishlist/index/add /buy/12 /order/place /thank-you /корзина /indkøbskurv
-    /giỏ-hàng
-    /posts/3/delete /deleteUser.php?id=3 /item/remove /löschen/3 /loeschen /supprimer/3 /eliminar
-    /usuń/3 /删除
-    /newsletter/unsubscribe /please-unsubscribe-me-from-everything /posts/3/like /vote.php?id=2 /poll/vote-up /follow/ann
-    /notifications/mark-all-read /admin /backoffice/users /wp-admin/post.php /user/3/ban /cache/flush
-    /node/3/edit
+    /giỏ-hàng /posts/3/delete /deleteUser.php?id=3 /item/remove /löschen/3 /loeschen /supprimer/3 /eliminar /usuń/3
+    /删除 /newsletter/unsubscribe /please-unsubscribe-me-from-everything /posts/3/like /vote.php?id=2 /poll/vote-up
+    /follow/ann /notifications/mark-all-read /admin /backoffice/users /wp-admin/post.php /user/3/ban /node/3/edit
     /page?action=purge /doku.php?do=anything /index.php?task=item.publish /x?cmd=1 /x?op=7 /x?_wpnonce=1 /x?sesskey=1
     /set-language/de /lang/de /switchLocale /?lang=de /currency/eur /otp/send /resend-code /verify-email /password/reset
     /out/12 /go/partner /redirect.php?id=4 /click.php?id=3 /download/3 /export.php /login /oauth/authorize
@@ -111,6 +108,11 @@ def test_downloads_and_forms_are_not_prefetched_but_what_follows_them_is(target,
     assert plan.left_out.select("url", "reason").rows() == [(target, reason)]
     assert plan.rules["url"].to_list() == ["/end"]
     assert target not in plan.warm
+
+
+def test_a_post_from_before_the_window_still_counts():
+    posts = pl.DataFrame({"session": [0], "kind": ["post"], "page": ["/contact"]})
+    assert plan_for("/contact", others=posts, window=30).rules["url"].to_list() == ["/end"]
 
 
 def test_never_rules_out_and_allow_rules_in():

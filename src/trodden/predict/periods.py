@@ -20,7 +20,11 @@ def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIE
     if not len(sessions):
         raise TooLittleDataError("There are no sessions to learn from.")
     first = max(_first_within(sessions, window), int(sessions.offsets.searchsorted(sessions.offsets[-1] - most_views)))
-    return sessions[min(first, len(sessions) - 1) :] if first else sessions
+    if not first:
+        return sessions
+    # A form post stays evidence that its URL acts, however old it is.
+    others = sessions.others.with_columns(session=None)
+    return Sessions(sessions[min(first, len(sessions) - 1) :].views, others, sessions.account)
 
 
 def _first_within(sessions: Sessions, window: Window) -> int:

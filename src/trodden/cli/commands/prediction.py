@@ -124,6 +124,6 @@ def serve(
         if as_json:
             show_json({"url": url})
         else:
-            show(f"Listening on {url}. Try {url}/next?page=/ and stop with Ctrl+C.")
+            show(f"Listening until Ctrl+C. Try: {url}/next?page=/")
         sys.stdout.flush()
         service.serve(application, listener)

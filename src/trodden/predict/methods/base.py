@@ -30,6 +30,11 @@ class Effort(NamedTuple):
     hidden_units: int = 20
     max_examples: int = 32_000
 
+    @property
+    def networks(self) -> int:
+        """How many networks are averaged. A small budget of examples asks for speed, so it gets one."""
+        return min(max(self.max_examples // 8_000, 1), 4)
+
 
 class Method(ABC):
     """Counts are rebuilt from the trail, so the trail and `weights` are all that a saved model holds."""

@@ -22,6 +22,8 @@ _SCRAMBLE = np.int64(0x5851F42D4C957F2D)
 _TOLD_TOTALS = [0, 1, 2, 5, AFTER_LAST, AFTER_OTHERS]
 _TRAITS = 6
 _TRAIT_VIEWS = 1_000_000
+# The inputs, in order: each column's share of votes, the first two as counts, their blend, the page's traits, how many
+# votes were cast, flags for leaving and for another page, and the page's relations to the history.
 _PARTS = np.cumsum([COLUMNS, 2, 1, _TRAITS, len(_TOLD_TOTALS), 2, RELATIONS])
 INPUTS = int(_PARTS[-1])
 

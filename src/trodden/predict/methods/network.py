@@ -7,12 +7,12 @@ result depends neither on the number of threads nor on what else is in the batch
 import numpy as np
 
 from trodden.kernels import in_threads
+from trodden.predict.methods.base import Effort
 from trodden.predict.trail import Floats, Places
 from trodden.progress import announce
 
 Weights = dict[str, Floats]
-_MEMBERS = 2
-_BATCH, _EPOCHS, _MOST_STEPS, _WARM_UP = 128, 6, 1_000, 20
+_BATCH, _EPOCHS, _MOST_STEPS, _WARM_UP = 128, 6, 700, 20
 _RATE, _DECAY = 0.02, 4_000
 
 
@@ -37,8 +37,8 @@ def gradients(weights: Weights, inputs: Floats, guess: Floats, truth: Places) ->
     return {"inner": inner, "bias": blame.sum(axis=0).sum(axis=1) * weights["outer"], "outer": outer}
 
 
-def train(inputs: Floats, guess: Floats, truth: Places, units: int, rng: np.random.Generator) -> Weights:
-    """Train two networks apart and average their scores, which is one network with the hidden units of both.
+def train(inputs: Floats, guess: Floats, truth: Places, effort: Effort, rng: np.random.Generator) -> Weights:
+    """Train a few networks apart and average their scores, which is one network with the hidden units of all.
 
     `inputs` is standardised in place, and the result takes raw inputs.
     """
@@ -46,10 +46,12 @@ def train(inputs: Floats, guess: Floats, truth: Places, units: int, rng: np.rand
     centre, spread = some.mean(axis=(0, 2)), some.std(axis=(0, 2)) + 0.05
     inputs -= centre[:, None]
     inputs /= spread[:, None]
-    members = in_threads(lambda own: _descend(inputs, guess, truth, units, own), rng.spawn(_MEMBERS))
+    members = in_threads(
+        lambda own: _descend(inputs, guess, truth, effort.hidden_units, own), rng.spawn(effort.networks)
+    )
     inner, bias, outer = (np.concatenate([each[name] for each in members]) for name in ("inner", "bias", "outer"))
     inner /= spread
-    return {"inner": inner, "bias": bias - inner @ centre, "outer": outer / _MEMBERS}
+    return {"inner": inner, "bias": bias - inner @ centre, "outer": outer / effort.networks}
 
 
 def _descend(inputs: Floats, guess: Floats, truth: Places, units: int, rng: np.random.Generator) -> Weights:

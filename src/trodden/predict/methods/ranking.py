@@ -84,7 +84,7 @@ class RankingNetwork(Method):
                 truth[rows] = _outcomes(pages, asked[places[first:last] + 1])
 
         in_threads(fill, range(len(lessons)))
-        return network.train(inputs, guess, truth, effort.hidden_units, rng)
+        return network.train(inputs, guess, truth, effort, rng)
 
     def forecast(self, asked: Tokens, places: Places) -> Forecast:
         pages, inputs, guess = self.precedents.evidence(self._everything, asked, places)

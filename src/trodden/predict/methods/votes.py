@@ -37,8 +37,8 @@ FLOOR = np.array([0.002] * len(COUNTS) + [0.005] * (COLUMNS - len(COUNTS)), np.f
 """Added to each share before its logarithm is taken."""
 
 LONGEST_HISTORY = 100
-ANCHORS, LOOK_BACK, LOOK_AHEAD = 8, 5, 9
-LAST_PRECEDENTS, OTHER_PRECEDENTS = 200, 80
+ANCHORS, LOOK_BACK, LOOK_AHEAD = 8, 5, 10
+LAST_PRECEDENTS, OTHER_PRECEDENTS = 200, 140
 LEAVING = 1
 """The row of `votes` for the end of the visit. Row 0 takes the votes for pages that no count proposed."""
 
