@@ -111,6 +111,13 @@ def test_a_last_line_cut_after_its_size_is_unreadable(parse):
     assert parse(f"{GOOD}\n" * 12 + GOOD.partition(' "-"')[0]).skipped.rows() == [(12, "unreadable")]
 
 
+def test_a_lone_line_is_kept_if_it_lacks_only_timings(parse):
+    traefik = f'{GOOD} 7 "shop@docker" "http://10.0.0.2" 3ms\n' * 12
+    assert parse(f"{traefik}{GOOD} 8 - - 0ms\n{traefik}").skipped.is_empty()
+    main = f'{GOOD} "192.0.2.9"\n' * 12
+    assert parse(f"{main}{GOOD}\n{main}").skipped.rows() == [(12, "unreadable")]
+
+
 def test_a_stray_nul_costs_nothing(parse):
     assert between_good_lines(parse, GOOD.replace("/a", "/\0b")) == ("/b",)
 

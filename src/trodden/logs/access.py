@@ -80,7 +80,7 @@ def _without_stumps(found: dict[Reading, pl.DataFrame], reading: Reading, reques
     main = next(iter(found), None)
     if not (main and isinstance(reading.format, TextFormat) and reading.format.begins(main.format)):
         return requests
-    if requests.height * 10 > found[main].height or reading.format == main.format:
+    if requests.height * 10 > found[main].height:
         return requests
     follows = (pl.col("line").diff() == 1).fill_null(False)
     return requests.filter(follows | follows.shift(-1, fill_value=False))

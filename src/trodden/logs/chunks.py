@@ -46,11 +46,11 @@ def read_chunks(path: str, opened: Opened) -> Iterator[Chunk]:
         unbroken = 0 if b"\n" in block else unbroken + len(block)
         if unbroken > LONGEST_SKIP:
             raise FileError(path, "it has a line of more than 1 GB, so it is no log. Leave it out.")
-        block = _without_padding(block)
         if len(started) > LONGEST_LINE:
             if b"\n" not in block:
                 continue
             started, block = LONG_LINE_MARK, block[block.index(b"\n") :]
+        block = _without_padding(block)
         if end := block.rfind(b"\n") + 1:
             if ready:
                 yield Chunk(ready, opened.done())

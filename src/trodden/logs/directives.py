@@ -80,7 +80,7 @@ VARIABLES = {
     "microseconds": FIELDS["microseconds"],
     **{name: FIELDS[role] for name, role in NGINX_VARIABLES.items()},
     "ident": Field(pattern="[^ .:]+", check="-", usual="-"),
-    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*|- [^"\[]*', holds=" ", usual="-"),
+    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*', holds=" ", usual="-"),
 }
 
 

@@ -9,7 +9,7 @@ from trodden.logs.batch import Batch, Job, account_for, request_table
 from trodden.logs.chunks import LONG_LINE_MARK, Chunk
 
 COMMENT = r"^[\s,;]*(?:[#%@]|$)"
-PAGE = r"(?:/|https?://)[^\s]*"
+PAGE = r"(?:/|https?://|[0-9a-z.-]+\.[a-z]+/)[^\s]*"
 PAGES = rf"^\s*{PAGE}(?:\s+{PAGE})*\s*$"
 NUMBERS = r"^\s*[0-9]+(?:[\s,;]+(?:[0-9]+|-1|-2))*[\s,;]*$"
 WORDS = r"^\s*[\w./-]*[\w/](?:(?:\s+|[,;])[\w./-]*[\w/])*\s*$"

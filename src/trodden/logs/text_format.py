@@ -33,8 +33,11 @@ class TextFormat:
         return "^" + "".join(patterns(self.tokens)) + rf"(?P<rest>{self.rest}|)\s*$"
 
     def begins(self, other: object) -> bool:
-        """Whether a line of the `other` format, cut off, could pass for one of this."""
-        return isinstance(other, TextFormat) and other.pattern.startswith("^" + "".join(patterns(self.tokens)))
+        """Whether a cut-off line of the `other` format could pass for one of this, and so for another visitor's."""
+        if not isinstance(other, TextFormat) or other.tokens[: len(self.tokens) - 1] != self.tokens[:-1]:
+            return False
+        lost = {field.role for field in fields_of(other.tokens[len(self.tokens) :])}
+        return bool(lost & {"agent", "maybe_forwarded"})
 
     def matches(self, text: pl.Series) -> pl.Series:
         return text.str.contains(self.pattern)
