@@ -50,7 +50,7 @@ def test_one_page_visits_go_below_a_folder_that_all_share():
         (["/orders/:id"], "Orders"),
         (["/product/1042"], "Product 1042"),
         (["/17"], "/17"),
-        (["/docs/.html"], "Docs: .html"),
+        (["/docs/.html"], "Docs: .HTML"),
         (["docs.example.com"], "docs.example.com"),
     ],
 )
