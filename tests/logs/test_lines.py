@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501
 
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -167,6 +168,16 @@ def test_docker_json_file_undoes_both_layers_of_escapes(parse):
     inside = rf"192.0.2.1 - - {STAMP} \"GET /a?b=1\u0026c=\\x22 HTTP/1.1\" 200 5 \"-\" \"x\""
     batch = parse(f'{{"log":"{inside}\\r\\n","stream":"stdout","time":"2025-03-10T12:00:01Z"}}\n')
     assert batch.requests["target"].to_list() == ['/a?b=1&c="']
+
+
+def test_docker_json_file_written_again(parse):
+    entries = [{"log": GOOD + "\n", "stream": "stdout"}, {"stream": "stdout", "log": GOOD}]
+    assert parse("\n".join(map(json.dumps, entries))).requests.select("target", "agent").rows() == [("/a", BROWSER)] * 2
+
+
+def test_an_s3_record_without_a_request(parse):
+    entry = f"{'a' * 64} shop {STAMP} 192.0.2.1 - 3E57427F3E REST.COPY.OBJECT_GET a/b - 200 - - 7 - - - - -"
+    assert parse(entry).requests.select("target", "status").rows() == [(None, 200)]
 
 
 def test_bytes_that_are_not_utf8_stay_apart(parse):

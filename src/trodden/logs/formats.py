@@ -25,6 +25,7 @@ VARIABLES = {
     "haproxy_time": Field("common_time", COMMON_TIME + r"\.[0-9]{3}", holds=":/.", width=24),
     "haproxy_captures": Field(pattern=r"(?:\{[^}]*\} )*", holds=" "),
     "squid_type": Field("content_type"),
+    "no_request": checked("target", "-"),
     "s3_owner": checked(None, "[0-9a-f]{64}|-"),
     "s3_request": Field("request", QUOTED, holds=" /"),
 }
@@ -70,6 +71,7 @@ FORMATS: tuple[Format, ...] = (
         '$s3_owner $host [$time_local] $remote_addr $_ $_ $_ $_ "$s3_request" $status $_ $bytes_sent $_'
         " $milliseconds $_" + HEADERS,
     ),
+    text("S3", "$s3_owner $host [$time_local] $remote_addr $_ $_ $_ $_ $no_request $status"),  # S3's own copying
     text(
         "HAProxy",
         "$remote_addr [$haproxy_time] $_ $_ $_/$_/$_/$_/$milliseconds $status $bytes_sent $_ $_ $_ $_ $_"

@@ -37,7 +37,10 @@ class DockerJson(Wrapper):
     def unwrap(self, text: pl.Series) -> pl.Series:
         parts = text.str.strip_prefix('{"log":"').str.splitn('\\n","stream":"', 2).struct.unnest()
         inside, whole = parts.to_series(0).str.strip_suffix("\\r"), parts.to_series(1).is_not_null()
-        return only(without_backslashes(inside), whole).fill_null(text)
+        if not whole.all():  # as other programs write it again, with spaces or in another order
+            matched = only(text, ~whole).str.extract(r'^\{.*?"log": ?"((?:[^"\\]|\\.)*?)(?:\\r)?(?:\\n)?".*\}$')
+            inside = inside.zip_with(whole, matched)
+        return without_backslashes(inside).fill_null(text)
 
 
 # Outermost first.
@@ -46,7 +49,7 @@ WRAPPERS = (
     Wrapper("padding", r"[ \t\x{feff}]+"),
     Wrapper("grep", r"[^ \":]*log[^ \":]*:(?:[0-9]+:)?"),
     Wrapper("Compose", r"[0-9A-Za-z][0-9A-Za-z_.@-]* +\| *|\[pod/[^ ]+\] "),
-    DockerJson("Docker's json-file", r'\{"log":"'),
+    DockerJson("Docker's json-file", r'\{(?:.*, ?)?"log": ?"'),
     Wrapper("syslog", rf"{SYSLOG}|{SYSLOG_5424}|[0-9A-Za-z_.-]+\[[0-9]+\]: +"),
     Wrapper("timestamps", f"{STAMP} (?:std(?:out|err) F )?"),
 )
