@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench reference
 
 demo: .venv/has-core
 	$(BIN)/trodden demo
@@ -15,6 +15,9 @@ test: .venv/has-test
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: .venv/has-core
+	$(BIN)/python docs/write_reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from docs import write_reference
 from trodden.simulate import simulate
 
 ROOT = Path(__file__).parents[1]
@@ -13,7 +14,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name
+)
 def test_examples_run(page, run, tmp_path):
     simulate().write_log(tmp_path / "access.log")
     names = {}
@@ -35,3 +38,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
+
+
+def test_the_reference_has_every_command_with_an_example_and_every_option():
+    written, current = write_reference.PAGE.read_text("utf-8"), write_reference.commands_part()
+    names = re.compile(r"^### .*|^  (?:-o, )?--[\w-]+", re.MULTILINE)
+    assert names.findall(written) == names.findall(current), "run `make reference`"
+    assert current.count("Example: trodden") == current.count("### ")

@@ -1,35 +1,54 @@
-"""Trodden shows the paths that people wear into a website.
+"""Trodden shows the paths that people wear into a website."""
 
-Public names load on first use, so that `trodden --help` imports none of the numerical libraries.
-"""
+from typing import TYPE_CHECKING
 
-from importlib import import_module
-from typing import Any
+from trodden.lazy import loader
+
+if TYPE_CHECKING:
+    from trodden.directories import Directories
+    from trodden.errors import TroddenError
+    from trodden.patterns import funnel, itemsets, rules, sequences
+    from trodden.predict import NextPage, classify, prefetch
+    from trodden.report import write_report
+    from trodden.segments import Segments, compare
+    from trodden.similarity import dissimilarity
+    from trodden.store import add, read, write_sessions
+    from trodden.visits import Sessions
 
 __version__ = "0.1.0"
-
-_HOMES = {
-    "TroddenError": "errors",
-    "read": "store",
-    "add": "store",
-    "Sessions": "visits",
-    "dissimilarity": "similarity",
-    "Segments": "segments",
-    "itemsets": "patterns",
-    "sequences": "patterns",
-    "rules": "patterns",
-    "funnel": "patterns",
-    "classify": "predict",
-    "NextPage": "predict",
-    "Directories": "directories",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'trodden' has no attribute {name!r}")
-    return getattr(import_module(f"trodden.{_HOMES[name]}"), name)
+__all__ = [
+    "Directories",
+    "NextPage",
+    "Segments",
+    "Sessions",
+    "TroddenError",
+    "add",
+    "classify",
+    "compare",
+    "dissimilarity",
+    "funnel",
+    "itemsets",
+    "prefetch",
+    "read",
+    "rules",
+    "sequences",
+    "write_report",
+    "write_sessions",
+]
+__getattr__ = loader(
+    __name__,
+    {
+        "directories": ["Directories"],
+        "errors": ["TroddenError"],
+        "patterns": ["funnel", "itemsets", "rules", "sequences"],
+        "predict": ["NextPage", "classify", "prefetch"],
+        "report": ["write_report"],
+        "segments": ["Segments", "compare"],
+        "similarity": ["dissimilarity"],
+        "store": ["add", "read", "write_sessions"],
+        "visits": ["Sessions"],
+    },
+)
 
 
 def __dir__() -> list[str]:

@@ -4,18 +4,22 @@ import atexit
 import gc
 import io
 import os
-import pkgutil
 import signal
 import sys
 from importlib import import_module
 
-from trodden.cli import commands
 from trodden.cli.app import app
 from trodden.cli.terminal import show_error
 from trodden.errors import TroddenError
 
-for module in pkgutil.iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{module.name}")
+# In the order that --help lists them.
+for module in (
+    *("report", "sessions", "add", "segments", "stats", "flows", "changes", "mining", "classify"),
+    *("prediction", "prefetch", "directories"),
+):
+    import_module(f"trodden.cli.commands.{module}")
+for command in app.registered_commands:
+    command.short_help = str(command.callback.__doc__).splitlines()[0]
 
 
 def main() -> None:

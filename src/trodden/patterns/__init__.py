@@ -1,8 +1,8 @@
 """Statistics, flows, funnels, comparisons, itemsets, rules and sequences."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from trodden.lazy import loader
 from trodden.patterns.backtracks import missing_links
 from trodden.patterns.comparison import changes
 from trodden.patterns.faults import broken, slow_pages
@@ -46,10 +46,4 @@ __all__ = [
     "transitions",
     "url_tree",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """The names from `mining` load on first use, since only they need Numba."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.mining"), name)
+__getattr__ = loader(__name__, {"mining": ["NoPatternsWarning", "itemsets", "rules", "sequences"]})

@@ -1,7 +1,8 @@
 """The next page, prefetching, and classes of session. Each name loads on first use."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from trodden.lazy import loader
 
 if TYPE_CHECKING:
     from trodden.predict.classes import Classification, NearestNeighbours, classify
@@ -30,10 +31,4 @@ __all__ = [
     "outlook",
     "prefetch",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = loader(__name__, _HOMES)
