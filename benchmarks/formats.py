@@ -30,7 +30,9 @@ def run():
         seconds_a_byte = trodden("sessions", log, "-o", views, runs=2).seconds / size
 
         def row(name, path, size, *options):
-            cost = trodden("sessions", path, "-o", views, *options)
+            cost = trodden(
+                "sessions", path, "-o", views, *options, runs=2 if size < 150e6 else 1
+            )  # short runs are noisy
             given = f"{name}, {size / 1e6:.0f} MB"
             return Row("sessions", given, cost, "Combined, as many bytes", Cost(seconds_a_byte * size))
 

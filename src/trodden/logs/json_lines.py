@@ -26,7 +26,8 @@ class Objects:
             whole.scatter(twice, whole.gather(twice) & ~text.gather(twice).str.contains(HALF_LINE_THEN_WHOLE))
         self.line, self.text = lines.filter(whole).select("line", "text")
         # Cutting stops at the first quote, wants no space before a colon, and counts characters, not bytes.
-        awkward = self.text.str.contains_any(['\\"', '" :']) | (self.text.str.len_chars() != self.text.str.len_bytes())
+        awkward = self.text.str.contains('\\"', literal=True) | self.text.str.contains('" :', literal=True)
+        awkward |= self.text.str.len_chars() != self.text.str.len_bytes()
         self._awkward = awkward.arg_true()
 
     def value(self, key: str) -> pl.Series:

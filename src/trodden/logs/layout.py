@@ -94,7 +94,8 @@ class Split:
         open_ended = open_ended and separator not in groups[-1][0].holds  # type: ignore[union-attr]
         pieces = text.str.splitn(separator, len(groups) + open_ended).struct.unnest().get_columns()
         if open_ended:
-            self.texts["rest"] = (separator + pieces.pop()).fill_null("")
+            rest = pieces.pop()
+            self.texts["rest"] = (separator + rest if rest.count() else rest).fill_null("")
             groups[-1].pop()
         self._checks.append(pieces[-1].is_not_null())
         for piece, group in zip(pieces, groups, strict=True):

@@ -13,6 +13,7 @@ import polars as pl
 from trodden.errors import FileError
 from trodden.logs.chunks import Chunk, read_chunks
 from trodden.logs.escapes import without_backslashes
+from trodden.logs.fields import only
 from trodden.logs.files import NotALogError, Opened, open_file
 from trodden.logs.json_lines import Objects, keys_of
 
@@ -60,7 +61,7 @@ class Delimited:
             columns=sorted(set(wanted)),
             truncate_ragged_lines=True,
         )
-        return table.select(filled(pl.all())).with_columns(lines["line"]), continued
+        return _tidied(table).with_columns(lines["line"]), continued
 
     def _well_quoted(self, lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
         """Mend or leave out each line whose quotes are not as RFC 4180 has them, so that none swallows the next."""
@@ -112,13 +113,13 @@ def json_rows(lines: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """The `line` of each whole object, and its values as text, in columns named by their place."""
     objects = Objects(lines)
     values = pl.DataFrame({str(place): without_backslashes(objects.value(key)) for place, key in enumerate(keys)})
-    return values.select(filled(pl.all())).with_columns(objects.line)
+    return _tidied(values).with_columns(objects.line)
 
 
-def filled(cell: pl.Expr) -> pl.Expr:
-    """A cell's text without the space around it, or null."""
-    stripped = cell.str.strip_chars()
-    return pl.when(stripped != "").then(stripped)
+def _tidied(table: pl.DataFrame) -> pl.DataFrame:
+    """Cells without the space around them, and null where that leaves nothing."""
+    stripped = [column.str.strip_chars() for column in table]
+    return pl.DataFrame([only(column, column != "").alias(column.name) for column in stripped])
 
 
 def is_parquet(opened: Opened) -> bool:
