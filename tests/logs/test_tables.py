@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
+import trodden
 from trodden.errors import FileError, TroddenError
 from trodden.logs import events_from_frame, read_table
 from trodden.options import ReadOptions
@@ -203,3 +204,11 @@ def test_session_lists(parse, text, sessions):
 def test_a_list_is_numbered_by_its_line(parse, small_chunks):
     requests = parse("alpha beta\n" * 500, format="lists").requests
     assert requests["session"].to_list() == [str(number) for number in range(1, 501) for _ in "ab"]
+
+
+def test_a_code_page_is_refused_only_where_it_spoils_a_page(tmp_path):
+    (path := tmp_path / "events.csv").write_text("user,time,page\nzoë,2025-03-10 12:00,/caf%E9\n", encoding="cp1252")
+    assert trodden.read(path).to_lists() == [["/caf%E9"]]
+    path.write_text("user,time,page\nann,2025-03-10 12:00,/café\n", encoding="cp1252")
+    with pytest.raises(trodden.TroddenError, match=r"events\.csv: its text is not UTF-8"):
+        trodden.read(path)

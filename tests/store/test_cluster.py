@@ -42,7 +42,10 @@ def test_a_cluster_gives_the_same_sessions_although_a_worker_is_killed(cluster, 
     address, client, workers = cluster
     trodden.add(tmp_path / "store", *pieces)
     expected = trodden.read(tmp_path / "store")
-    assert_same(trodden.read(tmp_path / "store", cluster=address), expected)
+    assert_same(spread := trodden.read(tmp_path / "store", cluster=address), expected)
+    tasks = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+    assert trodden.Segments(4).fit(spread).labels_.tolist() == trodden.Segments(4).fit(expected).labels_.tolist()
+    assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) == tasks + 2
 
     def kill_one(activity, done):
         if activity == "Cutting visits":

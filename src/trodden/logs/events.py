@@ -95,6 +95,7 @@ def _delimited_part(chunk: Chunk, layout: Delimited, roles: dict[str, int], star
     # A cell too many is an unquoted separator in the page, or has moved the cells after it.
     rows = rows.filter(pl.col(str(width)).is_null()) if rows[str(width)].count() else rows
     rows = rows.select("line", **{role: str(place) for role, place in roles.items()})
+    _refuse_code_page(chunk, rows["page"])
     headers = pl.Series(dtype=pl.UInt32)
     if layout.has_names:
         is_header = pl.all_horizontal(pl.col(role) == layout.names[place] for role, place in roles.items())
@@ -102,6 +103,19 @@ def _delimited_part(chunk: Chunk, layout: Delimited, roles: dict[str, int], star
             rows = rows.filter(~is_header.fill_null(False))
     comment = (pl.col("line") < start) | pl.col("line").is_in(pl.concat([continued, headers]).implode())
     return Part(rows, lines.with_columns(comment=comment), chunk.done)
+
+
+def _refuse_code_page(chunk: Chunk, pages: pl.Series) -> None:
+    """Spreadsheets save in a code page that the file does not name. Its bytes have become escapes that it lacks."""
+    if chunk.data.isascii():
+        return
+    escape = pages.str.extract("(%[89A-F][0-9A-F])")
+    for each in escape.drop_nulls().unique(maintain_order=True):
+        if each.encode() not in chunk.data:
+            raise TroddenError(
+                f"its text is not UTF-8, as in the page '{shortened(pages.filter(escape == each)[0])}'."
+                " Save it again with the encoding UTF-8 (in Excel, as 'CSV UTF-8')."
+            )
 
 
 def json_makers(chunks: Iterable[Chunk], keys: Sequence[str], options: ReadOptions) -> Iterator[PartMaker]:

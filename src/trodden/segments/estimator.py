@@ -18,6 +18,7 @@ from trodden.segments.holdout import CURVE_SCHEMA
 from trodden.segments.methods.base import NOISE, SoftPlacer
 from trodden.segments.options import settings_of
 from trodden.segments.storage import pack, unpack
+from trodden.store.cluster import in_blocks
 from trodden.visits import Sessions
 
 _RESULTS = "labels_", "apart_", "n_clusters_", "notes_", "chosen_", "curve_"
@@ -78,7 +79,7 @@ class Segments(Estimator):
         self._sessions: Sessions | None = sessions
         vars(self).pop("_description", None)
 
-        clusters = fit.placer.place(clustered)
+        clusters = self._place(clustered)
         self._numbers, self.n_clusters_ = _by_size(clusters[~self.apart_], fit.placer.has_noise)
         self.labels_ = self._numbers[clusters]
         if of == "pages":
@@ -99,7 +100,7 @@ class Segments(Estimator):
             return np.empty(0, np.int32)
         if self._of == "pages":
             return items.place_pages(sessions, self._members.select("page", "segment")).astype(np.int32)
-        return self._numbers[self._placer.place(self._items(sessions))]
+        return self._numbers[self._place(self._items(sessions))]
 
     def predict_proba(self, sessions: Sessions) -> NDArray[np.float64]:
         """Each item's membership of each segment, for the methods `mixture`, `fuzzy` and `gaussian`."""
@@ -187,6 +188,9 @@ class Segments(Estimator):
         if self._of == "pages":
             return describe_pages(self._sessions, self.labels_)
         return describe_visits(self._sessions, *self._by_session(self._sessions), self._seed)
+
+    def _place(self, sessions: Sessions) -> Array:
+        return np.concatenate(in_blocks(self._placer.place, sessions))
 
     def _items(self, sessions: Sessions) -> Sessions:
         return items.pool_visitors(sessions) if self._of == "visitors" else sessions

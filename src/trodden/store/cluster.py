@@ -19,10 +19,12 @@ from trodden.progress import announce
 from trodden.store.budget import Budget
 from trodden.store.intake import read_logs
 from trodden.store.parts import Log, Part, Share, as_parquet, ranks
+from trodden.visits import Sessions
 from trodden.visits.buckets import Bucket, ForEachBucket
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
+BLOCK_SESSIONS = 50_000
 
 
 @contextmanager
@@ -46,6 +48,16 @@ def connected(address: str) -> Iterator[Any]:
             raise TroddenError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
         except distributed.KilledWorker as error:
             raise TroddenError("Workers keep dying on one task. Give them more memory, or lower --memory.") from error
+
+
+def in_blocks(work: Callable[[Sessions], Result], sessions: Sessions) -> list[Result]:
+    """Run `work` on consecutive blocks of the sessions on their cluster, or on all at once here if they have none."""
+    if not sessions.cluster:
+        return [work(sessions)]
+    with connected(sessions.cluster) as client:
+        size = min(BLOCK_SESSIONS, -(-len(sessions) // sum(client.nthreads().values())))
+        blocks = (sessions[start : start + size] for start in range(0, len(sessions), size))
+        return client.gather([client.submit(partial(work, block), pure=False) for block in blocks])
 
 
 class Cluster:

@@ -1,6 +1,7 @@
 """`trodden.read`: any input to `Sessions`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -32,6 +33,12 @@ def read(*inputs: Input, **options: Any) -> Sessions:
     underscores: `since="2025-01-01"`, `exclude=["/private/*"]`, `preset="chitraa"`.
     """
     rules = Rules.of(checked(**options))
+    sessions = _read(inputs, rules)
+    sessions.cluster = rules.options.cluster
+    return sessions
+
+
+def _read(inputs: Sequence[Input], rules: Rules) -> Sessions:
     budget = Budget.of(rules.options.memory)
     if not inputs or not all(isinstance(each, str) or hasattr(each, "__fspath__") for each in inputs):
         raise TroddenError("Give one or more paths: trodden.read('access.log'), or trodden.read(*paths) for a list.")

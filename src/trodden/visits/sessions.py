@@ -62,6 +62,9 @@ class Sessions:
     `account` tells where every line went.
     """
 
+    cluster: str | None = None
+    """The Dask scheduler that these were read on, and that places them in segments. A slice has none."""
+
     def __init__(self, views: pl.DataFrame, others: pl.DataFrame | None = None, account: Account | None = None) -> None:
         self.views = conform(views, VIEW_SCHEMA).with_columns(pl.col("inferred").fill_null(False))
         self.others = pl.DataFrame(schema=OTHER_SCHEMA) if others is None else conform(others, OTHER_SCHEMA)
