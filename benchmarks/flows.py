@@ -15,11 +15,11 @@ from trodden.simulate import PLANTED, simulate
 FUNNEL = [*PLANTED.funnel[:-1], "/checkout/thanks"]
 CALLS = {
     "totals": patterns.totals,
-    "statistics by page": patterns.statistics,
-    "statistics by source": partial(patterns.statistics, by="source"),
+    "stats by page": patterns.stats,
+    "stats by source": partial(patterns.stats, by="source"),
     "traffic": patterns.traffic,
     "url_tree": patterns.url_tree,
-    "broken": patterns.broken,
+    "faults": patterns.faults,
     "slow_pages": patterns.slow_pages,
     "transitions": patterns.transitions,
     "neighbours": partial(patterns.neighbours, page="/"),
@@ -77,8 +77,8 @@ def _pandas(sessions: Sessions) -> Peers:
         return days.agg({"visitor": "nunique", "session": "count", "length": "sum"})
 
     return {
-        "statistics by page": partial(statistics, "page"),
-        "statistics by source": partial(statistics, "source"),
+        "stats by page": partial(statistics, "page"),
+        "stats by source": partial(statistics, "source"),
         "transitions": transitions,
         "traffic": traffic,
     }

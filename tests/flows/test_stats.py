@@ -47,25 +47,25 @@ def plain_statistics(sessions, key):
 )
 def test_statistics_agree_with_plain_grouping(site, key):
     expected = plain_statistics(site.sessions, key)
-    table = patterns.statistics(site.sessions, key.meta.output_name())
+    table = patterns.stats(site.sessions, key.meta.output_name())
     assert_frame_equal(table.select(expected.columns), expected, check_row_order=False, check_dtypes=False)
 
 
 def test_statistics_by_label():
     sessions = Sessions.from_lists([["/a"], ["/a", "/b", "/c"], ["/b"], ["/c", "/a"]])
-    table = patterns.statistics(sessions, ["x", "x", None, "y"])
+    table = patterns.stats(sessions, ["x", "x", None, "y"])
     assert table.select("segment", "visits", "views", "bounce_rate").rows() == [("x", 2, 4, 0.5), ("y", 1, 2, 0)]
     with pytest.raises(TroddenError, match="2 labels for 4 sessions"):
-        patterns.statistics(sessions, [0, 1])
+        patterns.stats(sessions, [0, 1])
     with pytest.raises(TroddenError, match="Choose from page"):
-        patterns.statistics(sessions, "colour")
+        patterns.stats(sessions, "colour")
 
 
 @pytest.mark.parametrize(
     ("depth", "views"), [(1, {"/a": 4, "/": 2, "/b": 1}), (2, {"/a": 2, "/a/y": 2, "/": 2, "/b": 1})]
 )
 def test_a_folder_holds_its_own_page_and_what_is_under_it(depth, views):
-    assert dict(patterns.statistics(Sessions.from_lists([PAGES]), "folder", depth)["folder", "views"].rows()) == views
+    assert dict(patterns.stats(Sessions.from_lists([PAGES]), "folder", depth)["folder", "views"].rows()) == views
 
 
 def test_totals_and_frequencies(timed):
@@ -83,7 +83,7 @@ def test_views_put_in_by_path_completion_are_not_counted(timed):
     views = timed([[("/", 0), ("/a", 10), ("/", 20), ("/b", 20)]]).views
     sessions = Sessions(views.with_columns(inferred=np.array([False, False, True, False])))
     assert patterns.totals(sessions).views == patterns.traffic(sessions).table["views"].sum() == 3
-    assert patterns.statistics(sessions).filter(page="/")["views", "stay_mean"].row(0) == (1, 10)
+    assert patterns.stats(sessions).filter(page="/")["views", "stay_mean"].row(0) == (1, 10)
 
 
 def test_traffic_is_in_the_logs_zone_and_keeps_quiet_days(timed):
@@ -121,8 +121,8 @@ def test_url_tree_counts_all_that_is_under_a_path(visits, top):
 def test_sessions_without_times_or_referrers(visits):
     sessions = Sessions.from_lists(visits)
     assert patterns.totals(sessions).stay_median is None
-    assert patterns.statistics(sessions)["views"].sum() == sum(map(len, visits))
+    assert patterns.stats(sessions)["views"].sum() == sum(map(len, visits))
     assert patterns.rhythm(sessions)["visits"].sum() == 0
-    nothing = [patterns.statistics(sessions, by) for by in ("source", "weekday", "month")]
-    nothing += [call(sessions) for call in (patterns.broken, patterns.slow_pages, patterns.missing_links)]
+    nothing = [patterns.stats(sessions, by) for by in ("source", "weekday", "month")]
+    nothing += [call(sessions) for call in (patterns.faults, patterns.slow_pages, patterns.missing_links)]
     assert all(table.is_empty() for table in [*nothing, patterns.traffic(sessions).table])

@@ -68,7 +68,7 @@ def test_choosing_a_kind_filters_the_rest_and_choosing_it_again_does_not(shop, v
     page, sessions = visit(folder), report.study.sessions
     for number, kind in enumerate(report.kinds):
         page.locator(".kinds button").nth(number).click()
-        busiest = patterns.statistics(sessions[kind.members]).head(3)
+        busiest = patterns.stats(sessions[kind.members]).head(3)
         expect(page.locator("#summary dd").nth(1)).to_have_text(f"{kind.visits:,}")
         expect(page.locator("#pages .scope")).to_have_text(f"Only: {kind.name}")
         assert column(card(page, "Top pages"), 1)[:3] == busiest["page"].to_list()

@@ -26,6 +26,7 @@ Method = Literal["auto", "ocdm", "opdm", "ocpdm"]
 Pages = Sessions | Sequence[Sequence[str]]
 MIN_SESSIONS = 20
 MENU_SESSIONS = 5_000
+_LEAST = {"max_communities": 2, "max_size": 1, "sample_size": MIN_SESSIONS, "random_state": 0}
 
 
 class Directories(Estimator):
@@ -33,8 +34,8 @@ class Directories(Estimator):
 
     `directory` is a web directory, in any form that `read_directory` takes; without one, the site's URL tree serves.
     Directories are cut to hold what a share `coverage` of later sessions seek, each with at most `max_size`
-    categories. Of the sessions in order of time, at most `sample` of them, the first three fifths fit, the next fifth
-    chooses the settings, and the last gives the figures. The communities that are kept are then fitted on all.
+    categories. Of the sessions in order of time, at most `sample_size` of them, the first three fifths fit, the next
+    fifth chooses the settings, and the last gives the figures. The communities that are kept are then fitted on all.
 
     Tables: `communities_`, `trees_`, `popular_`, `single_`, `scores_`, `curve_`, `sites_`, `unmapped_` and `inferred_`.
     `method_` is the best method, `recommended_` is that, `popular` or `single`, and `verdict_` says why.
@@ -47,7 +48,7 @@ class Directories(Estimator):
         coverage: float = 0.8,
         max_communities: int = 48,
         max_size: int | None = None,
-        sample: int = 60_000,
+        sample_size: int = 60_000,
         attribution: str | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -56,7 +57,7 @@ class Directories(Estimator):
         self.coverage = coverage
         self.max_communities = max_communities
         self.max_size = max_size
-        self.sample = sample
+        self.sample_size = sample_size
         self.attribution = attribution
         self.random_state = random_state
 
@@ -66,7 +67,7 @@ class Directories(Estimator):
         sessions = _with_tunnels(sessions)
         announce("Placing pages in categories")
         own_host = next(iter(sessions.account.sites), "")
-        listed = Placement.of(sessions.sample(self.sample, goal.seed), directory, own_host)
+        listed = Placement.of(sessions.sample(self.sample_size, goal.seed), directory, own_host)
         _require_enough(listed, directory)
         self._directory, self._own_host, self._tree = directory, own_host, listed.tree
 
@@ -145,7 +146,7 @@ class Directories(Estimator):
             raise TroddenError(f"There is no method {self.method!r}. Choose auto, {', '.join(GRIDS)}.")
         if not (isinstance(self.coverage, Real) and 0 < self.coverage <= 1):
             raise TroddenError(f"The coverage is a share above 0 and at most 1, such as 0.8, not {self.coverage!r}.")
-        for name, least in (("max_communities", 2), ("max_size", 1), ("sample", MIN_SESSIONS), ("random_state", 0)):
+        for name, least in _LEAST.items():
             value, optional = getattr(self, name), name in ("max_size", "random_state")
             if not ((value is None and optional) or (isinstance(value, Integral) and int(value) >= least)):
                 raise TroddenError(f"{name} must be a whole number, {least} or more, not {value!r}.")
@@ -204,7 +205,9 @@ class Directories(Estimator):
 
 def menus(sessions: Sessions, random_state: int | None = 0) -> Directories:
     """A site's audiences, at most 8, each with a menu of at most 20 entries. Quick: one method, on a sample."""
-    model = Directories(method="opdm", max_communities=8, max_size=20, sample=MENU_SESSIONS, random_state=random_state)
+    model = Directories(
+        method="opdm", max_communities=8, max_size=20, sample_size=MENU_SESSIONS, random_state=random_state
+    )
     return model.fit(sessions)
 
 

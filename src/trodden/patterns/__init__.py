@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from trodden.lazy import loader
 from trodden.patterns.backtracks import missing_links
 from trodden.patterns.comparison import changes
-from trodden.patterns.faults import broken, slow_pages
+from trodden.patterns.figures import Totals, frequencies, stats, totals
 from trodden.patterns.flows import ELSEWHERE, ENTERED, LEFT, Neighbours, neighbours, step_flow, transitions
 from trodden.patterns.folders import url_tree
 from trodden.patterns.funnels import Funnel, funnel
 from trodden.patterns.periods import Comparison, Period, compare_periods
-from trodden.patterns.stats import Totals, frequencies, statistics, totals
+from trodden.patterns.serving import faults, slow_pages
 from trodden.patterns.timeline import Traffic, rhythm, traffic
 
 if TYPE_CHECKING:
@@ -27,9 +27,9 @@ __all__ = [
     "Period",
     "Totals",
     "Traffic",
-    "broken",
     "changes",
     "compare_periods",
+    "faults",
     "frequencies",
     "funnel",
     "itemsets",
@@ -39,7 +39,7 @@ __all__ = [
     "rules",
     "sequences",
     "slow_pages",
-    "statistics",
+    "stats",
     "step_flow",
     "totals",
     "traffic",

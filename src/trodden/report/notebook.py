@@ -33,7 +33,7 @@ def _sessions(sessions: Sessions) -> list[Markup]:
     lengths = pl.Series(sessions.lengths[:_ROWS])
     first = pl.DataFrame({"pages": pl.Series(sessions[:_ROWS].to_lists(), dtype=pl.List(pl.String)), "views": lengths})
     visits = table("The first visits", first, Column("pages", "Pages", "path"), Column("views", "Views"))
-    return [*blocks, beside(pages.busiest(patterns.statistics(sessions), _ROWS), visits)]
+    return [*blocks, beside(pages.busiest(patterns.stats(sessions), _ROWS), visits)]
 
 
 def _segments(model: Segments) -> list[Markup]:

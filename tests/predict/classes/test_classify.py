@@ -77,7 +77,7 @@ def test_a_visitors_own_sessions_do_not_vouch_for_each_other():
 
 
 def test_a_sample_is_stated_and_repeatable(shop):
-    one, other = (classify(shop.sessions, shop.kinds, sample=300) for _ in range(2))
+    one, other = (classify(shop.sessions, shop.kinds, sample_size=300) for _ in range(2))
     assert one.quality["visits"].sum() == 300
     assert "sample of 300" in one.notes[-1]
     assert one.summary() == other.summary()

@@ -28,7 +28,7 @@ def classify(
     n_neighbors: Annotated[int | None, typer.Option(min=1, help="How many neighbours vote.")] = None,
     p: Annotated[float, typer.Option(help="The order of the Minkowski distance.")] = 3,
     top: Annotated[int, typer.Option(min=1, help="How many pages, and sequences, to find for each class.")] = 5,
-    sample: Annotated[int, typer.Option(help="The most visits to learn from.")] = 20_000,
+    sample_size: Annotated[int, typer.Option(help="The most visits to learn from.")] = 20_000,
     predictions: Annotated[
         Path | None, typer.Option(help="With --labels, write every visit's likeliest label to this file.")
     ] = None,
@@ -58,7 +58,7 @@ def classify(
             n_neighbors=n_neighbors,
             p=p,
             top=top,
-            sample=sample,
+            sample_size=sample_size,
             random_state=random_state,
         )
         if predictions:

@@ -35,7 +35,7 @@ def directories(
     coverage: Annotated[float, typer.Option(help="The share of what people seek that a directory should hold.")] = 0.8,
     max_communities: Annotated[int, typer.Option(min=2, help="The most communities.")] = 48,
     max_size: Annotated[int | None, typer.Option(min=1, help="The most categories in a community's directory.")] = None,
-    sample: Annotated[int, typer.Option(min=20, help="The most sessions to use.")] = 60_000,
+    sample_size: Annotated[int, typer.Option(min=20, help="The most sessions to use.")] = 60_000,
     attribution: Annotated[str | None, typer.Option(help="The directory's credit, for the page and the JSON.")] = None,
     pages: Annotated[
         list[str] | None,
@@ -51,7 +51,7 @@ def directories(
     """
     from trodden.directories import Directories
 
-    model = Directories(directory, method, coverage, max_communities, max_size, sample, attribution, random_state)
+    model = Directories(directory, method, coverage, max_communities, max_size, sample_size, attribution, random_state)
     sessions = source.read(with_tunnels=True)
     with working():
         model.fit(sessions)

@@ -52,9 +52,9 @@ def stats(
         case "segment":
             model = fit_segments(sessions, random_state)
             names = pl.Series([*model.names_, "One-page visits"])
-            table = patterns.statistics(sessions, names[np.where(model.apart_, len(model.names_), model.labels_)])
+            table = patterns.stats(sessions, names[np.where(model.apart_, len(model.names_), model.labels_)])
         case _:
-            table = patterns.statistics(sessions, by, depth)
+            table = patterns.stats(sessions, by, depth)
     totals, first_rows = patterns.totals(sessions), table.reverse() if by in ("day", "week", "month") else table
     if not deliver(table, output, as_json, {"totals": totals._asdict(), "rows": first_rows.head(top)}):
         return
@@ -80,7 +80,7 @@ def faults(
     from trodden import patterns
 
     sessions = source.read()
-    table = patterns.slow_pages(sessions) if slow else patterns.broken(sessions)
+    table = patterns.slow_pages(sessions) if slow else patterns.faults(sessions)
     if not deliver(table, output, as_json, {"rows": table.head(top)}):
         return
     if slow:

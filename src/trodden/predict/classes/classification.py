@@ -16,7 +16,7 @@ from trodden.predict.classes.quality import deal_folds, held_out_shares, quality
 from trodden.progress import announce
 from trodden.visits import Sessions
 
-SAMPLE = 20_000
+SAMPLE_SIZE = 20_000
 _FEWEST_EXAMPLES = 10
 _SMALLEST_SAMPLE = 100
 
@@ -82,22 +82,22 @@ def classify(
     n_neighbors: int | None = None,
     p: float = 3,
     top: int = 10,
-    sample: int = SAMPLE,
+    sample_size: int = SAMPLE_SIZE,
     random_state: int | None = 0,
 ) -> Classification:
     """Learn from `labels`, or from whether sessions reach a `goal` such as `/thanks` or `POST /checkout`.
 
     `labels` is a label or None for each session, or a table or its file, with a column `session` or `visitor` and a
-    column `label`. At most `sample` sessions are used. `measure`, `n_neighbors` and `p` go to `NearestNeighbours`.
+    column `label`. At most `sample_size` sessions are used. `measure`, `n_neighbors` and `p` go to `NearestNeighbours`.
     The `auto` measure is `cosine` for a goal, and for labels the better of `cosine` and `iass`.
     """
-    if sample < _SMALLEST_SAMPLE:
-        raise TroddenError(f"sample must be {_SMALLEST_SAMPLE} or more, not {sample}.")
+    if sample_size < _SMALLEST_SAMPLE:
+        raise TroddenError(f"sample_size must be {_SMALLEST_SAMPLE} or more, not {sample_size}.")
     rng = np.random.default_rng(random_state)
     if goal is not None and labels is None:
-        examples = goal_examples(sessions, goal, sample, rng)
+        examples = goal_examples(sessions, goal, sample_size, rng)
     elif labels is not None and goal is None:
-        examples = labelled_examples(sessions, labels, label_column, sample, rng)
+        examples = labelled_examples(sessions, labels, label_column, sample_size, rng)
     else:
         raise TroddenError("Give either a goal (--goal /thanks) or a table of labels (--labels labels.csv).")
     known, names = examples.sessions, examples.labels

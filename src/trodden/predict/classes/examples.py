@@ -22,15 +22,15 @@ class Examples(NamedTuple):
     goal_rate: float | None = None
 
 
-def goal_examples(sessions: Sessions, goal: str, sample: int, rng: np.random.Generator) -> Examples:
+def goal_examples(sessions: Sessions, goal: str, sample_size: int, rng: np.random.Generator) -> Examples:
     """Cut each visit that reached the goal just before it, and match it with others that are cut to the same length.
 
     Every such visit gets the same number of matches or is left out, so both classes have exactly the same lengths.
     """
     before = views_before_goal(sessions, goal)
     usable, others = rng.permutation(np.flatnonzero(before > 0)), rng.permutation(np.flatnonzero(before < 0))
-    cases = usable[: sample // 2]
-    for matches in range(min(_MOST_MATCHES, sample // max(1, len(cases)) - 1), 0, -1):
+    cases = usable[: sample_size // 2]
+    for matches in range(min(_MOST_MATCHES, sample_size // max(1, len(cases)) - 1), 0, -1):
         quotas = _quotas(before[cases], sessions.lengths[others], matches)
         if sum(quotas.values()) >= _SHARE_KEPT * len(cases):
             break
@@ -57,7 +57,7 @@ def goal_examples(sessions: Sessions, goal: str, sample: int, rng: np.random.Gen
     ]
     left_out = {
         "that began at the goal": reached - len(usable),
-        f"outside the sample of at most {sample:,} visits": len(usable) - len(cases),
+        f"outside the sample of at most {sample_size:,} visits": len(usable) - len(cases),
         "with too few other visits as long": len(cases) - kept,
     }
     if reasons := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:

@@ -23,14 +23,14 @@ _WHICH_NUMBERS = (
 
 
 def labelled_examples(
-    sessions: Sessions, labels: Labels, column: str | None, sample: int, rng: np.random.Generator
+    sessions: Sessions, labels: Labels, column: str | None, sample_size: int, rng: np.random.Generator
 ) -> Examples:
     sessions, names = _labelled(sessions, labels, column)
     numbers = names.is_not_null().arg_true().to_numpy()
     notes = [f"{len(numbers):,} of {len(sessions):,} visits have a label."]
-    if len(numbers) > sample:
-        numbers = np.sort(rng.choice(numbers, sample, replace=False))
-        notes.append(f"A random sample of {sample:,} of them is used.")
+    if len(numbers) > sample_size:
+        numbers = np.sort(rng.choice(numbers, sample_size, replace=False))
+        notes.append(f"A random sample of {sample_size:,} of them is used.")
     return Examples(sessions[numbers], np.array(names[numbers].to_list()), notes)
 
 

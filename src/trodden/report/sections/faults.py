@@ -12,7 +12,7 @@ _TITLES = {"page": "Broken pages", "server error": "Server errors", "asset": "Mi
 
 
 def find(study: Study) -> Findings:
-    broken, timed = patterns.broken(study.sessions), patterns.slow_pages(study.sessions)
+    broken, timed = patterns.faults(study.sessions), patterns.slow_pages(study.sessions)
     failures = [
         table(
             title,

@@ -31,7 +31,7 @@ def find(study: Study) -> Findings:
     found.method = "The steps are the pages that most visits to the goal see on the way, in their usual order."
     if study.goal and study.whole:
         try:
-            classes = classify(study.sessions, goal=study.goal, sample=_SAMPLE, random_state=study.random_state)
+            classes = classify(study.sessions, goal=study.goal, sample_size=_SAMPLE, random_state=study.random_state)
         except TooLittleDataError:
             found.blocks.append(aside("Too few visits reach the goal to say what goes with it."))
             return found

@@ -24,7 +24,7 @@ def find(study: Study) -> Findings:
         for segment, name, people, visits, share in described["segment", "name", "people", "visits", "share"].rows()
     ]
     if model.apart_.any():
-        apart = patterns.statistics(sessions, model.apart_).filter("segment").row(0, named=True)
+        apart = patterns.stats(sessions, model.apart_).filter("segment").row(0, named=True)
         kinds.append(Kind(_ONE_PAGE, apart["people"], apart["visits"], apart["share"], None, model.apart_))
     remarks = [] if model.n_clusters_ > 1 else ["These visits do not fall into distinct kinds, or are too few to tell."]
     if model.apart_.mean() > 0.5:

@@ -12,7 +12,7 @@ PAGE = Column("page", "Page", "page")
 
 
 def find(study: Study) -> Findings:
-    pages = patterns.statistics(study.sessions)
+    pages = patterns.stats(study.sessions)
     folders = patterns.url_tree(study.sessions, top=150 if study.whole else 60)
     entries = table(
         "Where visits begin",

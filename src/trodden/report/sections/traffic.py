@@ -42,7 +42,7 @@ def find(study: Study) -> Findings:
     found = _over_time(sessions) if sessions.has_times else Findings([aside("The input has no times.")])
     origins, lacking = [], []
     for by, (title, label, field) in _ORIGINS.items():
-        rows = found.tables[f"{by}s"] = patterns.statistics(sessions, by)
+        rows = found.tables[f"{by}s"] = patterns.stats(sessions, by)
         columns = (
             Column("people", "People"),
             Column("visits", "Visits"),

@@ -56,7 +56,7 @@ def totals(sessions: Sessions) -> Totals:
     return Totals(len(visits_each), len(sessions), int(views), len(sessions.pages), int(returning), *figures.row(0))
 
 
-def statistics(sessions: Sessions, by: str | Labels = "page", depth: int = 1) -> pl.DataFrame:
+def stats(sessions: Sessions, by: str | Labels = "page", depth: int = 1) -> pl.DataFrame:
     """One row for each group, busiest first, or in order of time.
 
     `by` is page, folder (to `depth` levels), entry, exit, source, campaign, device, hour, weekday, day, week or month,

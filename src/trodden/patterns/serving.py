@@ -1,4 +1,4 @@
-"""What is broken and what is slow."""
+"""How the server answered people: what failed, and what was slow."""
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ _FEWEST_TIMINGS = 5
 _NO_FAULT = (401, 407, 408, 416, 444, 499)  # asked to sign in, or the client gave up or was cut off
 
 
-def broken(sessions: Sessions) -> pl.DataFrame:
+def faults(sessions: Sessions) -> pl.DataFrame:
     """Failed requests, ranked by the people who made them.
 
     `kind` is `page`, `asset` or `server error`. `linked_from` is the referrer that sent the most people, one on the
