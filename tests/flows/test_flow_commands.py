@@ -47,6 +47,7 @@ def test_commands_print_and_export(run, log, command, printed, column):
         ("funnel -s /basket -s /cart", "'/basket'"),
         ("flows --by folder", "goes with --steps"),
         ("changes --segment 9", "no segment 9"),
+        ("changes --segment 1 --segment 1", "two different"),
         ("changes --segment 1 --period 7d", "either periods or segments"),
     ],
 )
@@ -55,6 +56,11 @@ def test_mistakes_name_their_cause(run, log, command, cause):
     result = run(name, log, *options)
     assert result.returncode == 2
     assert cause in result.stderr
+
+
+def test_a_segment_is_chosen_by_number_or_name(run, log):
+    by_number = run("changes", log, "--segment", 0, "--json").stdout
+    assert run("changes", log, "--segment", json.loads(by_number)["second"].upper(), "--json").stdout == by_number
 
 
 def test_flows_need_no_numba():

@@ -2,19 +2,12 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from trodden.cli.terminal import show, show_json, show_table, working
+from trodden.cli.terminal import show, show_json, show_table
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from trodden.segments import Segments
-    from trodden.visits import Sessions
-
-Top = Annotated[int, typer.Option(min=1, help="How many rows to print.")]
 
 
 def deliver(table: "pl.DataFrame", output: Path | None, as_json: bool, summary: dict[str, Any]) -> bool:
@@ -38,11 +31,3 @@ def show_top(table: "pl.DataFrame", top: int, title: str, percent: Collection[st
     show_table(table.head(top), title, percent)
     if table.height > top:
         show(f"And {table.height - top:,} more: see --top and --output.", style="dim")
-
-
-def fit_segments(sessions: "Sessions", random_state: int) -> "Segments":
-    """The segments that `trodden segments` finds by default."""
-    from trodden.segments import Segments
-
-    with working():
-        return Segments(random_state=random_state).fit(sessions)

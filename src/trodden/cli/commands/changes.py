@@ -3,7 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._tables import Top, deliver, fit_segments, show_top
+from trodden.cli.commands._options import Top
+from trodden.cli.commands._segments import choose_segment, fit_segments, segment_option
+from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
 from trodden.cli.terminal import show
 from trodden.errors import TroddenError
@@ -18,12 +20,15 @@ if TYPE_CHECKING:
 @reads_input
 def changes(
     source: Source,
-    period: Annotated[str | None, typer.Option(help="The length of each period, such as 12h, 7d or month.")] = None,
-    at: Annotated[str | None, typer.Option(help="The date on which the later period begins.")] = None,
-    against: Annotated[str | None, typer.Option(help="The date on which the earlier period begins.")] = None,
+    period: Annotated[
+        str | None, typer.Option(metavar="PERIOD", help="The length of each period, such as 12h, 7d or month.")
+    ] = None,
+    at: Annotated[str | None, typer.Option(metavar="DATE", help="The date on which the later period begins.")] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The date on which the earlier period begins.")
+    ] = None,
     segment: Annotated[
-        list[int] | None,
-        typer.Option(min=0, help="Compare two segments, by their numbers in `trodden segments`, or one with the rest."),
+        list[str] | None, segment_option("Compare two kinds of visit from `trodden segments`, or one with the rest.")
     ] = None,
     top: Top = 20,
     random_state: Seed = 0,
@@ -38,8 +43,8 @@ def changes(
 
     if segment and (period or at or against):
         raise TroddenError("Compare either periods or segments. To compare segments in one period, use --since.")
-    if segment and not len(set(segment)) == len(segment) <= 2:
-        raise TroddenError("Give --segment once, or twice with different numbers.")
+    if segment and len(segment) > 2:
+        raise TroddenError("Give --segment once or twice.")
     sessions = source.read()
     if segment:
         first, second, table = _compare_segments(sessions, segment, random_state)
@@ -59,18 +64,17 @@ def changes(
         )
 
 
-def _compare_segments(sessions: "Sessions", numbers: list[int], random_state: int) -> tuple[str, str, "pl.DataFrame"]:
+def _compare_segments(sessions: "Sessions", wanted: list[str], random_state: int) -> tuple[str, str, "pl.DataFrame"]:
     from trodden import patterns
 
     model = fit_segments(sessions, random_state)
-    if max(numbers) >= model.n_clusters_:
-        known = "; ".join(f"{number}: {name}" for number, name in enumerate(model.names_))
-        raise TroddenError(f"There is no segment {max(numbers)}. The segments are {known}.")
-    sides = [(model.names_[number], model.labels_ == number) for number in numbers]
+    sides = [choose_segment(model, each) for each in wanted]
     if len(sides) == 1:
-        sides.insert(0, ("The other segments", ~sides[0][1]))
+        sides.insert(0, ("The other segments", ~sides[0][1] & ~model.apart_))
     (first, in_first), (second, in_second) = sides
-    return first, second, patterns.changes(sessions[in_first & ~model.apart_], sessions[in_second & ~model.apart_])
+    if (in_first & in_second).any():
+        raise TroddenError(f"Both sides are the segment {first}. Give two different ones.")
+    return first, second, patterns.changes(sessions[in_first], sessions[in_second])
 
 
 def _readable(table: "pl.DataFrame") -> "pl.DataFrame":

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trodden.cli.app import app
+from trodden.cli.commands._options import count_option
 from trodden.cli.commands._tables import deliver
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
 from trodden.cli.terminal import show, show_table, working
@@ -19,18 +20,23 @@ _MEASURES = "auto, cosine, jaccard, euclidean, manhattan, minkowski, canberra, a
 @reads_input
 def classify(
     source: Source,
-    goal: Annotated[str | None, typer.Option(help="A page pattern, or a post such as 'POST /checkout'.")] = None,
-    labels: Annotated[
-        Path | None, typer.Option(help="A table with the columns session (or visitor) and label.")
+    goal: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="A page pattern, or a post such as 'POST /checkout'.")
     ] = None,
-    label_column: Annotated[str | None, typer.Option(help="The labels' column, if it has another name.")] = None,
-    measure: Annotated[str, typer.Option(help=_MEASURES)] = "auto",
-    n_neighbors: Annotated[int | None, typer.Option(min=1, help="How many neighbours vote.")] = None,
-    p: Annotated[float, typer.Option(help="The order of the Minkowski distance.")] = 3,
-    top: Annotated[int, typer.Option(min=1, help="How many pages, and sequences, to find for each class.")] = 5,
-    sample_size: Annotated[int, typer.Option(help="The most visits to learn from.")] = 20_000,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with the columns session (or visitor) and label.")
+    ] = None,
+    label_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The labels' column, if it has another name.")
+    ] = None,
+    measure: Annotated[str, typer.Option(metavar="NAME", help=_MEASURES)] = "auto",
+    n_neighbors: Annotated[int | None, count_option("How many neighbours vote.")] = None,
+    p: Annotated[float, typer.Option(metavar="ORDER", help="The order of the Minkowski distance.")] = 3,
+    top: Annotated[int, count_option("How many pages, and sequences, to find for each class.")] = 5,
+    sample_size: Annotated[int, count_option("The most visits to learn from.", least=100)] = 20_000,
     predictions: Annotated[
-        Path | None, typer.Option(help="With --labels, write every visit's likeliest label to this file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="With --labels, write every visit's likeliest label to this file."),
     ] = None,
     random_state: Seed = 0,
     output: TableOutput = None,

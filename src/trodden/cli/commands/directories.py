@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trodden.cli.app import app
+from trodden.cli.commands._options import count_option, share_option
 from trodden.cli.shared import AsJson, Seed, Source, reads_input
 from trodden.cli.terminal import show, show_json, show_table, working
 
@@ -32,16 +33,20 @@ def directories(
     method: Annotated[
         Literal["auto", "ocdm", "opdm", "ocpdm"], typer.Option(help="Try one method only. 'auto' keeps the best.")
     ] = "auto",
-    coverage: Annotated[float, typer.Option(help="The share of what people seek that a directory should hold.")] = 0.8,
-    max_communities: Annotated[int, typer.Option(min=2, help="The most communities.")] = 48,
-    max_size: Annotated[int | None, typer.Option(min=1, help="The most categories in a community's directory.")] = None,
-    sample_size: Annotated[int, typer.Option(min=20, help="The most sessions to use.")] = 60_000,
-    attribution: Annotated[str | None, typer.Option(help="The directory's credit, for the page and the JSON.")] = None,
+    coverage: Annotated[
+        float, share_option("How much of what people seek a directory should hold, such as 80%.")
+    ] = 0.8,
+    max_communities: Annotated[int, count_option("The most communities.", least=2)] = 48,
+    max_size: Annotated[int | None, count_option("The most categories in a community's directory.")] = None,
+    sample_size: Annotated[int, count_option("The most sessions to use.", least=20)] = 60_000,
+    attribution: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The directory's credit, for the page and the JSON.")
+    ] = None,
     pages: Annotated[
         list[str] | None,
         typer.Option("--for", metavar="PAGE", help="Also give the directory for a session with this page. Repeatable."),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many communities and unlisted hosts to print.")] = 10,
+    top: Annotated[int, count_option("How many communities and unlisted hosts to print.")] = 10,
     random_state: Seed = 0,
     as_json: AsJson = False,
 ) -> None:

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._tables import Top, deliver, show_top
+from trodden.cli.commands._options import Top, count_option
+from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Source, TableOutput, reads_input
 from trodden.cli.terminal import show, show_table
 from trodden.errors import TroddenError
@@ -15,9 +16,11 @@ _LEAVERS_SHOWN = 5
 @reads_input
 def flows(
     source: Source,
-    page: Annotated[str | None, typer.Option(help="Show what comes before and after this page or pattern.")] = None,
+    page: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Show what comes before and after this page or pattern.")
+    ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=2, help="Follow visits for this many views, from their start or from --page.")
+        int | None, count_option("Follow visits for this many views, from their start or from --page.", least=2)
     ] = None,
     by: Annotated[Literal["page", "folder"], typer.Option(help="What --steps follows.")] = "page",
     top: Top = 15,
@@ -71,10 +74,16 @@ def funnel(
     source: Source,
     step: Annotated[
         list[str] | None,
-        typer.Option("--step", "-s", help="A page pattern, or a post such as 'POST /checkout'. Give each in order."),
+        typer.Option(
+            "--step",
+            "-s",
+            metavar="PATTERN",
+            help="A page pattern, or a post such as 'POST /checkout', in order.",
+        ),
     ] = None,
     goal: Annotated[
-        str | None, typer.Option(help="The last step. Alone, the pages that lead to it are found for you.")
+        str | None,
+        typer.Option(metavar="PATTERN", help="The last step. Alone, the pages that lead to it are found for you."),
     ] = None,
     output: TableOutput = None,
     as_json: AsJson = False,

@@ -8,39 +8,35 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._tables import deliver, fit_segments, show_top
+from trodden.cli.commands._options import count_option, share_option
+from trodden.cli.commands._segments import choose_segment, fit_segments, segment_option
+from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
 from trodden.cli.terminal import show, working
-from trodden.errors import TroddenError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from trodden.visits import Sessions
-
-
-def _share(text: str) -> float:
-    try:
-        return float(text.strip().removesuffix("%")) / (100 if text.strip().endswith("%") else 1)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a share, such as 5% or 0.05.") from None
-
 
 Support = Annotated[
     float | None,
-    typer.Option(parser=_share, metavar="SHARE", help="List all that this share of visits hold, such as 1% or 0.01."),
+    share_option("List all that this share of visits hold, such as 1% or 0.01."),
 ]
 Kind = Annotated[
     Literal["all", "closed", "maximal"],
     typer.Option(help="Leave out those that a longer one holds with the same count (closed), or at all (maximal)."),
 ]
-Top = Annotated[int, typer.Option(min=1, help="How many to find or, with --min-support, to print.")]
-Containing = Annotated[list[str] | None, typer.Option(help="Only those with a page that matches this pattern.")]
-Without = Annotated[list[str] | None, typer.Option(help="Only those with no page that matches this pattern.")]
-MinLength = Annotated[int, typer.Option(min=1, help="The fewest pages in one.")]
-MaxLength = Annotated[int | None, typer.Option(min=1, help="The most pages in one.")]
-MaxPatterns = Annotated[int | None, typer.Option(min=1, help="Stop past this many patterns, and not 5,000,000.")]
-Segment = Annotated[str | None, typer.Option(help="Only this kind of visit: its number or name in `trodden segments`.")]
+Top = Annotated[int, count_option("How many to find or, with --min-support, to print.")]
+Containing = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Only those with a page that matches this pattern.")
+]
+Without = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Only those with no page that matches this pattern.")
+]
+MinLength = Annotated[int, count_option("The fewest pages in one.")]
+MaxLength = Annotated[int | None, count_option("The most pages in one.")]
+MaxPatterns = Annotated[int | None, count_option("Stop past this many patterns, and not 5,000,000.")]
+Segment = Annotated[str | None, segment_option("Only this kind of visit: its number or name in `trodden segments`.")]
 
 
 @app.command()
@@ -48,9 +44,7 @@ Segment = Annotated[str | None, typer.Option(help="Only this kind of visit: its 
 def rules(
     source: Source,
     min_support: Support = None,
-    min_confidence: Annotated[
-        float | None, typer.Option(parser=_share, metavar="SHARE", help="The least confidence, such as 60%.")
-    ] = None,
+    min_confidence: Annotated[float | None, share_option("The least confidence, such as 60%.")] = None,
     top: Top = 10,
     containing: Containing = None,
     without: Without = None,
@@ -149,8 +143,8 @@ def _mine(
     listing = "min_support" in options
     sessions, of = source.read(), ""
     if segment is not None:
-        sessions, name = _one_segment(sessions, segment, random_state)
-        of = f" of the segment {name}"
+        name, members = choose_segment(fit_segments(sessions, random_state), segment)
+        sessions, of = sessions[members], f" of the segment {name}"
     find: Callable[..., pl.DataFrame] = getattr(mining, noun)
     with working(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", mining.NoPatternsWarning)
@@ -165,12 +159,3 @@ def _mine(
     show_top(table.rename(_HEADINGS, strict=False), top, title, ["support", "confidence", "completion"], note)
     if table.height and {"confidence", "completion"} & set(table.columns):
         show(f"\n{_LEGENDS[noun]}", style="dim")
-
-
-def _one_segment(sessions: "Sessions", wanted: str, random_state: int) -> tuple["Sessions", str]:
-    model = fit_segments(sessions, random_state)
-    for number, name in enumerate(model.names_):
-        if wanted.strip().casefold() in (str(number), name.casefold()):
-            return sessions[(model.labels_ == number) & ~model.apart_], name
-    known = "; ".join(f"{number}: {name}" for number, name in enumerate(model.names_))
-    raise TroddenError(f"There is no segment {wanted!r}. Give the number or the name of one of these. {known}")

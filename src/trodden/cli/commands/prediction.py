@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trodden.cli.app import app
+from trodden.cli.commands._options import Window, count_option
 from trodden.cli.shared import AsJson, Seed, Source, reads_input
 from trodden.cli.terminal import show, show_json, show_table, show_warning, working
 from trodden.errors import TooLittleDataError, import_extra
@@ -13,19 +14,18 @@ if TYPE_CHECKING:
 
 Method = Literal["network", "cluster-network", "markov", "popularity"]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `trodden train` wrote.")]
-Window = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="Use only the latest visits: a number, or a time such as 14d.")
-]
 
 
 @app.command()
 @reads_input
 def train(
     source: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")] = Path("next-page.npz"),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save the model.")] = Path(
+        "next-page.npz"
+    ),
     method: Annotated[Method, typer.Option(help="The default, Mandal and Azad's model, or a baseline.")] = "network",
     window: Window = None,
-    hidden_units: Annotated[int | None, typer.Option(min=1, help="The size of the network's hidden layer.")] = None,
+    hidden_units: Annotated[int | None, count_option("The size of the network's hidden layer.")] = None,
     evaluation: Annotated[bool, typer.Option(help="First measure accuracy on the last fifth of the visits.")] = True,
     random_state: Seed = 0,
     as_json: AsJson = False,
@@ -75,7 +75,7 @@ def predict(
     pages: Annotated[
         list[str] | None, typer.Argument(metavar="[PAGE]...", help="The visit so far, oldest first: paths or URLs.")
     ] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many pages to give.")] = 5,
+    top: Annotated[int, count_option("How many pages to give.")] = 5,
     as_json: AsJson = False,
 ) -> None:
     """Give the likeliest next pages of a visit, or with no pages the likeliest first ones.
@@ -104,8 +104,12 @@ def predict(
 @app.command()
 def serve(
     model: ModelFile,
-    host: Annotated[str, typer.Option(help="The address to listen on. There is no authentication.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65_535, help="The port; 0 takes any free one.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on. There is no authentication.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65_535, metavar="PORT", help="The port; 0 takes any free one.")
+    ] = 8000,
     as_json: AsJson = False,
 ) -> None:
     """Answer GET /next?page=A&page=B with the likeliest next pages.

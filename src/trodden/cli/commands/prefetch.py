@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands.prediction import Window
+from trodden.cli.commands._options import Window, count_option
 from trodden.cli.shared import AsJson, Source, reads_input
 from trodden.cli.terminal import show, show_json, show_table, working
 
@@ -18,17 +18,19 @@ _SHOWN = 10
 @reads_input
 def prefetch(
     source: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")] = Path("trodden-prefetch"),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")] = Path(
+        "trodden-prefetch"
+    ),
     budget: Annotated[
         str, typer.Option(metavar="AMOUNT", help="Bytes to waste: a share of the pages' bytes, or such as 20kB a view.")
     ] = "50%",
-    top: Annotated[int, typer.Option(min=1, help="The most URLs that one page prefetches.")] = 3,
+    top: Annotated[int, count_option("The most URLs that one page prefetches.")] = 3,
     never: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Never list these pages.")] = None,
     allow: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="These pages only look as if they act; list them.")
     ] = None,
     max_size: Annotated[str, typer.Option(metavar="AMOUNT", help="Never list a page larger than this.")] = "1MB",
-    max_rules: Annotated[int, typer.Option(min=1, help="The most rules, which bounds the script's size.")] = 1_000,
+    max_rules: Annotated[int, count_option("The most rules, which bounds the script's size.")] = 1_000,
     cache_size: Annotated[
         str, typer.Option(metavar="AMOUNT", help="The cache to warm: a size, or a share of the size of all pages.")
     ] = "25%",

@@ -1,9 +1,11 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._tables import Top, deliver, fit_segments, show_top
+from trodden.cli.commands._options import Top, count_option
+from trodden.cli.commands._segments import fit_segments
+from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
 from trodden.cli.terminal import show
 
@@ -23,8 +25,10 @@ _FREQUENCIES = {
 @reads_input
 def stats(
     source: Source,
-    by: Annotated[Grouping, typer.Option(help="What makes a row.")] = "page",
-    depth: Annotated[int, typer.Option(min=1, help="How many levels a folder may have.")] = 1,
+    by: Annotated[
+        Grouping, typer.Option(metavar="GROUPING", help=f"What makes a row: {', '.join(get_args(Grouping))}.")
+    ] = "page",
+    depth: Annotated[int, count_option("How many levels a folder may have.")] = 1,
     top: Top = 31,
     random_state: Seed = 0,
     output: TableOutput = None,
