@@ -94,6 +94,7 @@ def test_a_day_that_is_not_over_is_left_out(site):
     [
         ({"period": "month"}, "does not cover both"),
         ({"period": "soon"}, "such as 12h"),
+        ({"period": "30m"}, "such as 12h"),
         ({"period": "0d"}, "such as 12h"),
         ({"at": "the 5th"}, "--at takes a date"),
         ({"at": "2026-03-02"}, "a whole day on each side"),

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from trodden import Sessions, TroddenError, funnel
 from trodden.errors import TooLittleDataError
-from trodden.patterns import LEFT
+from trodden.patterns import LEFT, compare_periods
 from trodden.patterns.goals import views_before_goal
 from trodden.simulate import simulate
 
@@ -83,3 +83,8 @@ def test_the_goal_assumed_is_the_form_with_the_longest_way_to_it(timed):
     signing_in, buying = [[("/login", 0)]] * 30, [[("/cart", 0), ("/pay", 5)]] * 10
     posts = [post(n, 9, "/login" if n < 30 else "/order") for n in range(40)]
     assert funnel(timed(signing_in + buying, posts)).steps["step"].to_list() == ["/cart", "/pay", "POST /order"]
+
+
+def test_a_notebook_draws_funnels_and_comparisons(site):
+    assert "/checkout/delivery" in funnel(site.sessions)._repr_html_()
+    assert "visits a day" in compare_periods(site.sessions)._repr_html_()

@@ -87,6 +87,7 @@ def test_a_window_of_time_keeps_the_latest_days(shop):
     [
         ({"method": "gru"}, "Choose one of: network"),
         ({"window": "soon"}, "such as 12h"),
+        ({"window": "30m"}, "such as 12h"),
         ({"window": 0}, "such as 12h"),
         ({"window": "7d"}, "no times"),
         ({"hidden_units": 0}, "from 1 to 256"),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError
+from trodden.estimator import notebook_html
 from trodden.patterns.counting import Ids, at_least, visitors
 from trodden.patterns.flows import LEFT, count_pages
 from trodden.patterns.goals import Arrivals, accepted_posts, arrivals, views_before_goal
@@ -32,6 +33,9 @@ class Funnel(NamedTuple):
     steps: pl.DataFrame
     leavers: pl.DataFrame
     leak: str | None
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
 
 def funnel(sessions: Sessions, steps: str | Sequence[str] = ()) -> Funnel:

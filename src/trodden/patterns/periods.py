@@ -1,6 +1,5 @@
 """One period against an earlier one of the same length."""
 
-import re
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -9,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
+from trodden.estimator import notebook_html
 from trodden.patterns.comparison import measure_sides, rank_changes
 from trodden.patterns.counting import Ids, visitors
 from trodden.patterns.groupings import local_starts
+from trodden.patterns.lengths import DAY, parse_length
 from trodden.visits import Sessions
 from trodden.visits.rules import parse_moment
 
-DAY = timedelta(days=1)
-_UNITS = {"hours": DAY / 24, "days": DAY, "weeks": 7 * DAY, "months": 28 * DAY, "years": 364 * DAY}
 _USUAL_DAYS = (1, 7, 14, 28, 91, 182, 364)
 _ENOUGH_DAYS, _ENOUGH_VISITS = 28, 200
 _WHOLE_DAY = time(6), time(22)  # a day is whole if the log begins before the first and ends after the second
@@ -45,6 +44,9 @@ class Comparison(NamedTuple):
     second: Period
     table: pl.DataFrame
 
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
+
 
 def compare_periods(
     sessions: Sessions, period: str | None = None, at: str | None = None, against: str | None = None
@@ -56,8 +58,11 @@ def compare_periods(
     """
     if not sessions.has_times:
         raise TooLittleDataError("Periods can only be compared where there are visits with times.")
+    length = parse_length(period) if period else None
+    if period and not length:
+        raise TroddenError(f"A period is a length such as 12h, 7d, week or month (four weeks), not {period!r}.")
     starts = local_starts(sessions)
-    periods = _choose(starts, _length(period) if period else None, at, against)
+    periods = _choose(starts, length, at, against)
     side = np.select([each.holds(starts).to_numpy() for each in periods], [0, 1], -1).astype(np.int8)
     for number, each in enumerate(periods):
         if not (side == number).any():
@@ -65,14 +70,6 @@ def compare_periods(
     measured = measure_sides(sessions, side)
     volume = _volume(sessions, starts, side, periods).cast(measured.schema)
     return Comparison(*periods, rank_changes(pl.concat([volume, measured])))
-
-
-def _length(text: str) -> timedelta:
-    found = re.fullmatch(r"(?:last)?\s*(\d{0,4})\s*([a-z]+)", text.strip().lower())
-    units = [length for name, length in _UNITS.items() if found and name.startswith(found[2])]
-    if not found or not units or not 0 < (length := int(found[1] or 1) * units[0]).total_seconds() < 1e9:
-        raise TroddenError(f"A period is a length such as 12h, 7d, week or month (four weeks), not {text!r}.")
-    return length
 
 
 def _covered(starts: pl.Series, length: timedelta) -> Period:

@@ -5,12 +5,13 @@ import re
 import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
+from trodden.patterns.counting import at_entry
+from trodden.patterns.lengths import parse_length
 from trodden.visits import Sessions
 
 Window = int | str | None
 TEACHING_SHARE = 0.8
 MOST_VIEWS = 10_000_000
-_HOURS = {"h": 1, "d": 24, "w": 168}
 
 
 def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIEWS) -> Sessions:
@@ -30,16 +31,13 @@ def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIE
 def _first_within(sessions: Sessions, window: Window) -> int:
     if window is None:
         return 0
-    size = re.fullmatch(r"([1-9]\d{0,8}) *(?:([hdw])(?:ours?|ays?|eeks?)?)?", str(window).strip().lower())
-    if not size:
+    if re.fullmatch(r"[1-9]\d{0,8}", text := str(window).strip()):
+        return max(len(sessions) - int(text), 0)
+    if not (length := parse_length(text)):
         raise TroddenError(f"The window is a number of sessions, or a time such as 12h, 14d or 4w, not {window!r}.")
-    if not size[2]:
-        return max(len(sessions) - int(size[1]), 0)
     if not sessions.has_times:
         raise TroddenError(f"These sessions have no times, so give the window as a number of sessions, not {window!r}.")
-    starts = sessions.views["time"].gather(sessions.offsets[:-1])
-    hours_old = starts.to_frame().select((pl.max("time") - pl.col("time")).dt.total_seconds() / 3600).to_series()
-    return int((hours_old > int(size[1]) * _HOURS[size[2]]).sum())
+    return at_entry(sessions, "time").to_frame().select((pl.max("time") - pl.col("time") > length).sum()).item()
 
 
 def first_later(sessions: Sessions) -> int:

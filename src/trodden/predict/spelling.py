@@ -10,7 +10,8 @@ _HOST = re.compile(r"(?i)^(?:https?://|(?=[\w-]+(?:\.[\w-]+)+(?::\d+)?/))(?:www\
 class Speller:
     """Overlooks the scheme, a final slash or `index.html`, escapes, letter case, and queries that name no content.
 
-    `main_site` is the host that a bare path is on, where page names have hosts.
+    `main_site` is the host that a bare path is on, where page names have hosts. The server asks once for each page
+    of a request, so this is plain Python, and not the tables of `visits.names`.
     """
 
     def __init__(self, pages: Sequence[str], main_site: str) -> None:

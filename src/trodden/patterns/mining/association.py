@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from trodden.patterns.counting import Array
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Array, Level, most_first, support
+from trodden.patterns.mining.tree import Level, most_first, support
 
 _PAGES = pl.List(pl.String)
 RULE_COUNTS = pl.Schema(

@@ -8,12 +8,13 @@ from itertools import combinations, islice
 import numpy as np
 import polars as pl
 
+from trodden.patterns.counting import Array
 from trodden.patterns.mining.association import RULE_COUNTS, with_figures
 from trodden.patterns.mining.candidates import TOP, VIEWS_SEARCHED, candidates
 from trodden.patterns.mining.chance import Chance, beyond_chance, evidence
 from trodden.patterns.mining.finder import Finder
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Array, Level, support
+from trodden.patterns.mining.tree import Level, support
 from trodden.progress import announce
 
 _LONGEST_RULE, _LONGEST_PATTERN = 3, 6

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from trodden.patterns.counting import Array
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Array, Level
+from trodden.patterns.mining.tree import Level
 
 TOP = 10
 VIEWS_SEARCHED = 200

@@ -5,7 +5,8 @@ A long visit holds a bit of everything, so any two pages have a lift above 1 eve
 
 import numpy as np
 
-from trodden.patterns.mining.tree import Array, Level
+from trodden.patterns.counting import Array
+from trodden.patterns.mining.tree import Level
 from trodden.visits import Sessions
 
 FALSE_ALARMS = 0.05

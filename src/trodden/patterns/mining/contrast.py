@@ -5,10 +5,11 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from trodden.patterns.counting import Array
 from trodden.patterns.mining.candidates import TOP, candidates
 from trodden.patterns.mining.chance import FALSE_ALARMS, MARGIN, evidence
 from trodden.patterns.mining.query import Query
-from trodden.patterns.mining.tree import Array, Level
+from trodden.patterns.mining.tree import Level
 from trodden.visits import Sessions
 
 _Row = tuple[float, list[int], int, int]

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from trodden.patterns.mining.tree import Array, Shape
+from trodden.patterns.counting import Array, run_starts, session_ids
+from trodden.patterns.mining.tree import Shape
 from trodden.visits import Sessions
 
 
@@ -13,7 +14,7 @@ class Finder:
     """Patterns are given as page ids."""
 
     def __init__(self, sessions: Sessions) -> None:
-        self.session, self.page = sessions.views["session"].to_numpy(), sessions.page_ids
+        self.session = session_ids(sessions)
         self._views = cache(lambda page: np.flatnonzero(sessions.page_ids == page))
 
     def holders(self, pattern: Sequence[int], shape: Shape) -> Array:
@@ -37,4 +38,4 @@ class Finder:
         return bool(2 * np.count_nonzero(ours < theirs) > len(both))
 
     def _first_in_session(self, views: Array) -> Array:
-        return views[np.diff(self.session[views], prepend=-1) > 0]
+        return views[run_starts(self.session[views])]

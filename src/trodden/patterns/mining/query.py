@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.mining.tree import Array, Kind, Level, Shape
+from trodden.patterns.counting import Array, session_ids
+from trodden.patterns.mining.tree import Kind, Level, Shape
 from trodden.visits import Sessions
 from trodden.visits.globs import matches
 
@@ -67,7 +68,7 @@ class Query:
     def database(self, least: int, focus: Array | None, most_views: int | None = None) -> "Database":
         from trodden.patterns.mining.search import Database
 
-        session, page = self.sessions.views["session"].to_numpy(), self.sessions.page_ids
+        session, page = session_ids(self.sessions), self.sessions.page_ids
         if most_views and self.sessions.lengths.max(initial=0) > most_views:
             early = np.arange(len(session)) - self.sessions.offsets[session] < most_views
             session, page = session[early], page[early]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.kernels import in_threads
+from trodden.patterns.counting import Array, pack, run_starts, unpack
 from trodden.patterns.mining.projection import ALL, CLOSED, CONTIGUOUS, MAXIMAL, OUT_OF_ROOM, STEPS, TOUCHED, grow
-from trodden.patterns.mining.tree import FOCUS_SHIFT, Array, Kind, Level, Shape, as_levels
+from trodden.patterns.mining.tree import FOCUS_SHIFT, Kind, Level, Shape, as_levels
 
 NEVER = 2**62
 _PAGES_A_PATTERN = 15
@@ -135,15 +136,13 @@ class _Room:
 
 
 def _sorted_pairs(major: Array, minor: Array) -> tuple[Array, Array]:
-    keys = major.astype(np.int64)
-    keys <<= 32
-    keys |= minor
+    keys = pack(major, minor)
     keys.sort()
-    return (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
+    major, minor = unpack(keys)
+    return major.astype(np.uint32), minor.astype(np.uint32)
 
 
 def _where_changing(major: Array, minor: Array, *columns: Array) -> tuple[Array, ...]:
     """The columns' rows at which the pair of keys changes."""
-    changes = np.ones(len(major), bool)
-    changes[1:] = (major[1:] != major[:-1]) | (minor[1:] != minor[:-1])
+    changes = run_starts(major) | run_starts(minor)
     return tuple(column[changes] for column in columns)

@@ -1,13 +1,13 @@
 """Frequent patterns as a prefix tree, with one set of arrays for each length."""
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from trodden.patterns.counting import Array, pack
+
 Shape = Literal["set", "gaps", "contiguous"]
 Kind = Literal["all", "closed", "maximal"]
 FOCUS_SHIFT = 32
@@ -38,14 +38,14 @@ class Level:
 
     @cached_property
     def _index(self) -> tuple[Array, Array]:
-        keys = self.parent << 32 | self.page
+        keys = pack(self.parent, self.page)
         order = np.argsort(keys, kind="stable")
         return keys[order], order
 
     def find(self, parent: Array, page: Array) -> Array:
         """The places here of patterns that are known to be frequent."""
         keys, order = self._index
-        return order[np.searchsorted(keys, parent.astype(np.int64) << 32 | page)]
+        return order[np.searchsorted(keys, pack(parent, page))]
 
     @cached_property
     def shorter(self) -> Array:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.errors import TooLittleDataError
+from trodden.patterns.counting import Array, session_ids
 from trodden.patterns.goals import views_before_goal
-from trodden.patterns.mining.tree import Array
 from trodden.visits import Sessions
 
 REACHED, NOT_REACHED = "goal", "other"
@@ -48,7 +48,7 @@ def goal_examples(sessions: Sessions, goal: str, sample_size: int, rng: np.rando
         cut[others[chosen]] = length
         others = np.delete(others, chosen)
     whole = sessions[cut > 0]
-    session = whole.views["session"].to_numpy()
+    session = session_ids(whole)
     views = whole.views.filter(np.arange(len(session)) - whole.offsets[session] < cut[cut > 0][session])
 
     notes = [

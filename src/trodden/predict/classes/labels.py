@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.mining.tree import Array
+from trodden.patterns.counting import Array, at_entry
 from trodden.predict.classes.examples import Examples
 from trodden.visits import Sessions
 
@@ -71,7 +71,7 @@ def _from_table(sessions: Sessions, table: pl.DataFrame, column: str | None, nam
 
 
 def _by_number(sessions: Sessions, rows: pl.DataFrame, key: str, name: str) -> pl.Series:
-    keys = sessions.views[key][sessions.offsets[:-1]]
+    keys = at_entry(sessions, key)
     number = rows["key"].str.replace_all(r"[,\s]", "").cast(pl.Float64, strict=False)
     if len(strangers := rows["key"].filter(~number.is_in(keys.cast(pl.Float64).implode()).fill_null(False))):
         raise TroddenError(f"{name} names {key} '{strangers[0]}', which this input does not have. {_WHICH_NUMBERS}")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from trodden.errors import LimitError, TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
-from trodden.patterns.mining.tree import Array
+from trodden.patterns.counting import Array
 from trodden.predict.classes.spaces import COUNT_MEASURES, CountSpace, MeasureSpace
 from trodden.similarity import MEASURES
 from trodden.visits import Sessions

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.mining.tree import Array
+from trodden.patterns.counting import Array, at_entry
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.progress import announce
 from trodden.visits import Sessions
@@ -15,7 +15,7 @@ _Z_95 = 1.96
 
 def deal_folds(sessions: Sessions, rng: np.random.Generator) -> Array:
     """Each session's fold. A visitor's sessions are alike, so they stay together unless visitors are very few."""
-    groups = sessions.views["visitor"][sessions.offsets[:-1]].rank("dense").fill_null(1).to_numpy() - 1
+    groups = at_entry(sessions, "visitor").rank("dense").fill_null(1).to_numpy() - 1
     if groups.max() + 1 < FOLDS * _VISITORS_A_FOLD:
         groups = np.arange(len(sessions))
     return rng.permutation(groups.max() + 1)[groups] % FOLDS

@@ -1,0 +1,18 @@
+"""Lengths of time as people type them."""
+
+import re
+from datetime import timedelta
+
+DAY = timedelta(days=1)
+_UNITS = {"hours": DAY / 24, "days": DAY, "weeks": 7 * DAY, "months": 28 * DAY, "years": 364 * DAY}
+_LONGEST = 31 * _UNITS["years"]
+
+
+def parse_length(text: str) -> timedelta | None:
+    """Read `12h`, `2 weeks` or `last month`, or give None. Months and years are whole weeks.
+
+    A bare `m` is not read, since it may mean minutes.
+    """
+    found = re.fullmatch(r"(?:last)?\s*(\d{0,4})\s*(?!m$)([a-z]+)", text.strip().lower())
+    lengths = [int(found[1] or 1) * unit for name, unit in _UNITS.items() if found and name.startswith(found[2])]
+    return lengths[0] if lengths and timedelta(0) < lengths[0] <= _LONGEST else None
