@@ -8,8 +8,9 @@ from scipy.stats import entropy
 
 from trodden import Sessions
 from trodden.directories import cliques, factors, read_directory
-from trodden.directories.evaluation import Trial, search
+from trodden.directories.evaluation import Trial
 from trodden.directories.placement import Placement
+from trodden.directories.searching import search
 from trodden.directories.tree import Tree
 from trodden.directories.worth import worth
 

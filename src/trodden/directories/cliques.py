@@ -9,8 +9,9 @@ from scipy.special import entr
 
 from trodden.directories.communities import Communities, Interests
 from trodden.directories.factors import shares
+from trodden.directories.matrices import incidence
 from trodden.directories.themes import Themes
-from trodden.directories.tree import ROOT, incidence
+from trodden.directories.tree import ROOT
 
 MIN_SESSIONS = 3
 MAX_VERTICES = 300

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.tree import incidence, rows_of
+from trodden.directories.matrices import members_of, rows_of
 
 SAMPLE = 2_000
 CANDIDATES = 4
@@ -21,7 +21,7 @@ def kmeans(sets: csr_array, clusters: int, seed: int) -> NDArray[np.int64]:
     sample = rows[:: -(-rows.shape[0] // SAMPLE)]
     labels = _start(sample, 2 * clusters, np.random.default_rng(seed))
     for step in range(ROUNDS):
-        sums = (incidence(labels, np.arange(len(labels)), (labels.max() + 1, len(labels))) @ sample).toarray()
+        sums = (members_of(labels, labels.max() + 1) @ sample).toarray()
         if step == ROUNDS // 2:
             sums = _merged(sums, clusters)
         centres = np.ascontiguousarray(sums.T / np.maximum(np.linalg.norm(sums, axis=1), 1e-9))

@@ -7,15 +7,16 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.tree import Tree, incidence
+from trodden.directories.matrices import members_of
+from trodden.directories.tree import Tree
 
 NAME_LENGTH = 40
 
 
 def category_shares(sets: csr_array, groups: NDArray[np.int64], count: int) -> NDArray[np.float64]:
     """Groups by categories: the share of each group's sessions that have the category."""
-    members = incidence(groups, np.arange(len(groups)), (count, len(groups)))
-    return (members @ sets).toarray() / np.maximum(np.bincount(groups, minlength=count), 1)[:, None]
+    sizes = np.maximum(np.bincount(groups, minlength=count), 1)
+    return (members_of(groups, count) @ sets).toarray() / sizes[:, None]
 
 
 def tree_table(

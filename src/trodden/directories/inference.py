@@ -4,15 +4,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import rel_entr
 
-from trodden.directories.tree import Tree, rows_of
+from trodden.directories.matrices import rows_of
+from trodden.directories.tree import Tree
+from trodden.patterns.mining import chance
 
 MIN_SESSIONS = 5
 MIN_VISITORS = 3
 MIN_SHARE = 0.6
 MIN_LIFT = 2
-FALSE_ALARMS = 0.05
 MARGIN = 2
 
 
@@ -30,10 +30,10 @@ def infer(hosts: pl.Series, met: csr_array, sets: csr_array, visitors: NDArray[n
     host, category = rows_of(together), together.indices
     count = sessions[frequent][host]
     share, usual = together.data / count, sets.sum(axis=0).astype(np.float64)[category] / sets.shape[0]
-    # exp(-evidence) bounds the chance of so high a share (Chernoff).
-    evidence = count * (rel_entr(share, usual) + rel_entr(1 - share, 1 - usual)) * (share > usual)
+    evidence = chance.evidence(together.data.astype(np.float64), count, count * usual)
     pairs = pl.DataFrame({"host": host, "category": category, "evidence": evidence})
-    clear = (share >= MIN_SHARE) & (share >= MIN_LIFT * usual) & (evidence >= np.log((len(host) + 1) / FALSE_ALARMS))
+    clear = (share >= MIN_SHARE) & (share >= MIN_LIFT * usual)
+    clear &= evidence >= np.log((len(host) + 1) / chance.FALSE_ALARMS)
     best = pairs.filter(clear).sort("evidence", "category").unique("host", keep="last")
     rivals = pairs.join(best, on="host", suffix="_best").filter(MARGIN * pl.col("evidence") > pl.col("evidence_best"))
     rivals_of, holding = rivals.select("host", "category").rows_by_key("host"), sets.T.tocsr()

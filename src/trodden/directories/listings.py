@@ -6,6 +6,7 @@ from itertools import chain
 
 import polars as pl
 
+from trodden.directories.tree import with_ancestor_paths
 from trodden.visits.distinct import map_some
 from trodden.visits.names import Naming, split_urls
 
@@ -33,7 +34,7 @@ class WebDirectory:
             categories.append(rows["category"].unique())
             rows = rows.drop_nulls("url")
             listings.append(split_addresses(rows["url"]).with_columns(rows["category"]).drop_nulls("host"))
-        return cls(pl.concat(listings), _count_with_ancestors(pl.concat(categories)), attribution)
+        return cls(pl.concat(listings), len(with_ancestor_paths(pl.concat(categories))), attribution)
 
     def __repr__(self) -> str:
         return f"<WebDirectory: {self.listings.height:,} listings, {self.categories:,} categories>"
@@ -73,12 +74,3 @@ def _category(text: pl.Expr) -> pl.Expr:
     path = text.str.replace_all(r"[\s/>]*[/>][\s/>]*", "/").str.strip_chars("/ \t\r\n").str.strip_prefix("Top/")
     shallow = path.str.extract(rf"^[^/]*(?:/[^/]*){{0,{MAX_DEPTH - 1}}}", 0)
     return pl.when(~path.is_in(["", "Top"])).then(shallow)
-
-
-def _count_with_ancestors(categories: pl.Series) -> int:
-    known = fresh = categories.unique()
-    while len(fresh):
-        parents = fresh.str.replace(r"/?[^/]*$", "").unique()
-        fresh = parents.filter((parents != "") & ~parents.is_in(known.implode()))
-        known = pl.concat([known, fresh])
-    return len(known)

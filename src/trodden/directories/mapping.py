@@ -8,6 +8,7 @@ import polars as pl
 
 from trodden.directories.listings import WebDirectory
 from trodden.directories.noise import is_known_noise, looks_like_noise
+from trodden.visits.masking import MASK
 from trodden.visits.names import Naming
 
 if TYPE_CHECKING:
@@ -53,7 +54,9 @@ def _named(listings: pl.DataFrame) -> pl.DataFrame:
     """Name listings as pages are named. One that loses its query or an id that way would claim its neighbours too."""
     page = Naming().name(listings)["page"]
     kept_query = (pl.col("query").fill_null("") == "") | page.str.contains("?", literal=True)
-    whole = listings.with_columns(listing=pl.col("host") + page).filter(kept_query, ~page.str.contains(":id"))
+    whole = listings.with_columns(listing=pl.col("host") + page).filter(
+        kept_query, ~page.str.contains(MASK, literal=True)
+    )
     return whole.group_by("listing").agg(categories=pl.col("category").unique().sort())
 
 

@@ -8,6 +8,8 @@ from urllib.parse import quote
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from trodden.visits.masking import MASK
+
 if TYPE_CHECKING:
     from trodden.directories.estimator import Directories
 
@@ -74,7 +76,7 @@ def render(model: "Directories", own_host: str) -> str:
 def _link(site: str, own_host: str) -> str | None:
     """A web address, if the host is known and no id was masked."""
     address = own_host + site if site.startswith("/") else site
-    is_whole = "." in address.partition("/")[0] and ":id" not in address
+    is_whole = "." in address.partition("/")[0] and MASK not in address
     return "https://" + quote(address, safe="/?=&%:") if is_whole else None
 
 

@@ -11,9 +11,11 @@ from scipy.sparse import csr_array
 from trodden.directories.inference import infer
 from trodden.directories.listings import WebDirectory
 from trodden.directories.mapping import HOST, map_pages
+from trodden.directories.matrices import incidence, ones
 from trodden.directories.noise import is_known_noise, looks_like_noise
 from trodden.directories.themes import Themes
-from trodden.directories.tree import ROOT, Tree, incidence, ones
+from trodden.directories.tree import ROOT, Tree
+from trodden.patterns.counting import at_entry, session_ids
 from trodden.similarity.tree import UrlTree
 from trodden.visits import Sessions
 
@@ -51,7 +53,7 @@ class Placement:
 
     @cached_property
     def visitors(self) -> NDArray[np.int32]:
-        ids = self.sessions.views["visitor"].gather(self.sessions.offsets[:-1])
+        ids = at_entry(self.sessions, "visitor")
         return (ids.fill_null(-1 - pl.int_range(len(ids), eager=True)).rank("dense") - 1).cast(pl.Int32).to_numpy()
 
     @cached_property
@@ -67,7 +69,7 @@ class Placement:
     def _sessions_by(self, ranks: pl.Series) -> csr_array:
         """Sessions by groups of pages, given each page's group as a number from 1, or null."""
         group = ranks.fill_null(0).to_numpy().astype(np.int32)[self.sessions.page_ids]
-        session = self.sessions.views["session"].to_numpy()
+        session = session_ids(self.sessions)
         return incidence(session[group > 0], group[group > 0] - 1, (len(self.sessions), group.max(initial=0)))
 
     @cached_property

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.tree import Tree, ones, rows_of
+from trodden.directories.matrices import ones, rows_of
+from trodden.directories.tree import Tree
 from trodden.directories.worth import worth
 
 MAX_HIDDEN = 6

@@ -8,25 +8,24 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from trodden.directories.matrices import incidence, ones
 from trodden.similarity.tree import UrlTree
 
 ROOT = 0
 
 
-def incidence(rows: NDArray[np.integer], columns: NDArray[np.integer], shape: tuple[int, int]) -> csr_array:
-    """A matrix with a one at each (row, column), however often the pair is given."""
-    places = rows.astype(np.int32), columns.astype(np.int32)
-    return ones(csr_array((np.ones(len(rows), np.float32), places), shape=shape))
+def with_ancestor_paths(paths: pl.Series) -> pl.Series:
+    """The distinct paths and all those above them, without the root."""
+    known = fresh = paths.unique()
+    while len(fresh):
+        parents = _parent_paths(fresh).unique()
+        fresh = parents.filter((parents != "") & ~parents.is_in(known.implode()))
+        known = pl.concat([known, fresh])
+    return known
 
 
-def ones(matrix: csr_array) -> csr_array:
-    """A one wherever the matrix is not zero."""
-    return (matrix != 0).astype(np.float32)
-
-
-def rows_of(matrix: csr_array) -> NDArray[np.int64]:
-    """The row of each stored cell."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+def _parent_paths(paths: pl.Series) -> pl.Series:
+    return paths.str.replace(r"/?[^/]*$", "")
 
 
 @dataclass(frozen=True)
@@ -39,14 +38,8 @@ class Tree:
     @classmethod
     def of_categories(cls, categories: pl.Series) -> "Tree":
         """The tree of paths such as `Arts/Music`, and of their ancestors."""
-        found = {""}
-        for path in categories.unique():
-            while path not in found:
-                found.add(path)
-                path = path.rpartition("/")[0]
-        numbers = {path: number for number, path in enumerate(sorted(found))}
-        parents = np.array([numbers[path.rpartition("/")[0]] for path in numbers], np.int32)
-        return cls(pl.Series(list(numbers), dtype=pl.String), parents)
+        paths = pl.concat([pl.Series([""]), with_ancestor_paths(categories.cast(pl.String))]).sort()
+        return cls(paths, paths.search_sorted(_parent_paths(paths)).to_numpy().astype(np.int32))
 
     @classmethod
     def of_urls(cls, urls: UrlTree) -> "Tree":
