@@ -6,7 +6,6 @@ Each side starts from its own input form, already in memory, and ends with its o
 import math
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,7 +18,8 @@ from prefixspan import PrefixSpan
 from sequential.seq2pat import Seq2Pat
 from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.harness import Cost, Row, call, made, process, real_lists, trodden
+from benchmarks.harness import Cost, Row, call, made, real_lists, trodden
+from benchmarks.predict import saved_sessions
 from trodden import Sessions
 from trodden.errors import LimitError
 from trodden.patterns import itemsets, rules, sequences
@@ -53,21 +53,13 @@ def run() -> Iterator[Row]:
 def _simulated() -> Iterator[Row]:
     log = made("mining.log", lambda path: simulate(10_000).write_log(path))
     for visits in 100_000, 1_000_000:
-        saved = made(f"mining-{visits}.parquet", lambda path, visits=visits: _save(visits, path))
+        saved = saved_sessions(visits, 5_000)
         for command in ["rules"], ["itemsets"], ["sequences"], ["classify", "--goal", PLANTED.goal]:
             if visits == 100_000:
                 yield Row(f"trodden {command[0]}", "log of 10,000 visits", trodden(*command, log, runs=2))
             yield Row(f"trodden {command[0]}", f"{visits:,} saved visits", trodden(*command, saved))
     shop = simulate(100_000, 5_000)
     yield Row("classify by labels", "100,000 visits", call(partial(classify, shop.sessions, shop.kinds), runs=1))
-
-
-def _save(visits: int, path: object) -> None:
-    """In a process of its own, since a child's peak memory starts from its parent's."""
-    script = (
-        "import sys; from trodden.simulate import simulate; from trodden.store.session_files import write_sessions; "
-    )
-    process(sys.executable, "-c", f"{script}write_sessions(simulate({visits}, 5_000).sessions, sys.argv[1])", path)
 
 
 def _sets(name: str, support: float) -> Iterator[Row]:

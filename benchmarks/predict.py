@@ -32,7 +32,7 @@ Lists = list[list[str]]
 def run() -> Iterator[Row]:
     for visits, pages in ((5_000, 120), (100_000, 5_000), (1_000_000, 50_000)):
         given = f"{visits:,} simulated visits, {pages:,} pages"
-        path = made(f"predict-{visits}.parquet", partial(_write_simulated, visits, pages))
+        path = saved_sessions(visits, pages)
         yield Row("`trodden train`", given, trodden("train", path, "-o", MODEL, runs=2 if visits < 10_000 else 1))
         yield Row("`trodden predict`", given, trodden("predict", MODEL, "/", "/shop"))
         yield Row("`trodden prefetch`", given, trodden("prefetch", path, "-o", INPUTS / "prefetch"))
@@ -42,8 +42,8 @@ def run() -> Iterator[Row]:
     yield from _real("fifa")
 
 
-def _write_simulated(visits: int, pages: int, path: Path) -> None:
-    write_sessions(simulate(visits=visits, pages=pages).sessions, path)
+def saved_sessions(visits: int, pages: int) -> Path:
+    return made(f"visits-{visits}-{pages}.parquet", lambda path: write_sessions(simulate(visits, pages).sessions, path))
 
 
 def _real(name: str) -> Iterator[Row]:
