@@ -32,6 +32,11 @@ class Estimator:
     def _repr_html_(self) -> str | None:
         return notebook_html(self) if self.__sklearn_is_fitted__() else None
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.base import BaseEstimator
+
+        return BaseEstimator().__sklearn_tags__()
+
     def __sklearn_is_fitted__(self) -> bool:
         return any(name.endswith("_") for name in vars(self))
 

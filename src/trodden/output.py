@@ -14,6 +14,7 @@ from trodden.errors import FileError
 TABLE_SUFFIXES = (".csv", ".parquet", ".json")
 PARQUET_MARK = "trodden"
 FOLDER_INDEX = ".trodden-files.json"
+STORE_MANIFEST = "trodden-store.json"
 _FORMULA_START = r"^([=+\-@\t\r])"
 _NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
 
@@ -89,6 +90,11 @@ def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
         if (folder / name).resolve().is_relative_to(folder.resolve()):
             (folder / name).unlink(missing_ok=True)
     _write_index(index, set(files))
+
+
+def is_our_folder(path: Path) -> bool:
+    """Whether this is a folder of results or a store, whose tables must not be read as logs."""
+    return path.is_dir() and any((path / name).exists() for name in (FOLDER_INDEX, STORE_MANIFEST))
 
 
 def _write_index(index: Path, names: set[str]) -> None:

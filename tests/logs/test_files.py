@@ -131,7 +131,7 @@ def test_a_log_that_starts_after_other_programs_lines(parse, small_chunks):
     ("content", "words", "empty"),
     [
         (b"", "empty", True),
-        (gzip.compress(b""), "empty", True),
+        (gzip.compress(b"", mtime=0), "empty", True),
         (b"\xef\xbb\xbf\n \n", "empty", True),
         (bytes(100), "empty", True),
         (bytes(range(256)) * 9, "binary", False),

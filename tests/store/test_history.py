@@ -90,6 +90,14 @@ def test_a_folder_of_other_files_is_not_made_a_store(write, run, tmp_path):
     assert "is not a store" in done.stderr
 
 
+def test_a_store_is_never_read_as_logs(write, store, tmp_path):
+    write("access.log", walk(["/a", "/b"]))
+    assert [trodden.add(store, tmp_path).lines_added for _ in range(2)] == [2, 0]
+    assert trodden.read(tmp_path).account.lines == 2
+    with pytest.raises(trodden.TroddenError, match="Add the logs"):
+        trodden.add(tmp_path / "other", store)
+
+
 def flip_a_byte(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1

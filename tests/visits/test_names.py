@@ -117,7 +117,7 @@ def test_kinds_of_request(url, kind):
         ("/", ["/", "example.org/"], ["/a"]),
         ("*.pdf", ["/a/b.pdf"], ["/apdf"]),
         ("/a.php?id=*", ["/a.php?id=1"], ["/a.phpxid=1"]),
-        ("https://www.example.org/a", ["example.org/a"], ["example.com/a"]),
+        ("https://www.example.org/a", ["example.org/a", "/a"], ["example.com/a"]),
     ],
 )
 def test_page_patterns(pattern, fits, misses):
@@ -169,6 +169,21 @@ def test_referrers_reveal_sites_that_the_lines_do_not_name(read_lines):
     assert not read_lines(walk(["/", "/a", "/b"], assets=True)).account.warnings
     [warning] = read_lines(walk(["/", "/a", "/b"], assets=True) + other).account.warnings
     assert "several sites in this log (example.com, example.org)" in warning
+    chosen = read_lines(walk(["/", "/a", "/b"], assets=True) + other, site="example.com")
+    assert (chosen.to_lists(), chosen.account.dropped["other_site"]) == ([["/", "/x", "/y"]], 6)
+    assert len(read_lines([*walk(["/", "/a", "/b"]), line(0, "/", "192.0.2.7")], site="example.org")) == 2
+
+
+def test_views_say_whether_their_url_lacks_some_of_the_query(read_lines):
+    views = read_lines(walk(["/a?", "/b?id=1", "/c?id=1&x=2", "/d?words", "/e&f"])).views
+    assert views["query_dropped"].to_list() == [False, False, True, True, False]
+
+
+def test_a_pattern_that_fits_nothing_is_pointed_out(read_lines):
+    [warning] = read_lines(walk(["/a", "/b"]), exclude="/c", group=["/a=/x", "/d=/y"]).account.warnings
+    assert "fits --group /d or --exclude /c." in warning
+    [warning] = read_lines([*walk(["/a"]), *walk(["/b.css"] * 5)], include="/c").account.warnings
+    assert "went to: Excluded pages (1)" in warning
 
 
 def test_a_parameter_that_selects_content_is_pointed_out(read_lines):

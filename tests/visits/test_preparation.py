@@ -37,6 +37,8 @@ def letters(sessions):
         ({"include": ["/A", "/B"]}, ["AB", "AB"]),
         ({"exclude": "/A"}, ["BCE", "FBD"]),
         ({"since": "2025-03-10 13:00"}, ["AFBD"]),
+        ({"since": "10/Mar/2025:14:00:00 +0100", "until": "10 March 2025"}, ["AFBD"]),
+        ({"since": "2025-03-10T13:00:00Z", "until": "2025-3-10"}, ["AFBD"]),
         ({"until": "2025-03-10 14:00", "timezone": "Europe/Paris"}, ["ABCE"]),
         ({"since": date(2025, 3, 10), "until": "2025-03-10"}, ["ABCE", "AFBD"]),
         ({"group": ["/B=/X", "/C=/X"]}, ["AXXE", "AFXD"]),

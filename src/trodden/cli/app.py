@@ -1,6 +1,5 @@
 """The Typer application that the commands join."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -40,5 +39,5 @@ def trodden(
     """
     if config or SETTINGS.is_file():
         context.default_map = defaults_in(config or SETTINGS, context.command.commands)  # type: ignore[attr-defined]
-        if not config and sys.stderr.isatty():
+        if not config:
             show_aside(f"Using the options in {SETTINGS}.")

@@ -11,7 +11,8 @@ import polars as pl
 from trodden.errors import FileError
 from trodden.logs.files import KEEP_BYTES, Opened, encoding_of
 
-CHUNK_BYTES = 8 << 20
+CHUNK_BYTES = 16 << 20
+FIRST_CHUNK_BYTES = 4 << 20  # it is parsed alone, so the other threads wait for it
 LONGEST_LINE = 16 << 20
 LONGEST_SKIP = 1 << 30
 LONG_LINE_MARK = b"(a line of more than 16 MB)"
@@ -75,7 +76,7 @@ def _blocks(opened: Opened) -> Iterator[bytes]:
     """In a plain file, looking ahead for a line's end saves copying each block."""
     position = 0
     while True:
-        size = CHUNK_BYTES
+        size = CHUNK_BYTES if position else min(CHUNK_BYTES, FIRST_CHUNK_BYTES)
         if opened.in_place and hasattr(os, "pread"):
             size += os.pread(opened.stored.fileno(), 4096, position + size).find(b"\n") + 1
         if not (block := opened.content.read(size)):

@@ -20,6 +20,7 @@ USUAL_NAMES = {
     "device": "device devicecategory devicetype",
     "host": "hostname host domain",
     "status": "statuscode httpstatus scstatus status",
+    "bytes": "bytes scbytes bodybytessent responsesize pagesize",
     "method": "httpmethod requestmethod csmethod method",
     "date": "date eventdate day",
 }

@@ -15,6 +15,7 @@ from typing import IO, NamedTuple, TextIO, cast
 from xopen import xopen
 
 from trodden.errors import FileError, TroddenError, import_extra
+from trodden.output import is_our_folder
 
 KEEP_BYTES = "trodden.percent"
 
@@ -40,7 +41,7 @@ def is_url(path: str) -> bool:
 
 
 def find_files(inputs: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """Expand folders, globs and URLs into files, in the order given. Hidden files in a folder are left out."""
+    """Expand folders, globs and URLs into files, in the order given. Hidden files and results are left out."""
     found = []
     for given in [os.fspath(each) for each in inputs]:
         with _blamed_on(given):
@@ -61,7 +62,7 @@ def _local_files(given: str) -> list[str]:
 
 def _files_in(folder: Path) -> Iterator[str]:
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith("."):
+        if entry.name.startswith(".") or is_our_folder(entry):
             continue
         if entry.is_file():
             yield str(entry)

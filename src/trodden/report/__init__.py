@@ -7,7 +7,7 @@ from trodden.progress import announce
 from trodden.report.building import Report, build
 from trodden.report.page import render
 from trodden.report.section import Study
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 __all__ = ["PAGE_NAME", "Report", "write_report"]
 
@@ -28,7 +28,7 @@ def write_report(
     `goal` is a page pattern or a form post, such as `POST /checkout`. `compare` is the length of the last period, such
     as `7d`, to set against the one before it. A section that fails is named in the page and in the result's `failed`.
     """
-    report = build(Study(sessions, goal, compare, random_state))
+    report = build(Study(require_sessions(sessions), goal, compare, random_state))
     announce("Writing the report")
     tables = {f"{name}.parquet": table for name, table in report.tables.items()}
     write_folder(Path(folder), {PAGE_NAME: render(report, title), **tables})

@@ -18,7 +18,7 @@ from trodden.segments.options import check_choice
 from trodden.segments.validity import Validity, validity
 from trodden.similarity import dissimilarity
 from trodden.similarity.vectors import WEIGHTED
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 SAMPLE_SIZE = 4000
 _PAPERS_COUNTS = (5, 10, 15, 20)
@@ -28,7 +28,7 @@ _FLOATS = dict.fromkeys(("bits", "agreement", *Validity._fields), pl.Float64)
 
 def compare(
     sessions: Sessions,
-    methods: Sequence[str] | None = None,
+    method: str | Sequence[str] | None = None,
     n_clusters: Any = "auto",
     measure: str = "iass",
     random_state: int | None = 0,
@@ -38,9 +38,10 @@ def compare(
     Methods that take a number of segments all get the same one: by default, that which the mixture chooses (at least
     2). `measure` serves the indices and the methods that take one.
     """
-    names = dict.fromkeys(check_choice("method", name, METHODS) for name in methods or METHODS)
+    chosen = [method] if isinstance(method, str) else method or METHODS
+    names = dict.fromkeys(check_choice("method", name, METHODS) for name in chosen)
     rng = np.random.default_rng(random_state)
-    sample = _sample(sessions, ~has_one_page(sessions), "two or more pages", rng)
+    sample = _sample(require_sessions(sessions), ~has_one_page(sessions), "two or more pages", rng)
     halves, squared = folds(sample, 2, rng), dissimilarity(sample, measure=measure)
     if n_clusters == "auto":
         n_clusters = max(2, Segments(random_state=random_state).fit(sample).n_clusters_)

@@ -19,7 +19,7 @@ from trodden.segments.methods.base import NOISE, SoftPlacer
 from trodden.segments.options import settings_of
 from trodden.segments.storage import pack, unpack
 from trodden.store.cluster import in_blocks
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 _RESULTS = "labels_", "apart_", "n_clusters_", "notes_", "chosen_", "curve_"
 _SAVED = *_RESULTS, "_of", "_seed", "_placer", "_numbers", "_members", "_description"
@@ -63,7 +63,7 @@ class Segments(Estimator):
 
     def fit(self, sessions: Sessions, y: None = None) -> Self:
         name, of, settings, notes = settings_of(self.get_params())
-        if not len(_checked(sessions)):
+        if not len(require_sessions(sessions)):
             raise TooLittleDataError("There are no sessions to segment. `trodden sessions` shows where the lines went.")
         if of == "pages":
             pages, clustered = items.transpose(sessions, settings.rng)
@@ -96,7 +96,7 @@ class Segments(Estimator):
     def predict(self, sessions: Sessions) -> NDArray[np.int32]:
         """The segment of each session, visitor or page. Pages that the model has not seen are no obstacle."""
         self.require_fit()
-        if not len(_checked(sessions)):
+        if not len(require_sessions(sessions)):
             return np.empty(0, np.int32)
         if self._of == "pages":
             return items.place_pages(sessions, self._members.select("page", "segment")).astype(np.int32)
@@ -109,7 +109,7 @@ class Segments(Estimator):
             if self.n_clusters_ == 1 and self._of != "pages":
                 return np.ones((len(self._items(sessions)), 1))
             raise TroddenError("Memberships need the method mixture, fuzzy or gaussian, on sessions or visitors.")
-        shares = self._placer.memberships(self._items(_checked(sessions)))
+        shares = self._placer.memberships(self._items(require_sessions(sessions)))
         return (by_label(self._numbers[: shares.shape[1]], self.n_clusters_) @ shares.T).T
 
     @property
@@ -209,12 +209,6 @@ class Segments(Estimator):
         if wanted and self.n_clusters_ < wanted and not any("asked for" in each for each in remarks):
             return [f"{wanted} segments were asked for, but this method could tell only {self.n_clusters_} apart."]
         return []
-
-
-def _checked(sessions: Sessions) -> Sessions:
-    if not isinstance(sessions, Sessions):
-        raise TroddenError(f"Segments takes Sessions, not {type(sessions).__name__}. See Sessions.from_lists.")
-    return sessions
 
 
 def _by_size(clusters: Array, has_noise: bool) -> tuple[NDArray[np.int32], int]:

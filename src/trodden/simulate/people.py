@@ -64,6 +64,7 @@ def as_sessions(
             referrer=pl.when(arrived).then("referrer").otherwise(names[steps["referrer"].clip(0)]),
             source=pl.when(arrived).then("source").otherwise(pl.lit("internal", pl.Categorical)),
             campaign=pl.when(arrived).then("campaign"),
+            query_dropped=arrived & pl.col("campaign").is_not_null(),
             device=device[visitor][session],
         )
     )

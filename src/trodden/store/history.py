@@ -25,6 +25,7 @@ from trodden.store.intake import read_logs
 from trodden.store.machines import here
 from trodden.store.manifest import KEY, LOCK, MANIFEST, DamagedStoreError, Store, write_durably
 from trodden.store.parts import Log, Part, as_parquet, scan
+from trodden.store.session_files import open_sessions
 from trodden.visits.rules import Rules, checked, flag
 
 FIXED_OPTIONS = ("exclude_client", "keep_param", "keep_ids")
@@ -57,6 +58,8 @@ def add(store: Input, *inputs: Input, keep_days: int | None = None, **options: A
         raise TroddenError("Give the store and then the logs to add: trodden add STORE LOG...")
     given = checked(**options)
     budget, files = Budget.of(given.memory), logs.find_files(inputs) if inputs else []
+    if made := [path for path in files if Path(path).name == MANIFEST or open_sessions(path) is not None]:
+        raise FileError(made[0], "is Trodden's own, and no longer has the addresses that a store needs. Add the logs.")
     with _writing(Path(store)) as kept:
         key = _key(kept)
         given = _with_fixed_options(kept, given, key)

@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from trodden.errors import FileError
+from trodden.output import STORE_MANIFEST
 from trodden.store.parts import Log, Part
 
 FORMAT_VERSION = 1
-MANIFEST, KEY, LOCK = (f"trodden-store.{suffix}" for suffix in ("json", "key", "lock"))
+MANIFEST, KEY, LOCK = STORE_MANIFEST, "trodden-store.key", "trodden-store.lock"
 _PART_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{8}\.parquet")
 
 

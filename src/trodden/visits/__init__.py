@@ -2,6 +2,6 @@
 
 from trodden.visits.account import Account, Robot
 from trodden.visits.globs import matches
-from trodden.visits.sessions import Sessions
+from trodden.visits.sessions import Sessions, require_sessions
 
-__all__ = ["Account", "Robot", "Sessions", "matches"]
+__all__ = ["Account", "Robot", "Sessions", "matches", "require_sessions"]

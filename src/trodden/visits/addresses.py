@@ -50,6 +50,17 @@ def _within(addresses: Halves, networks: Iterable[str]) -> NDArray[np.bool_]:
     return found
 
 
+def _as_numbers(texts: pl.Series) -> Halves:
+    """The high and low halves of each address, or zeros for what is none."""
+    octets = texts.str.splitn(".", 4).struct.unnest().cast(pl.UInt8, strict=False).cast(pl.UInt64)
+    ipv4 = ((octets[:, 0] * 256 + octets[:, 1]) * 256 + octets[:, 2]) * 256 + octets[:, 3] + _IPV4_MAPPED
+    halves = np.stack([np.zeros(len(texts), np.uint64), ipv4.fill_null(0).to_numpy()])
+    places = texts.str.contains(":", literal=True).arg_true()
+    packed = b"".join(map(_packed, texts[places].to_list()))
+    halves[:, places.to_numpy()] = np.frombuffer(packed, ">u8").reshape(-1, 2).T
+    return halves
+
+
 def _packed(text: str) -> bytes:
     try:
         return inet_pton(AF_INET6, text)
@@ -84,9 +95,7 @@ class Identities:
         if (places := texts["text"].str.contains(r"[^0-9.]").arg_true()).len():
             odd = texts[places].select(bare.str.replace("%.*", "").replace("localhost", "127.0.0.1"))
             texts = texts["text"].scatter(places, odd.to_series()).to_frame()
-        as_ipv6 = texts.select(pl.when(text.str.contains(":", literal=True)).then(text).otherwise("::ffff:" + text))
-        packed = b"".join(map(_packed, as_ipv6.to_series().to_list()))
-        halves = np.ascontiguousarray(np.frombuffer(packed, ">u8").reshape(-1, 2).T, np.uint64)
+        halves = _as_numbers(texts["text"])
         networks = [_within(halves, each) for each in (self.excluded, _CLOUDFLARE, _PRIVATE)]
         high, low = pl.lit(pl.Series(halves[0])), pl.lit(pl.Series(halves[1]))
         identity = pl.when(high > 0).then("/64 " + high.cast(pl.String)).when(low > 0).then(low.cast(pl.String))

@@ -16,7 +16,15 @@ LOOK_AHEAD = timedelta(seconds=2 * HUMAN_PACE_SECONDS[1])
 EVIDENCE_HOLDS = timedelta(days=1)
 MARK = pl.Enum(["robot_robots_txt", "robot_probe", "robot_speed"])
 COUNTS = ("views", "clicks", "quick_steps")
-TRAITS = ("loads_assets", "loads_bare_assets", "from_search", "follows_links", "human_pace", "was_referred")
+TRAITS = (
+    "loads_assets",
+    "loads_bare_assets",
+    "from_search",
+    "follows_links",
+    "human_pace",
+    "was_referred",
+    "names_site",
+)
 
 _SECOND = (pl.col("time").cast(pl.Int64) // 1_000_000).fill_null(0).cast(pl.UInt64, wrap_numerical=True)
 _WAS_REFERRED = pl.col("referrer_host") != ""
@@ -30,7 +38,7 @@ def page_requests(requests: pl.DataFrame) -> pl.DataFrame:
     return in_visit_order(rows.filter(requests.select(wanted & (served | (pl.col("status") >= 400))).to_series()))
 
 
-def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
+def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
     """One row for each visitor of `pages`: who it is, the search `engine` it first came from, `COUNTS` and `TRAITS`.
 
     A click is a view that follows a link from the view before it, at a person's pace.
@@ -43,6 +51,7 @@ def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
     is_asset, is_bare = pl.col("kind") == "asset", ~_WAS_REFERRED.fill_null(True)
     assets = requests.select(moment=visitor + _SECOND, referred=is_asset & ~is_bare, bare=is_asset & is_bare)
     moments = pages.select(visitor + _SECOND).to_series().to_numpy()
+    naming_site = requests["visitor"].filter(requests["referrer_host"].is_in(sites) if sites else [False])
     signs = pages.select(
         views=pl.col("is_view") & ~pl.col("is_ahead"),
         clicks=follows_link & paced & ~pl.col("is_ahead"),
@@ -53,6 +62,7 @@ def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
         follows_links=follows_link,
         human_pace=paced & paced.shift(),
         was_referred=_WAS_REFERRED,
+        names_site=visitor.is_in(naming_site.implode()),
     ).fill_null(False)
     starts = pages.select(visitor.ne_missing(visitor.shift()).arg_true()).to_series().to_numpy()
     traits = {name: np.logical_or.reduceat(signs[name].to_numpy(), starts) for name in TRAITS}

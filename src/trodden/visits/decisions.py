@@ -29,6 +29,8 @@ class Decisions:
     sites: Sites = Sites([])  # noqa: RUF009 (frozen)
     unnamed_sites: tuple[str, ...] = ()
     """Several sites that the referrers show, in a log whose lines do not tell them apart."""
+    parts_by_referrer: bool = False
+    """Whether `--site` has to go by referrers: the lines name no host, and the referrers show other sites."""
 
     @property
     def is_declared_robot(self) -> pl.Expr:
@@ -82,9 +84,15 @@ def decide(survey: Survey, rules: Rules) -> Decisions:
     if rules.judges_behaviour and _assets_are_visible(tested):
         so_far = replace(so_far, asset_rule=True, forged_engines=_forged_engines(tested))
     people = viewers.filter(~so_far.is_unconfirmed)
-    sites, unnamed_sites = _sites(survey, people, rules, forward_proxy)
+    sites, referred = _sites(survey, people, rules, forward_proxy)
     prefetches = rules.judges_behaviour and _firefox_prefetches(people)
-    return replace(so_far, firefox_prefetches=prefetches, sites=sites, unnamed_sites=unnamed_sites)
+    return replace(
+        so_far,
+        firefox_prefetches=prefetches,
+        sites=sites,
+        unnamed_sites=referred if len(referred) > 1 else (),
+        parts_by_referrer=bool(rules.sites) and not set(referred) <= set(rules.sites),
+    )
 
 
 def _is_forward_proxy(survey: Survey, viewers: pl.DataFrame) -> bool:
@@ -131,9 +139,8 @@ def _firefox_prefetches(people: pl.DataFrame) -> bool:
 
 
 def _sites(survey: Survey, people: pl.DataFrame, rules: Rules, forward_proxy: bool) -> tuple[Sites, tuple[str, ...]]:
-    hosts = (
-        survey.hosts.join(people.select("visitor"), on="visitor", how="semi") if survey.hosts.height else survey.hosts
-    )
+    """The sites and, where the lines name no host, the busy ones that the referrers show."""
+    hosts = survey.hosts.join(people.select("visitor"), on="visitor", how="semi")
     viewed = viewed_sites(hosts.filter(pl.col("host").is_in(rules.sites)) if rules.sites else hosts)
     several = len(rules.sites) > 1 and bool(viewed) if rules.sites else len(viewed) > 1 or forward_proxy
     referring = referring_sites(survey.referrals, survey.pages["page"].unique())
@@ -141,4 +148,4 @@ def _sites(survey: Survey, people: pl.DataFrame, rules: Rules, forward_proxy: bo
         return Sites(list(dict.fromkeys([*viewed, *rules.sites])), several, forward_proxy), ()
     own = list(dict.fromkeys([*rules.sites, *referring["host"], *viewed]))
     busy = tuple(referring.filter(pl.col("share") >= 0.05)["host"])
-    return Sites(own, forward_proxy, forward_proxy), busy if len(busy) > 1 else ()
+    return Sites(own, forward_proxy, forward_proxy), busy

@@ -32,7 +32,7 @@ def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account) -> Se
     """Make sessions. `intake` has the lines read, those dropped before they became requests, and the time zone."""
     period = rules.period(intake.timezone)
     announce("Telling people from robots")
-    surveys = for_each_bucket(Survey.of, lambda _: period)
+    surveys = for_each_bucket(Survey.of, lambda _: (period, rules.sites))
     decisions = decide(Survey.joined(surveys), rules)
     verdicts = [Verdicts.of(survey, decisions) for survey in surveys]
     del surveys
@@ -41,7 +41,7 @@ def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account) -> Se
     account = _account(intake, sifted, decisions, rules)
     views, others = [each.views.drop("parameter") for each in sifted], pl.concat(each.others for each in sifted)
     del sifted
-    return _explained(finish(views, others, account, rules))
+    return _explained(finish(views, others, account, rules), rules)
 
 
 def _account(intake: Account, sifted: list[Sifted], decisions: Decisions, rules: Rules) -> Account:
@@ -60,15 +60,20 @@ def _account(intake: Account, sifted: list[Sifted], decisions: Decisions, rules:
         options=rules.shown_options(),
     )
     hours = pl.concat(each.hours for each in sifted)
+    calls = sum(each.calls for each in sifted)
+    served = views.height + dropped["reload"] + dropped["excluded_page"]
     notes = [remarks.asset_rule(account, decisions)] * (decisions.from_servers and rules.judges_behaviour)
     return replace(
         account,
-        warnings=[*intake.warnings, *remarks.warnings(account, decisions, views.height + dropped["reload"], hours)],
+        warnings=[*intake.warnings, *remarks.warnings(account, decisions, served, calls, hours)],
         notes=[*intake.notes, *notes, *remarks.telling_parameters(views)],
     )
 
 
-def _explained(sessions: Sessions) -> Sessions:
+def _explained(sessions: Sessions, rules: Rules) -> Sessions:
+    sessions.account.warnings.extend(
+        remarks.idle_patterns(sessions.account, rules, sessions.pages if rules.groups else ())
+    )
     if not len(sessions):
         sessions.account.warnings.append(remarks.no_views(sessions.account))
     return sessions
@@ -98,6 +103,8 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
         options=sessions.account.options | rules.shown_options(),
         warnings=list(sessions.account.warnings),
     )
+    if (options.since or options.until) and not (account.formats or options.timezone):
+        account.warnings.append("These sessions do not name their log's time zone, so dates are read as UTC.")
     if rules.shown_options().keys() <= {"timezone"}:
         return Sessions(sessions.views, sessions.others, account)
 
@@ -120,7 +127,7 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
     views = cut_sessions(uncut, rules, has_referrers=views["referrer"].null_count() < views.height)
     dropped["reload"] += logged(uncut) - logged(views)
     others = chosen_pages(others, rules, unless="asset").with_row_index("order")
-    return _explained(finish([views], others, replace(account, dropped=dropped), rules))
+    return _explained(finish([views], others, replace(account, dropped=dropped), rules), rules)
 
 
 def with_tunnels(sessions: Sessions) -> Sessions:

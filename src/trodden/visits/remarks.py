@@ -1,20 +1,23 @@
 """What a reader has to be told about a log, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import date, timedelta
 
 import polars as pl
 
 from trodden.visits.account import REASONS, Account
 from trodden.visits.decisions import Decisions
+from trodden.visits.rules import Rules
 
+_CHOSEN = ("outside_period", "other_site", "excluded_client", "excluded_page", "rare_page", "short_session")
+"""The reasons that come from the user's own options."""
 _LOG_THE_CLIENT = (
     'To mend it, log the X-Forwarded-For header: add "$http_x_forwarded_for" to nginx\'s log_format, '
     'or "%{X-Forwarded-For}i" to Apache\'s LogFormat.'
 )
 
 
-def warnings(account: Account, decisions: Decisions, views: int, hours: pl.DataFrame) -> Iterator[str]:
+def warnings(account: Account, decisions: Decisions, views: int, calls: int, hours: pl.DataFrame) -> Iterator[str]:
     dropped = account.dropped
     if decisions.proxy_addresses or decisions.behind_cdn:
         whose = "Cloudflare's addresses" if decisions.behind_cdn else "a proxy's address"
@@ -22,26 +25,36 @@ def warnings(account: Account, decisions: Decisions, views: int, hours: pl.DataF
             f"The log shows {whose} in place of visitors' own, so people and visits are miscounted, "
             f"and robots that pose as browsers stay in. {_LOG_THE_CLIENT}"
         )
-    if decisions.unnamed_sites:
+    if decisions.parts_by_referrer:
+        yield "The log's lines name no host, so --site keeps the visitors whose referrers name that site."
+    elif decisions.unnamed_sites:
         yield (
             f"The referrers show several sites in this log ({', '.join(decisions.unnamed_sites)}), but its lines name "
-            "no host, so their pages are counted together. To part them, log the host: $host in nginx, %v in Apache."
+            "no host, so their pages are counted together. --site picks one by its referrers. "
+            "To be exact, log the host: $host in nginx, %v in Apache."
         )
     if missing := _missing_days(hours, account.timezone):
         listed = ", ".join(map(str, missing[:5])) + (" and more" if len(missing) > 5 else "")
         yield f"The log has no lines for {len(missing)} of its days: {listed}. A rotated file may be missing."
     if dropped.get("unreadable", 0) > max(5, account.lines / 20):
         yield f"{dropped['unreadable']:,} of {account.lines:,} lines could not be read, and are left out."
-    in_browser = dropped.get("speculative", 0) + dropped.get("background", 0)
-    if views and in_browser > max(20, 3 * views) and not decisions.forward_proxy:
+    if views and calls > max(20, 3 * views) and not decisions.forward_proxy:
         yield (
-            f"The site seems to navigate in the browser ({in_browser:,} background calls and prefetches beside "
+            f"The site seems to navigate in the browser ({calls:,} background calls and prefetches beside "
             f"{views:,} page views). The log misses those steps, so its paths are incomplete."
         )
 
 
+def idle_patterns(account: Account, rules: Rules, pages: Container[str]) -> Iterator[str]:
+    idle = [f"--group {pattern}" for pattern, name in rules.groups if name not in pages]
+    if not account.dropped.get("excluded_page"):
+        idle += [f"--exclude {pattern}" for pattern in rules.options.exclude]
+    if idle:
+        yield f"No page that people viewed fits {' or '.join(idle)}. A pattern looks like '/blog/*'."
+
+
 def no_views(account: Account) -> str:
-    reasons = sorted(account.dropped.items(), key=lambda each: -each[1])[:3]
+    reasons = sorted(account.dropped.items(), key=lambda each: (each[0] not in _CHOSEN, -each[1]))[:3]
     why = "; ".join(f"{REASONS[reason]} ({count:,})" for reason, count in reasons)
     return f"There are no page views by people. The lines went to: {why}." if why else "The input has no requests."
 

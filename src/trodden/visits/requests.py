@@ -38,6 +38,7 @@ CLEAN_SCHEMA: dict[str, pl.DataType] = {
     "host": pl.Categorical(),
     "page": pl.Categorical(),
     "url": pl.Categorical(),
+    "query_dropped": pl.Boolean(),
     "parameter": pl.Categorical(),
     "campaign": pl.Categorical(),
     "referrer_host": pl.Categorical(),
@@ -146,7 +147,10 @@ def _targets(naming: Naming, targets: pl.Series) -> pl.DataFrame:
         campaign=pl.coalesce(query.str.extract(rf"(?:^|&)utm_{name}=([^&]+)") for name in ("campaign", "source")),
     )
     campaign = masked(decoded(found["campaign"].str.replace_all("+", " ", literal=True))).str.head(80)
-    described = [found.with_columns(campaign=campaign), naming.name(parts), kinds_of_urls(parts)]
+    named = naming.name(parts)
+    pairs = parts["query"].str.count_matches("[^&]+").fill_null(0)
+    kept_pairs = named["url"].str.count_matches("[?&]") * named["url"].str.contains("?", literal=True)
+    described = [found.with_columns(campaign=campaign, query_dropped=pairs > kept_pairs), named, kinds_of_urls(parts)]
     return pl.concat(described, how="horizontal").with_columns(pl.col(pl.String).cast(pl.Categorical))
 
 
@@ -157,6 +161,7 @@ def _as_they_are(pages: pl.Series) -> pl.DataFrame:
         .with_columns(
             *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url", "parameter", "campaign")),
             kind=pl.lit("page", KIND),
+            query_dropped=pl.lit(None, pl.Boolean),
             probe=False,
             probe_if_refused=False,
         )

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.logs.times import Clock, date_orders
 from trodden.options import Cut, DateOrder, Preset, ReadOptions, Transactions
 from trodden.visits.addresses import address_ranges
 from trodden.visits.names import split_urls
@@ -34,6 +35,8 @@ def checked(**given: Any) -> ReadOptions:
         known = ", ".join(each.name for each in fields(ReadOptions))
         raise TroddenError(f"There is no reading option {min(unknown)!r}. The options are {known}.")
     given = {name: str(each) if isinstance(each, date) else each for name, each in given.items() if each is not None}
+    if isinstance(given.get("columns"), dict):
+        given["columns"] = ",".join(f"{role}={name}" for role, name in given["columns"].items())
     for name in given.keys() & _LISTS:
         values = [given[name]] if isinstance(given[name], str) else given[name]
         splits = name in ("site", "keep_param", "exclude_client")
@@ -113,14 +116,13 @@ class Rules:
 def parse_moment(name: str, text: str | None, zone: ZoneInfo) -> datetime | None:
     if text is None:
         return None
-    try:
-        found = datetime.fromisoformat(text.strip().replace("/", "-"))
-        found += timedelta(days=name == "until" and len(text.strip()) <= len("2025-01-31"))
-        return (found if found.tzinfo else found.replace(tzinfo=zone)).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise TroddenError(
-            f"{flag(name)} takes a date such as 2025-01-31 or '2025-01-31 14:00', not {text!r}."
-        ) from None
+    typed = pl.Series([text.strip()])
+    proofs, doubt = date_orders(typed)
+    moment = None if doubt else Clock(zone.key, next(iter(proofs), None)).spelled(typed)["time"].item()
+    if moment is None:
+        raise TroddenError(f"{flag(name)} takes a date such as 2025-01-31 or '2025-01-31 14:00', not {text!r}.")
+    is_whole_day = name == "until" and ":" not in text
+    return (moment.astimezone(zone) + timedelta(days=is_whole_day)).astimezone(UTC)
 
 
 def _group(text: str) -> tuple[str, str]:

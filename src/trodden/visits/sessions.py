@@ -29,6 +29,7 @@ VIEW_SCHEMA: dict[str, pl.DataType] = {
     "source": pl.Categorical(),
     "campaign": pl.Categorical(),
     "device": pl.Categorical(),
+    "query_dropped": pl.Boolean(),
     "inferred": pl.Boolean(),
 }
 OTHER_SCHEMA: dict[str, pl.DataType] = {
@@ -91,7 +92,10 @@ class Sessions:
         from trodden.visits.rules import Rules, checked
 
         rules = Rules.of(checked(**options))
-        table = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+        try:
+            table = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+        except (TypeError, ValueError) as error:
+            raise TroddenError(f"This is not a table with one type in each column: {error}") from error
         if not VIEW_SCHEMA.keys() <= set(table.columns):
             return from_events(table, rules)
         views = table.sort("session", maintain_order=True).with_columns(pl.col("session").rle_id())
@@ -214,3 +218,12 @@ class Sessions:
             "warnings": self.account.warnings,
             "notes": self.account.notes,
         }
+
+
+def require_sessions(given: object) -> Sessions:
+    if not isinstance(given, Sessions):
+        raise TroddenError(
+            f"This takes Sessions, not {type(given).__name__}. "
+            "Make them with trodden.read, Sessions.from_lists or Sessions.from_frame."
+        )
+    return given

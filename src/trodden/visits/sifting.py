@@ -21,17 +21,8 @@ from trodden.visits.survey import Survey
 REASON = pl.Enum(list(REASONS))
 _NAMING = ("host", "page", "url", "referrer_host", "referrer_page")
 _VIEW = (
-    "visitor",
-    "visit",
-    "order",
-    "time",
-    "bytes",
-    "seconds",
-    "campaign",
-    "device",
-    "parameter",
-    "origin",
-    "firefox",
+    *("visitor", "visit", "order", "time", "bytes", "seconds", "campaign", "device"),
+    *("query_dropped", "parameter", "origin", "firefox"),
 )
 _REASON_OF_KIND = {"icon": "asset", "robots_txt": "background"}
 _NAME_BY_RULE = {
@@ -48,6 +39,7 @@ class Verdicts(NamedTuple):
 
     marks: pl.DataFrame
     unconfirmed: pl.Series
+    elsewhere: pl.Series
     present: pl.Series
     """Those whose failures count: they viewed a page, or a link or a loaded asset shows that they meant to."""
 
@@ -55,7 +47,11 @@ class Verdicts(NamedTuple):
     def of(cls, survey: Survey, decisions: Decisions) -> "Verdicts":
         has_views = pl.col("views") > 0
         meant_to = decisions.loads_assets | (pl.col("was_referred") & ~decisions.is_unconfirmed)
-        flags = survey.visitors.select(unconfirmed=has_views & decisions.is_unconfirmed, present=has_views | meant_to)
+        flags = survey.visitors.select(
+            unconfirmed=has_views & decisions.is_unconfirmed,
+            elsewhere=~pl.col("names_site") & decisions.parts_by_referrer,
+            present=has_views | meant_to,
+        )
         return cls(decisions.marks(survey), *(survey.visitors["visitor"].filter(flag) for flag in flags))
 
 
@@ -67,6 +63,8 @@ class Sifted:
     robots: pl.DataFrame
     hours: pl.DataFrame
     """The lines of each hour, whatever became of them."""
+    calls: int
+    """The background calls and prefetches of visitors who viewed pages."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,7 @@ class Sieve:
         dropped = sum((each.dropped for each in slices), Counter[str]())
         others, hours = pl.concat(each.others for each in slices), pl.concat(each.hours for each in slices)
         views = pl.concat((each.views for each in slices), rechunk=False)
+        calls = sum(each.calls for each in slices)
         del slices
         dropped["reload"] += (
             views.height - (views := cut_sessions(views, self.rules, self.decisions.has_referrers)).height
@@ -90,7 +89,7 @@ class Sieve:
             dropped["speculative"] += views.height - (views := views.filter(~_is_firefox_prefetch())).height
             dropped["reload"] += views.height - (views := views.filter(~IS_RELOAD)).height
         robots = robots.group_by("name", "rule").agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len"))
-        return Sifted(views.drop("firefox"), others, dropped, robots, hours)
+        return Sifted(views.drop("firefox"), others, dropped, robots, hours, calls)
 
     def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted:
         requests = requests.with_columns(why=self._not_a_person(requests, verdicts))
@@ -100,6 +99,8 @@ class Sieve:
             is_other=is_person & _OTHER_KIND.is_not_null(),
             is_robot=pl.col("why").is_between(pl.lit("robot_agent"), pl.lit("robot_no_assets")),
         )
+        callers = requests["visitor"].filter(flags["reason"].is_in(["background", "speculative"]))
+        calls = int(callers.is_in(verdicts.present.implode()).sum())
         if self.rules.by_address:
             present = requests.filter(pl.col("visitor").is_in(verdicts.present.implode()))["address"]
             requests, verdicts = requests.with_columns(visitor="address"), verdicts._replace(present=present)
@@ -113,14 +114,14 @@ class Sieve:
         name = pl.col("robot").cast(pl.String).fill_null(rule.replace(_NAME_BY_RULE))
         hours = requests.lazy().group_by(pl.col("time").dt.truncate("1h")).len().collect()
         others = self._others(requests.filter(flags["is_other"]), verdicts)
-        return Sifted(views, others, dropped, robots.select("visitor", "len", name=name, rule=rule), hours)
+        return Sifted(views, others, dropped, robots.select("visitor", "len", name=name, rule=rule), hours, calls)
 
     def _not_a_person(self, requests: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
         on_site = is_on(self.rules.sites, requests["host"]) if self.rules.sites else True
         return requests.select(
             pl.when(network="excluded")
             .then(_reason("excluded_client"))
-            .when(~pl.lit(on_site))
+            .when(~pl.lit(on_site) | pl.col("visitor").is_in(verdicts.elsewhere.implode()))
             .then(_reason("other_site"))
             .when(self.decisions.is_declared_robot)
             .then(_reason("robot_agent"))

@@ -34,10 +34,10 @@ class Survey:
     """For each format, its `lines`, its `tunnels`, and whether it `has_agents`."""
 
     @classmethod
-    def of(cls, bucket: Bucket, period: Period) -> "Survey":
-        since, until = period
+    def of(cls, bucket: Bucket, chosen: tuple[Period, list[str]]) -> "Survey":
+        (since, until), sites = chosen
         widened = since and since - EVIDENCE_HOLDS, until and until + EVIDENCE_HOLDS
-        slices = [_survey_slice(requests) for requests in bucket.slices(widened, _COLUMNS, LOOK_AHEAD)]
+        slices = [_survey_slice(requests, sites) for requests in bucket.slices(widened, _COLUMNS, LOOK_AHEAD)]
         whole = cls.joined(slices)
         if len(slices) == 1:
             return whole
@@ -50,7 +50,7 @@ class Survey:
         return cls(**{name: pl.concat(vars(each)[name] for each in surveys) for name in vars(surveys[0])})
 
 
-def _survey_slice(requests: pl.DataFrame) -> Survey:
+def _survey_slice(requests: pl.DataFrame, sites: list[str]) -> Survey:
     pages = page_requests(requests)
     own = requests.lazy().filter(~pl.col("is_ahead"))
     views = pages.lazy().filter("is_view", ~pl.col("is_ahead"))
@@ -72,4 +72,6 @@ def _survey_slice(requests: pl.DataFrame) -> Survey:
             ),
         ]
     )
-    return Survey(visitor_traits(pages, requests), robot_marks(pages, requests), hosts, referrals, served, formats)
+    return Survey(
+        visitor_traits(pages, requests, sites), robot_marks(pages, requests), hosts, referrals, served, formats
+    )

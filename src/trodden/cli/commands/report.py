@@ -6,6 +6,7 @@ import typer
 from trodden.cli.app import app
 from trodden.cli.shared import AsJson, Seed, Source, reads_input
 from trodden.cli.terminal import show, show_error, show_json, show_warning, working
+from trodden.errors import TroddenError
 
 if TYPE_CHECKING:
     from trodden.report import Report
@@ -35,6 +36,8 @@ def report(
 
     Example: trodden report /var/log/nginx/access.log* --goal /thanks
     """
+    if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
+        raise TroddenError(f"-o names the folder for report.html and its tables. Try: -o {output.with_suffix('')}")
     sessions = source.read()
     with working():
         from trodden.report import write_report

@@ -45,13 +45,11 @@ def _show_account(found: "Sessions") -> None:
     from trodden.visits.account import REASONS
 
     summary = found.summary()
-    show(
-        "{visitors:,} people made {sessions:,} visits, with {page_views:,} page views.".format(**summary), style="bold"
-    )
+    show("People: {visitors:,}   Visits: {sessions:,}   Page views: {page_views:,}".format(**summary), style="bold")
     dropped = sorted(found.account.dropped.items(), key=lambda each: -each[1])
     rows = [("Page views by people", summary["page_views"]), *((REASONS[reason], lines) for reason, lines in dropped)]
     table = pl.DataFrame(rows, schema=["what", "lines"], orient="row")
     table = table.with_columns(share=pl.col("lines") / max(1, summary["lines"]))
-    show_table(table, f"Where the {summary['lines']:,} lines went", percent=["share"])
+    show_table(table, f"Where every line went ({summary['lines']:,} in all)", percent=["share"])
     for note in found.account.notes:
         show(f"\n{note}")

@@ -81,7 +81,7 @@ def lines(
 
 
 def scatter(title: str, points: pl.DataFrame, names: Mapping[int, str], note: str = "") -> Markup:
-    """Points with `x`, `y` and `group`. A group's number stands at its middle, so that colour is not the only cue."""
+    """Points with `x`, `y` and `group`. A group's letter stands at its middle, so that colour is not the only cue."""
     both = pl.col("x", "y")
     placed = points.with_columns(((both - both.min()) / (both.max() - both.min()) * 0.94 + 0.03).fill_nan(0.5))
     groups = placed.group_by("group").agg("x", "y", left=pl.median("x"), top=pl.median("y")).sort("group")
