@@ -44,9 +44,10 @@ def run() -> Iterator[Row]:
         for peer in _prefixspan, _seq2pat:
             yield _beside_slow(Row("sequences", given, cost), peer, name, support)
         yield Row("contiguous sequences", given, call(partial(sequences, sessions, support, contiguous=True)))
-    yield Row(
-        "itemsets, refused", "fifa at 5%", call(partial(_refused, Sessions.from_lists(real_lists("fifa"))), runs=1)
-    )
+    fifa = Sessions.from_lists(real_lists("fifa"))
+    for find, support, kind in (itemsets, 0.05, "all"), (itemsets, 0.05, "closed"), (sequences, 0.01, "all"):
+        cost = call(partial(_refused, partial(find, fifa, support, kind=kind)), runs=1)
+        yield Row(f"{kind} {find.__name__}, refused", f"fifa at {support:.0%}", cost)
     yield from _neighbours()
 
 
@@ -100,9 +101,9 @@ def _neighbours() -> Iterator[Row]:
         yield Row(f"neighbours, {measure}", "2,000 against 10,000 visits", cost, "scikit-learn", peer_cost)
 
 
-def _refused(sessions: Sessions) -> None:
+def _refused(work: Callable[[], object]) -> None:
     try:
-        itemsets(sessions, 0.05)
+        work()
     except LimitError:
         return
     raise AssertionError("The limit did not hold.")

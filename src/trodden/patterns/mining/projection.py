@@ -34,6 +34,8 @@ def grow(  # noqa: C901
     stack: Array,
     needed: Array,
     mode: int,
+    parts: int,
+    part: int,
     cells: Array,
     places: Array,
     rows: Array,
@@ -47,7 +49,8 @@ def grow(  # noqa: C901
     A pattern of length n needs a weight of `needed[n - 1]`, and `needed` ends with a weight that none has. `found` gets
     each one's last item, length and weight, depth first. `rows` holds each row's weight and first cell, `twins` is a
     hash table of rows, and `tallies` starts at zero. `budget` is counted down. An itemset that is not closed, or not
-    maximal, as `mode` asks, is found with a weight of 0.
+    maximal, as `mode` asks, is found with a weight of 0. The pairs of first items are dealt into `parts`, and only one
+    `part` is searched.
     """
     count, contiguous, whole_rows = 0, mode == CONTIGUOUS, mode >= CLOSED
     while pending:
@@ -82,7 +85,8 @@ def grow(  # noqa: C901
 
         budget[PATTERNS] -= 1
         budget[PAGES] -= length
-        budget[STEPS] -= read
+        dealt = parts if length == 1 else 1
+        budget[STEPS] -= read // dealt
         if budget[PATTERNS] < 0 or budget[PAGES] < 0 or budget[STEPS] < 0:
             return OVER_BUDGET
         if max(free_cell, free_place, free_row) + read >= len(cells) or pending + touched > len(stack):
@@ -105,7 +109,8 @@ def grow(  # noqa: C901
             item = uint32(tallies[TOUCHED, index])
             weight, size = tallies[SUM, item], tallies[SIZE, item]
             tallies[SUM, item] = tallies[SEEN_IN, item] = tallies[SIZE, item] = 0
-            if weight >= needed[length] and not lowest < item <= highest:
+            elsewhere = dealt > 1 and (own_item + item) % dealt != part
+            if weight >= needed[length] and (elsewhere or not lowest < item <= highest):
                 tallies[NEXT_PLACE, item] = _KEPT
             elif weight >= needed[length]:
                 stack[pending, ITEM], stack[pending, LENGTH], stack[pending, WEIGHT] = item, length + 1, weight
@@ -154,6 +159,6 @@ def grow(  # noqa: C901
             stack[child, LAST_PLACE] = max(stack[child, FIRST_PLACE], tallies[NEXT_PLACE, item])
             stack[child, FREE_CELL], stack[child, FREE_PLACE], stack[child, FREE_ROW] = free_cell, free_place, free_row
             tallies[SEEN_IN, item] = tallies[NEXT_PLACE, item] = 0
-        for index in range(touched * whole_rows):
+        for index in range(touched * (whole_rows or dealt > 1)):
             tallies[NEXT_PLACE, tallies[TOUCHED, index]] = 0
     return count

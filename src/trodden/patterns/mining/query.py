@@ -15,7 +15,7 @@ from trodden.visits import Sessions
 from trodden.visits.globs import matches
 
 if TYPE_CHECKING:
-    from trodden.patterns.mining.search import Database
+    from trodden.patterns.mining.database import Database
 
 Pages = str | Sequence[str]
 
@@ -66,7 +66,7 @@ class Query:
         return np.logical_or.reduceat(self.wanted[self.sessions.page_ids], self.sessions.offsets[:-1])
 
     def database(self, least: int, focus: Array | None, most_views: int | None = None) -> "Database":
-        from trodden.patterns.mining.search import Database
+        from trodden.patterns.mining.database import Database
 
         session, page = session_ids(self.sessions), self.sessions.page_ids
         if most_views and self.sessions.lengths.max(initial=0) > most_views:

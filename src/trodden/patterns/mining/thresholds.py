@@ -15,10 +15,11 @@ from trodden.patterns.mining.tree import Level
 from trodden.progress import announce
 
 if TYPE_CHECKING:
-    from trodden.patterns.mining.search import Database
+    from trodden.patterns.mining.database import Database
+    from trodden.patterns.mining.search import Found
 
 MAX_PATTERNS = 5_000_000
-_TRIAL_PATTERNS = 200_000
+_TRIAL_PATTERNS, _NEAR_ENOUGH = 200_000, 0.25
 _STEPS_A_PATTERN, _STEPS_A_VIEW = 1_000, 200
 
 
@@ -66,25 +67,33 @@ class Listing:
         return float(Context(2, rounding).divide(count, len(self.query.sessions)))
 
     def _attempt(self, database: "Database", least: int, patterns: int) -> pl.DataFrame | None:
+        found = self._search(database, least, patterns)
+        return None if found is None else self.tabulate(found.levels, patterns)
+
+    def _search(self, database: "Database", least: int, patterns: int) -> "Found | None":
+        from trodden.patterns.mining.search import search_unless_hopeless
+
         longest = int(self.query.sessions.lengths.max(initial=1))
         longest = min(longest, self.query.max_length or longest)
         longest += self.query.kind != "all"  # whether a pattern is closed depends on those one page longer
         steps = patterns * _STEPS_A_PATTERN + len(database.cells) * _STEPS_A_VIEW
-        found = database.search([least] * longest, patterns, steps)
-        return None if found is None else self.tabulate(found.levels, patterns)
+        return search_unless_hopeless(database, [least] * longest, patterns, steps)
 
     def _support_that_fits(self, database: "Database", too_low: int, max_patterns: int) -> str:
-        """Bisect, with trials that are kept small so that the refusal comes quickly."""
+        """Bisect until a trial comes near its budget, which is kept small so that the refusal comes quickly."""
         announce("Looking for a support that fits")
         advice, fits = "No support fits, because long runs of pages are shared.", len(self.query.sessions) + 1
+        most = min(max_patterns, _TRIAL_PATTERNS)
         while fits > max(too_low + 1, too_low * 1.15):
             middle = max(too_low + 1, math.isqrt(too_low * fits))
             support = self._rounded(middle, ROUND_CEILING)
-            table = self._attempt(database, self._count(support), min(max_patterns, _TRIAL_PATTERNS))
-            if table is None:
+            found = self._search(database, self._count(support), most)
+            if found is None or (table := self.tabulate(found.levels, most)) is None:
                 too_low = middle
-            else:
-                advice, fits = f"A support of {_percent(support)} fits, and gives {table.height:,}.", middle
+                continue
+            advice, fits = f"A support of {_percent(support)} fits, and gives {table.height:,}.", middle
+            if found.budget_used > _NEAR_ENOUGH:
+                break
         return advice
 
     def _support_that_gives(self, too_high: int) -> str:
