@@ -67,7 +67,7 @@ def prefetch(
     for note in plan.notes:
         show(f"\n{note}")
     show(f"\nWrote {output}. Check rules.csv, copy prefetch.js to the site, and add to each page:")
-    show('  <script src="/prefetch.js" defer></script>')
+    show('  <script src="/prefetch.js" defer data-log-views></script>')
     show("Log the Sec-Purpose header first, or prefetches will come back as visits.")
 
 
