@@ -127,7 +127,7 @@ def test_a_section_that_fails_is_owned_up_to_and_loses_no_other(run, log, tmp_pa
     def breaks(sessions):
         raise RuntimeError("203.0.113.9")
 
-    monkeypatch.setattr(patterns, "broken", breaks)
+    monkeypatch.setattr(patterns, "faults", breaks)
     done = run("report", log)
     page = (tmp_path / "trodden-report/report.html").read_text(encoding="utf-8")
     assert done.returncode == 1
