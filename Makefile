@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench reference
+.PHONY: demo test test-oldest bench reference
 
 demo: .venv/has-core
 	$(BIN)/trodden demo
@@ -12,6 +12,14 @@ test: .venv/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# The tests again, on the oldest version of each dependency that pyproject.toml allows.
+test-oldest: .venv/has-core
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --extra cluster --extra serve --no-deps pyproject.toml > .venv/oldest.txt
+	$(BIN)/uv pip install --quiet --python .venv/oldest --constraints .venv/oldest.txt ".[test]"
+	.venv/oldest/bin/pytest -n 2 --dist loadfile
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -98,7 +98,7 @@ def test_a_day_that_is_not_over_is_left_out(site):
         ({"period": "0d"}, "such as 12h"),
         ({"at": "the 5th"}, "--at takes a date"),
         ({"at": "2026-03-02"}, "a whole day on each side"),
-        ({"at": "9999-12-30", "period": "year"}, "dates within"),
+        ({"at": "2190-12-30", "period": "year"}, "dates within"),
         ({"period": "week", "at": "2026-03-10", "against": "2026-03-08"}, "must end before"),
     ],
 )
