@@ -61,7 +61,13 @@ def test_an_input_is_never_replaced_by_the_output(run):
 
 
 def test_any_page_prints_on_a_plain_terminal(log):
-    plain = os.environ | {"PYTHONIOENCODING": "ascii", "FORCE_COLOR": "1", "NO_COLOR": "1"}
+    plain = os.environ | {
+        "LC_ALL": "C",
+        "PYTHONUTF8": "0",
+        "PYTHONCOERCECLOCALE": "0",
+        "FORCE_COLOR": "1",
+        "NO_COLOR": "1",
+    }
     printed = subprocess.run([*TRODDEN, "stats", log], env=plain, capture_output=True, check=True).stdout
     assert rb"/st\xe4dte" in printed
     assert b"\x1b[3" not in printed

@@ -93,6 +93,14 @@ def test_saved_sessions_open_whole(log_lines, write, tmp_path):
     assert ",'=1+1," in (tmp_path / "views.csv").read_text()
 
 
+def test_saved_views_still_read_after_a_spreadsheet(write, tmp_path):
+    write_sessions(trodden.read(write("access.log", walk(["/a/1", "/b"])), group="/a/*=/a"), path := tmp_path / "v.csv")
+    views = pl.read_csv(path)
+    for edited, separator in (views, ";"), (views.with_columns(note=1), ","), (views.cast({"session": float}), ","):
+        edited.write_csv(path, separator=separator)
+        assert trodden.read(path).to_lists() == [["/a", "/b"]]
+
+
 def test_several_saved_files_are_joined(write, tmp_path):
     for name, start in (("b", 9000), ("a", 0)):
         write_sessions(

@@ -57,9 +57,11 @@ def assign(names: Sequence[str], chosen: dict[str, str]) -> dict[str, int]:
             places.setdefault(plain(spelling(name)), place)
     places = {str(place + 1): place for place in range(len(names))} | places
     roles = {role: places[plain(name)] for role, name in chosen.items() if plain(name) in places}
+    if {"page", "querydropped"} <= places.keys():  # saved sessions, after a spreadsheet: `page` has the final names
+        roles.setdefault("page", places["page"])
     for role, usual in USUAL_NAMES.items():
         free = [places[name] for name in usual.split() if name in places and places[name] not in roles.values()]
-        if free and role not in chosen:
+        if free and role not in chosen and role not in roles:
             roles[role] = free[0]
     return roles
 

@@ -41,9 +41,9 @@ def open_sessions(path: str) -> Sessions | None:
         return None
     try:
         with Path(path).open("rb") as file:
-            head = file.read(len(_CSV_HEADER))
-            if head == _CSV_HEADER:
-                return _from_csv(Path(path))
+            head = file.readline(len(_CSV_HEADER) + 2)
+        if head.rstrip(b"\r\n") == _CSV_HEADER:
+            return _from_csv(Path(path))
         return _from_parquet(Path(path)) if head.startswith(b"PAR1") else None
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror or error}") from error
@@ -65,16 +65,19 @@ def _from_parquet(path: Path) -> Sessions | None:
 
 
 def _from_csv(path: Path) -> Sessions | None:
+    """None if the file has been edited or saved another way, and so is now an event table like any other."""
     text = [name for name, kind in VIEW_SCHEMA.items() if kind == pl.Categorical]
-    views = pl.read_csv(path, glob=False, schema={**VIEW_SCHEMA, **dict.fromkeys([*text, "time"], pl.String)})
-    views = views.drop_nulls(["session", "page"]).sort("session", maintain_order=True)
-    return Sessions(
-        views.with_columns(
-            pl.col("session").rle_id(),
+    try:
+        views = pl.read_csv(path, glob=False, schema={**VIEW_SCHEMA, **dict.fromkeys([*text, "time"], pl.String)})
+        views = views.with_columns(
             pl.col("time").str.to_datetime("%+", time_zone="UTC").cast(TIME),
             pl.col(text).str.replace(r"^'([=+\-@\t\r])", "$1"),
         )
-    )
+    except pl.exceptions.PolarsError:
+        return None
+    if any(views[name].has_nulls() for name in ("session", "visitor", "page")):
+        return None
+    return Sessions(views.sort("session", maintain_order=True).with_columns(pl.col("session").rle_id()))
 
 
 def joined(several: list[Sessions]) -> Sessions:

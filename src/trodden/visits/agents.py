@@ -1,7 +1,10 @@
 """What a user agent says: a browser and its device, or a robot and its name."""
 
+import json
 import re
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import polars as pl
 
@@ -22,9 +25,9 @@ _PHONE = r"Mobi|iPhone|iPod|Windows Phone|BlackBerry|Opera Mini"
 @cache
 def _known_robots() -> tuple[list[str], str]:
     """The crawler list as plain strings, which one automaton finds far faster than a regex, and a regex of the rest."""
-    from crawleruseragents import CRAWLER_USER_AGENTS_DATA
-
-    patterns = [entry["pattern"] for entry in CRAWLER_USER_AGENTS_DATA]
+    # Importing the package would decode its list in the locale's encoding, which fails where that is ASCII.
+    listed = Path(find_spec("crawleruseragents").origin).with_name("crawler-user-agents.json")  # type: ignore[arg-type,union-attr]
+    patterns = [entry["pattern"] for entry in json.loads(listed.read_bytes())]
     is_plain = re.compile(r"(?:[^\\\[\](){}|^$*+?.]|\\\W)+").fullmatch
     plain = [re.sub(r"\\(.)", r"\1", each) for each in patterns if is_plain(each)]
     return [*plain, *_UNLISTED_ROBOTS], "|".join(each for each in patterns if not is_plain(each))

@@ -27,7 +27,10 @@ def find(study: Study) -> Findings:
         for kind, title in _TITLES.items()
     ]
     lead = "Only people's requests count here, and not what scanners asked for."
-    blocks = [aside(lead) if broken.height else sentence("Nobody met a broken page or a server error."), *failures]
+    none = "Nobody met a broken page or a server error."
+    if not patterns.records_failures(study.sessions):
+        none = "This input holds no failed requests. An access log would show them."
+    blocks = [aside(lead) if broken.height else sentence(none), *failures]
     slowest = table(
         "Slowest pages",
         timed,
@@ -38,7 +41,10 @@ def find(study: Study) -> Findings:
         note="The server's time to answer, for pages with five or more views.",
         bars="seconds_median",
     )
-    untimed = aside("The log has too few timings to show slow pages. nginx logs them as $request_time, Apache as %D.")
+    untimed = aside(
+        "The log has too few timings to show slow pages. End each line with nginx's rt=$request_time, "
+        "or give --format with $request_time or Apache's %D in it."
+    )
     worst = broken.unique("page", keep="first", maintain_order=True).head(5)
     slow = timed.filter("slow").sort("people", descending=True, maintain_order=True)
     actions = [*map(_mend, worst.to_dicts()), *map(_speed_up, slow.head(1).to_dicts())]
