@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.lines import walk
-from trodden import Sessions, TroddenError
+from trodden import NextPage, Sessions, TroddenError
 from trodden.errors import FileError, TooLittleDataError
 from trodden.predict import prefetch
 from trodden.predict.prefetching.replaying import Cache
@@ -115,3 +115,13 @@ def test_a_file_that_trodden_did_not_write_is_kept(tmp_path):
     with pytest.raises(FileError, match=r"rules\.json"):
         prefetch(fork()).write(tmp_path)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("rules.json", "mine")]
+
+
+def test_a_page_that_is_asked_for_with_a_query_is_not_prefetched_without_it(read_lines):
+    visits = (walk(["/", f"/search?q={n}", "/found"], f"192.0.2.{n}", 100 * n) for n in range(1, 31))
+    sessions = read_lines([line for visit in visits for line in visit])
+    plan = prefetch(sessions, cache_size="100%")
+    assert plan.rules["page", "url"].rows() == [("/search", "/found")]
+    assert (plan.replay.covered_share, sorted(plan.warm)) == (0.5, ["/", "/found"])
+    prediction = NextPage("markov").fit(sessions).predict_one(["/"], top=2)
+    assert (prediction.pages, prediction.urls) == (["/search", "/found"], [None, "/found"])

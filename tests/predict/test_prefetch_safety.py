@@ -147,8 +147,9 @@ def test_of_several_sites_only_the_busiest_is_listed(read_lines):
 
 def test_urls_are_written_as_the_site_serves_them(read_lines):
     pages = ["/docs/", "/caf%C3%A9/index.html", "/a.php?utm_source=x&id=7", "/it's"]
-    sessions = read_lines([each for n in range(1, 41) for each in walk(pages, f"192.0.2.{n}", 60 * n)])
-    rules = prefetch(sessions).rules
+    untagged = [page.replace("utm_source=x&", "") for page in pages]
+    visits = (walk(untagged if n % 4 else pages, f"192.0.2.{n}", 60 * n) for n in range(1, 41))
+    rules = prefetch(read_lines([each for visit in visits for each in visit])).rules
     assert rules["url"].sort().to_list() == ["/a.php?id=7", "/caf%C3%A9/index.html", "/it's"]
     assert rules["page"].sort().to_list() == ["/a.php?id=7", "/café", "/docs"]
 

@@ -12,14 +12,17 @@ LEAST_PROBABILITY = 0.05
 
 
 def steps_of(requests: pl.DataFrame, urls: pl.DataFrame) -> pl.DataFrame:
-    """For each request: its row in `urls`, its `size`, the `next` URL's row if any, and whether that came `in_time`."""
+    """For each request: its row in `urls`, its `size`, the `next` URL's row if any, and whether a prefetch of that
+    `would_serve`: it came in time, and with no other query.
+    """
     rows = urls.with_row_index("source").select("served", "source", "size")
-    located = requests.select("session", "visitor", "time", "served").join(rows, on="served", maintain_order="left")
+    located = requests.select("session", "visitor", "time", "served", "exact")
+    located = located.join(rows, on="served", maintain_order="left")
     session, source, time = pl.col("session"), pl.col("source"), pl.col("time")
     moves_on = (session.shift(-1) == session) & (source.shift(-1) != source)
+    in_time = ((time.shift(-1) - time).dt.total_seconds() <= KEPT_SECONDS).fill_null(True)
     return located.with_columns(
-        next=pl.when(moves_on).then(source.shift(-1)),
-        in_time=((time.shift(-1) - time).dt.total_seconds() <= KEPT_SECONDS).fill_null(True),
+        next=pl.when(moves_on).then(source.shift(-1)), would_serve=in_time & pl.col("exact").shift(-1, fill_value=True)
     )
 
 
@@ -32,7 +35,7 @@ def rank_links(steps: pl.DataFrame, urls: pl.DataFrame, top: int, max_rules: int
     # Links are chosen for having done well, so their counts flatter them; one click less corrects for that.
     sure = clicks - 1
     return (
-        steps.filter("in_time")
+        steps.filter("would_serve")
         .group_by("source", "next")
         .agg(clicks=pl.len().cast(pl.Int64), people=pl.n_unique("visitor"))
         .join(steps.group_by("source").agg(views=pl.len().cast(pl.Int64)), on="source")
@@ -74,5 +77,6 @@ def fit_budget(
 def choose_warm(steps: pl.DataFrame, urls: pl.DataFrame, capacity: float) -> list[int]:
     """The rows of `urls` to load into an empty cache: the most viewed that may be fetched, as far as they fit."""
     safe = urls.with_row_index("source").filter(pl.col("refused").is_null()).select("source", "size")
-    busiest = steps["source"].value_counts().join(safe, on="source").sort("count", "source", descending=[True, False])
+    counts = steps.filter("exact")["source"].value_counts()
+    busiest = counts.join(safe, on="source").sort("count", "source", descending=[True, False])
     return busiest.filter(pl.col("size").cum_sum() <= capacity)["source"].to_list()

@@ -157,8 +157,8 @@ def _notes(sessions: Sessions, rules: pl.DataFrame, has_sizes: bool) -> list[str
         notes.append(f"The log holds several sites, and these rules are for {site}. Choose another with --site.")
     if sessions.account.dropped.get("speculative", 0) > sessions.views.height / 20:
         notes.append(
-            "This site prefetches already. A click on a prefetched page reaches no log, so its link looks less used"
-            " than it is, unless the script's tag has the attribute data-log-views."
+            "Browsers prefetch some of this site's pages already. A click on such a page reaches no log, so its link"
+            " looks less used than it is. If they do so through prefetch.js, its tag needs data-log-views."
         )
     if not has_sizes:
         notes.append("The input has no sizes, so all pages count as equally large.")

@@ -28,7 +28,7 @@ class Replay(NamedTuple):
 
 def _prefetches(steps: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
     fetched = steps.join(rules.select("source", target="next", cost="size"), on="source")
-    return fetched.with_columns(used=pl.col("next").eq_missing(pl.col("target")) & pl.col("in_time"))
+    return fetched.with_columns(used=pl.col("next").eq_missing(pl.col("target")) & pl.col("would_serve"))
 
 
 def wasted_bytes(steps: pl.DataFrame, rules: pl.DataFrame) -> float:
@@ -77,7 +77,7 @@ def replay_cache(
     steps: pl.DataFrame, rules: pl.DataFrame, warm: Sequence[int], sizes: Sequence[float], capacity: float
 ) -> pl.DataFrame:
     """Each policy's `hit_rate` on people's views, from an empty cache, and the `fetches` that the site had to serve."""
-    requests = steps.sort("time", maintain_order=True)["source"].head(_CACHE_REQUESTS).to_list()
+    requests = steps.filter("exact").sort("time", maintain_order=True)["source"].head(_CACHE_REQUESTS).to_list()
     following = dict(rules.group_by("source").agg("next").iter_rows())
 
     def run(loaded: Sequence[int], ahead: Mapping[int, list[int]]) -> tuple[float, int]:
@@ -88,7 +88,7 @@ def replay_cache(
             hits += cache.get(url)
             for likely in ahead.get(url, ()):
                 cache.get(likely)
-        return hits / len(requests), cache.fetches
+        return hits / max(len(requests), 1), cache.fetches
 
     rows = [("LRU", *run([], {})), ("warmed", *run(warm, {})), ("warmed and prefetching", *run(warm, following))]
     return pl.DataFrame(rows, schema=["policy", "hit_rate", "fetches"], orient="row")

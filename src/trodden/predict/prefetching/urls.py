@@ -41,20 +41,28 @@ def main_site(sessions: Sessions) -> str:
 
 
 def requests_of(sessions: Sessions) -> pl.DataFrame:
-    """The views that reached the server, each with the URL as it was `served`, or failing that its page's name."""
-    return sessions.views.filter(~pl.col("inferred")).with_columns(served=pl.coalesce("url", "page"))
+    """The views that reached the server, each with the URL as it was `served`, or failing that its page's name.
+
+    A request is `exact` unless it had a query that `served` lacks. Fetching `served` early helps only those that are.
+    """
+    exact = ~pl.col("query_dropped").fill_null(False)
+    return sessions.views.filter(~pl.col("inferred")).with_columns(served=pl.coalesce("url", "page"), exact=exact)
 
 
 def judge_urls(
     sessions: Sessions, never: Sequence[str] = (), allow: Sequence[str] = (), largest: float = LARGEST_BYTES
 ) -> pl.DataFrame:
-    """For each `served` URL: its `url` on the site, `page`, `views`, `people`, `bytes` and why it is `refused`."""
+    """For each `served` URL: its `url` on the site, `page`, `views`, those that were `exact`, `people`, `bytes` and
+    why it is `refused`.
+    """
     size, page, url = pl.col("bytes"), pl.col("page"), pl.col("url")
     table = (
         requests_of(sessions)
         .with_columns(pl.when(size > 0).then(size))
         .group_by("served")
-        .agg(page.first(), size.median(), most=size.max(), views=pl.len(), people=pl.n_unique("visitor"))
+        .agg(
+            page.first(), size.median(), pl.sum("exact"), most=size.max(), views=pl.len(), people=pl.n_unique("visitor")
+        )
         .with_columns(page.cast(pl.String), url=pl.col("served").cast(pl.String))
         .sort("views", "url", descending=[True, False])
     )
@@ -85,7 +93,6 @@ def _escaped(url: str) -> str:
 
 
 def safe_urls(sessions: Sessions) -> dict[str, str]:
-    """For each page that may be prefetched, the URL that served most of its views."""
-    views = pl.col("views")
-    usual = judge_urls(sessions).filter(views > views.sum().over("page") / 2, pl.col("refused").is_null())
+    """For each page that may be prefetched, the URL that most of its views asked for."""
+    usual = judge_urls(sessions).filter(pl.col("exact") > pl.sum("views").over("page") / 2, pl.col("refused").is_null())
     return dict(usual.select("page", "url").iter_rows())
