@@ -3,17 +3,25 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import httpx
 import pytest
-from fastapi.testclient import TestClient
+import uvicorn
 
-from trodden.predict.service import create_app
+from trodden.predict.service import create_app, listen
 
 
 @pytest.fixture(scope="module")
 def client(shop_model):
-    return TestClient(create_app(shop_model))
+    server = uvicorn.Server(uvicorn.Config(create_app(shop_model), log_config=None))
+    with listen("127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()
+        with httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
+            yield client
+        server.should_exit = True
+        thread.join()
 
 
 @pytest.mark.parametrize("pages", [[], ["/", "/shop"], ["/never/seen?x=<b>&y=\0"]])
