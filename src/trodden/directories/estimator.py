@@ -1,7 +1,7 @@
 """`Directories`, which chains the steps and keeps the results."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,8 +19,9 @@ from trodden.directories.tuning import GRIDS, Goal, best_method, examine, find, 
 from trodden.directories.verdict import coverage_notes, curve_table, recommend, score_table
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
+from trodden.patterns.quantities import parse_share
 from trodden.progress import announce
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 Method = Literal["auto", "ocdm", "opdm", "ocpdm"]
 Pages = Sessions | Sequence[Sequence[str]]
@@ -45,7 +46,7 @@ class Directories(Estimator):
         self,
         directory: DirectorySource | None = None,
         method: Method = "auto",
-        coverage: float = 0.8,
+        coverage: float | str = 0.8,
         max_communities: int = 48,
         max_size: int | None = None,
         sample_size: int = 60_000,
@@ -62,9 +63,8 @@ class Directories(Estimator):
         self.random_state = random_state
 
     def fit(self, sessions: Sessions) -> Self:
-        goal = self._goal()
+        goal, sessions = self._goal(), _with_tunnels(require_sessions(sessions))
         directory = None if self.directory is None else read_directory(self.directory)
-        sessions = _with_tunnels(sessions)
         announce("Placing pages in categories")
         own_host = next(iter(sessions.account.sites), "")
         listed = Placement.of(sessions.sample(self.sample_size, goal.seed), directory, own_host)
@@ -144,14 +144,14 @@ class Directories(Estimator):
     def _goal(self) -> Goal:
         if self.method != "auto" and self.method not in GRIDS:
             raise TroddenError(f"There is no method {self.method!r}. Choose auto, {', '.join(GRIDS)}.")
-        if not (isinstance(self.coverage, Real) and 0 < self.coverage <= 1):
+        if not 0 < (coverage := parse_share(self.coverage)) <= 1:
             raise TroddenError(f"The coverage is a share above 0 and at most 1, such as 0.8, not {self.coverage!r}.")
         for name, least in _LEAST.items():
             value, optional = getattr(self, name), name in ("max_size", "random_state")
             if not ((value is None and optional) or (isinstance(value, Integral) and int(value) >= least)):
                 raise TroddenError(f"{name} must be a whole number, {least} or more, not {value!r}.")
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        return Goal(self.coverage, self.max_communities, self.max_size, seed)
+        return Goal(coverage, self.max_communities, self.max_size, seed)
 
     def _describe(self, sets: csr_array, visitors: NDArray[np.int32], scale: float) -> None:
         """Number the communities by size, without those that are nobody's nearest, and make their tables."""
@@ -187,7 +187,7 @@ class Directories(Estimator):
             notes.append(f"OCDM's search stopped at {MAX_CLIQUES:,} cliques, and its communities come from those.")
         if not self.max_size:
             scores, curve = (table.filter(method=self.method_) for table in (self.scores_, self.curve_))
-            notes += coverage_notes(self.coverage, scores.row(0, named=True), curve)
+            notes += coverage_notes(parse_share(self.coverage), scores.row(0, named=True), curve)
         return notes
 
     def _place(self, sessions: Pages) -> Placement:

@@ -10,7 +10,7 @@ from trodden.patterns.flows import ELSEWHERE, ENTERED, LEFT, Neighbours, neighbo
 from trodden.patterns.folders import url_tree
 from trodden.patterns.funnels import Funnel, funnel
 from trodden.patterns.periods import Comparison, Period, compare_periods
-from trodden.patterns.serving import faults, slow_pages
+from trodden.patterns.serving import faults, records_failures, slow_pages
 from trodden.patterns.timeline import Traffic, rhythm, traffic
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ __all__ = [
     "itemsets",
     "missing_links",
     "neighbours",
+    "records_failures",
     "rhythm",
     "rules",
     "sequences",

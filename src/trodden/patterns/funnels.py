@@ -12,7 +12,7 @@ from trodden.estimator import notebook_html
 from trodden.patterns.counting import Ids, at_least, visitors
 from trodden.patterns.flows import LEFT, count_pages
 from trodden.patterns.goals import Arrivals, accepted_posts, arrivals, views_before_goal
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 _STEP_SCHEMA = {
     "number": pl.Int32,
@@ -43,6 +43,7 @@ def funnel(sessions: Sessions, steps: str | Sequence[str] = ()) -> Funnel:
 
     Given one step, it finds the pages that lead there. Given none, the goal is a form that many people post.
     """
+    require_sessions(sessions)
     steps = [steps] if isinstance(steps, str) else list(steps) or _likely_steps(sessions)
     if len(steps) == 1:
         steps = _way_to(sessions, steps[0])

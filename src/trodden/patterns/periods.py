@@ -12,7 +12,7 @@ from trodden.estimator import notebook_html
 from trodden.patterns.comparison import measure_sides, rank_changes
 from trodden.patterns.counting import Ids, visitors
 from trodden.patterns.groupings import local_starts
-from trodden.patterns.lengths import DAY, parse_length
+from trodden.patterns.quantities import DAY, parse_length
 from trodden.visits import Sessions
 from trodden.visits.rules import parse_moment
 
@@ -98,11 +98,11 @@ def _choose(starts: pl.Series, length: timedelta | None, at: str | None, against
     later = later or log.end - length
     earlier = earlier or later - length
     if later - earlier < length:
-        raise TroddenError("The earlier period must end before the later one begins. Give a shorter --period.")
+        raise TroddenError("The earlier period must end before the later one begins. Give a shorter period.")
     if log.start - earlier > length / 20 or log.end - later < length * 19 / 20:
         raise TooLittleDataError(
             f"The log has {_covered(starts, DAY / 24)}, which does not cover both the period from {earlier:%Y-%m-%d} "
-            f"and that from {later:%Y-%m-%d}. Give a shorter --period, or more logs."
+            f"and that from {later:%Y-%m-%d}. Give a shorter period, or more logs."
         )
     return Period(earlier, earlier + length), Period(later, later + length)
 

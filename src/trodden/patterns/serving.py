@@ -41,6 +41,11 @@ def faults(sessions: Sessions) -> pl.DataFrame:
     )
 
 
+def records_failures(sessions: Sessions) -> bool:
+    """Whether the input was an access log, so that finding no faults in it means that there were none."""
+    return not set(sessions.account.formats) <= {"session lists", "event table"}
+
+
 def slow_pages(sessions: Sessions) -> pl.DataFrame:
     """Serve times in seconds, slowest median first, for pages with five or more. `slow` marks a median of a second."""
     seconds, size = sessions.views["seconds"].to_numpy(), len(sessions.pages)

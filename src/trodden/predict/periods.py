@@ -6,8 +6,8 @@ import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.patterns.counting import at_entry
-from trodden.patterns.lengths import parse_length
-from trodden.visits import Sessions
+from trodden.patterns.quantities import parse_length
+from trodden.visits import Sessions, require_sessions
 
 Window = int | str | None
 TEACHING_SHARE = 0.8
@@ -16,9 +16,7 @@ MOST_VIEWS = 10_000_000
 
 def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIEWS) -> Sessions:
     """The sessions within a window, which is a number of them or a time such as `14d`, and within `most_views`."""
-    if not isinstance(sessions, Sessions):
-        raise TroddenError("This takes Sessions. For lists of pages, use trodden.Sessions.from_lists(lists).")
-    if not len(sessions):
+    if not len(require_sessions(sessions)):
         raise TooLittleDataError("There are no sessions to learn from.")
     first = max(_first_within(sessions, window), int(sessions.offsets.searchsorted(sessions.offsets[-1] - most_views)))
     if not first:

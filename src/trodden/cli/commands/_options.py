@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from trodden.errors import TroddenError
+
 
 def count_option(text: str, least: int = 1) -> Any:
     return typer.Option(metavar="N", min=least, help=text)
@@ -14,11 +16,12 @@ def share_option(text: str) -> Any:
 
 
 def _share(given: str | float) -> float:
-    text = str(given).strip()
+    from trodden.patterns.quantities import parse_share
+
     try:
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a share, such as 5% or 0.05.") from None
+        return parse_share(given)
+    except TroddenError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 Top = Annotated[int, count_option("How many rows to print.")]

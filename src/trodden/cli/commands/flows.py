@@ -105,7 +105,9 @@ def funnel(
     table = found.steps.join(went_to, on="number", how="left", maintain_order="left")
     if not deliver(table, output, as_json, {"steps": found.steps, "leavers": leavers, "leak": found.leak}):
         return
-    show_table(found.steps.drop("number"), f"Of {len(sessions):,} visits", ["share", "drop_off"])
+    shown = found.steps.drop("number").rename({"share": "of_first_step"})
+    shown.insert_column(shown.get_column_index("of_first_step"), (shown["visits"] / len(sessions)).alias("of_all"))
+    show_table(shown, f"Of {len(sessions):,} visits", ["of_all", "of_first_step", "drop_off"])
     if found.steps.height == 1:
         show("\nNo one page lies on most people's way there. Name the steps with --step.")
     if found.leak:

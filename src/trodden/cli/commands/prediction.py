@@ -54,7 +54,8 @@ def train(
         _show_accuracy(measured)
     for note in notes:
         show(f"\n{note}")
-    show(f"\nWrote {output}, which knows {len(model.pages_):,} pages. Try: trodden predict {output} /")
+    known = len(model.pages_)
+    show(f"\nWrote {output}, which knows {known:,} page{'s' * (known != 1)}. Try: trodden predict {output} /")
 
 
 def _show_accuracy(measured: "Evaluation") -> None:

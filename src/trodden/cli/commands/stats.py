@@ -51,6 +51,7 @@ def stats(
     match by:
         case "length" | "stay" | "duration":
             title, table = _FREQUENCIES[by], patterns.frequencies(sessions, by)
+            table = table.filter(pl.col("count").sum() > 0)
         case "tree":
             title, table = "The URL tree, each path with all that is under it", patterns.url_tree(sessions)
         case "segment":
@@ -62,7 +63,7 @@ def stats(
     totals, first_rows = patterns.totals(sessions), table.reverse() if by in ("day", "week", "month") else table
     if not deliver(table, output, as_json, {"totals": totals._asdict(), "rows": first_rows.head(top)}):
         return
-    bounces = "" if totals.bounce_rate is None else f"; {totals.bounce_rate:.0%} of visits saw one page"
+    bounces = "" if totals.bounce_rate is None else f"; {totals.bounce_rate:.0%} of visits had one view"
     show(f"{totals.people:,} people, {totals.visits:,} visits, {totals.views:,} views{bounces}.")
     shown = first_rows.drop(_EXPORT_ONLY, strict=False)
     show_top(shown, top, title, ("share", "bounce_rate"), empty=f"This input shows no {by} for any visit.")
@@ -88,7 +89,9 @@ def faults(
     if not deliver(table, output, as_json, {"rows": table.head(top)}):
         return
     if slow:
-        advice = "Log them with nginx's $request_time or Apache's %D."
+        advice = "End each line with nginx's rt=$request_time, or give --format with $request_time or %D in it."
         show_top(table, top, "Seconds to serve", empty=f"No page has five views with a serve time. {advice}")
     else:
-        show_top(table, top, "Failed requests", empty="This input shows no request of a person's that failed.")
+        no_log = "This input holds no failed requests. To see them, give the access log."
+        empty = "No request of a person's failed." if patterns.records_failures(sessions) else no_log
+        show_top(table, top, "Failed requests", empty=empty)

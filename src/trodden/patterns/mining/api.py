@@ -12,12 +12,13 @@ from trodden.patterns.mining.best import best_patterns, best_rules
 from trodden.patterns.mining.query import Pages, Query
 from trodden.patterns.mining.thresholds import MAX_PATTERNS, Listing
 from trodden.patterns.mining.tree import Kind, Level, as_table, unabsorbed
+from trodden.patterns.quantities import parse_share
 from trodden.visits import Sessions
 
 
 def itemsets(
     sessions: Sessions,
-    min_support: float | None = None,
+    min_support: float | str | None = None,
     *,
     kind: Kind = "all",
     top: int | None = None,
@@ -29,7 +30,7 @@ def itemsets(
 ) -> pl.DataFrame:
     """Sets of pages that are viewed in the same session: `pages`, `count` and `support`.
 
-    With `min_support`, a share of the sessions, this lists every set that reaches it, most frequent first. `kind` can
+    With `min_support`, such as 0.01 or "1%", this lists every set that reaches it, most frequent first. `kind` can
     keep only the `closed` ones (no larger set has the same count) or the `maximal` ones (no larger set is frequent).
     Without it, this gives the `top` ten that chance does not explain, strongest first, with no variants of each other.
 
@@ -42,7 +43,7 @@ def itemsets(
 
 def sequences(
     sessions: Sessions,
-    min_support: float | None = None,
+    min_support: float | str | None = None,
     *,
     contiguous: bool = False,
     kind: Kind = "all",
@@ -66,9 +67,9 @@ def sequences(
 
 def rules(
     sessions: Sessions,
-    min_support: float | None = None,
+    min_support: float | str | None = None,
     *,
-    min_confidence: float = 0,
+    min_confidence: float | str = 0,
     top: int | None = None,
     containing: Pages = (),
     without: Pages = (),
@@ -81,18 +82,19 @@ def rules(
     With `min_support`, every way to split every frequent itemset in two. Without it, the best few, where a rule between
     two pages starts from the one that people usually reach first. The filters of `itemsets` see both sides together.
     """
+    min_confidence = parse_share(min_confidence)
     if not 0 <= min_confidence <= 1:
         raise TroddenError(f"min_confidence is a share from 0 to 1, such as 0.6 for 60%, not {min_confidence}.")
     query = Query(sessions, "set", containing, without, max(min_length, 2), max_length, top)
     listing = Listing(query, "rules", partial(all_rules, query, min_confidence))
     if min_support is not None:
-        return listing.at(min_support, max_patterns)
+        return listing.at(parse_share(min_support), max_patterns)
     return _explained_if_empty(best_rules(query, min_confidence), listing)
 
 
-def _patterns(query: Query, noun: str, min_support: float | None, max_patterns: int) -> pl.DataFrame:
+def _patterns(query: Query, noun: str, min_support: float | str | None, max_patterns: int) -> pl.DataFrame:
     if min_support is not None:
-        return Listing(query, noun, partial(_tabulate, query)).at(min_support, max_patterns)
+        return Listing(query, noun, partial(_tabulate, query)).at(parse_share(min_support), max_patterns)
     if query.kind != "all":
         raise TroddenError(f"Listing the {query.kind} {noun} needs a support. Give one, such as --min-support 1%.")
     query = query if query.max_length == 1 else replace(query, min_length=max(query.min_length, 2))
@@ -111,5 +113,5 @@ def _tabulate(query: Query, levels: list[Level], most: int) -> pl.DataFrame:
 
 def _explained_if_empty(best: pl.DataFrame, listing: Listing) -> pl.DataFrame:
     if best.is_empty():
-        listing.warn(f"No {listing.noun} stand out from chance, but you can list the frequent ones.")
+        listing.warn(f"No {listing.noun} stand out from chance.")
     return best

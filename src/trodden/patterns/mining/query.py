@@ -11,7 +11,7 @@ import polars as pl
 from trodden.errors import TroddenError
 from trodden.patterns.counting import Array, session_ids
 from trodden.patterns.mining.tree import Kind, Level, Shape
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 from trodden.visits.globs import matches
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class Query:
     kind: Kind = "all"
 
     def __post_init__(self) -> None:
+        require_sessions(self.sessions)
         if self.kind not in get_args(Kind):
             raise TroddenError(f"kind must be one of {', '.join(get_args(Kind))}, not {self.kind!r}.")
         for name, value in {"top": self.top, "min_length": self.min_length}.items():

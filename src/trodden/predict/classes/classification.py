@@ -14,7 +14,7 @@ from trodden.predict.classes.labels import Labels, labelled_examples
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.predict.classes.quality import deal_folds, held_out_shares, quality_by_class
 from trodden.progress import announce
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 SAMPLE_SIZE = 20_000
 _FEWEST_EXAMPLES = 10
@@ -91,6 +91,7 @@ def classify(
     column `label`. At most `sample_size` sessions are used. `measure`, `n_neighbors` and `p` go to `NearestNeighbours`.
     The `auto` measure is `cosine` for a goal, and for labels the better of `cosine` and `iass`.
     """
+    require_sessions(sessions)
     if sample_size < _SMALLEST_SAMPLE:
         raise TroddenError(f"sample_size must be {_SMALLEST_SAMPLE} or more, not {sample_size}.")
     rng = np.random.default_rng(random_state)

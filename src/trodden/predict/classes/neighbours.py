@@ -11,7 +11,7 @@ from trodden.estimator import Estimator
 from trodden.patterns.counting import Array
 from trodden.predict.classes.spaces import COUNT_MEASURES, CountSpace, MeasureSpace
 from trodden.similarity import MEASURES
-from trodden.visits import Sessions
+from trodden.visits import Sessions, require_sessions
 
 MAX_CLASSES = 100
 _MAX_P = 10
@@ -48,7 +48,7 @@ class NearestNeighbours(Estimator):
             raise TroddenError(f"Minkowski's p must be from 1 to {_MAX_P}, not {self.p}.")
         if self.n_neighbors is not None and self.n_neighbors < 1:
             raise TroddenError(f"n_neighbors must be 1 or more, not {self.n_neighbors}.")
-        if labels.shape != (len(sessions),):
+        if labels.shape != (len(require_sessions(sessions)),):
             raise TroddenError(f"Give one label for each of the {len(sessions):,} sessions, not {labels.size:,}.")
         if not len(sessions):
             raise TooLittleDataError("There are no sessions to learn from.")

@@ -1,7 +1,9 @@
-"""Lengths of time as people type them."""
+"""Lengths of time and shares, as people type them."""
 
 import re
 from datetime import timedelta
+
+from trodden.errors import TroddenError
 
 DAY = timedelta(days=1)
 _UNITS = {"hours": DAY / 24, "days": DAY, "weeks": 7 * DAY, "months": 28 * DAY, "years": 364 * DAY}
@@ -16,3 +18,11 @@ def parse_length(text: str) -> timedelta | None:
     found = re.fullmatch(r"(?:last)?\s*(\d{0,4})\s*(?!m$)([a-z]+)", text.strip().lower())
     lengths = [int(found[1] or 1) * unit for name, unit in _UNITS.items() if found and name.startswith(found[2])]
     return lengths[0] if lengths and timedelta(0) < lengths[0] <= _LONGEST else None
+
+
+def parse_share(given: float | str) -> float:
+    text = str(given).strip()
+    try:
+        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        raise TroddenError(f"{given!r} is not a share, such as 5% or 0.05.") from None
