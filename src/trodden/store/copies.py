@@ -7,6 +7,7 @@ So equal lines within one log stay apart, and so do two servers' logs that happe
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 import polars as pl
 
 from trodden.store.parts import Log, scan
@@ -53,19 +54,21 @@ def mark_copies(logs: list[Log], on_logs: OnLogs, first_new: int = 0) -> None:
 def _candidates(logs: list[Log], on_logs: OnLogs, first_new: int) -> list[Overlap]:
     spans = {number: log.span for number, log in enumerate(logs) if log.span}
     openings = {number: min(logs[number].parts, key=lambda part: part.first_line) for number in spans}
+    numbers, (starts, ends) = np.array(list(spans)), np.array(list(spans.values())).reshape(-1, 2).T
     holders = {
-        number: [
-            other
-            for other, span in spans.items()
-            if other != number and max(number, other) >= first_new and part.overlaps(*span)
+        number: numbers[
+            (starts <= part.end)
+            & (part.start <= ends)
+            & (numbers != number)
+            & (np.maximum(numbers, number) >= first_new)
         ]
         for number, part in openings.items()
     }
-    sought = [number for number in holders if holders[number]]
+    sought = [number for number in holders if len(holders[number])]
     if not sought:
         return []
     heads = pl.concat(on_logs(_head, [(logs[number], number) for number in sought]))
-    searched = sorted({other for number in sought for other in holders[number]})
+    searched = np.unique(np.concatenate(list(holders.values()))).tolist()
     places = on_logs(_places, [(logs[other], heads.filter(pl.col("log") != other)) for other in searched])
 
     def extent(number: int) -> tuple[int, int]:
