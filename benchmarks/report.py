@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import REAL_DATA, Cost, Row, call, made, process, trodden
+from benchmarks.harness import REAL_DATA, Row, call, goaccess, process, simulated_log, trodden
 from trodden import read
 from trodden.report import PAGE_NAME, write_report
-from trodden.simulate import simulate
 
 
 def run() -> Iterator[Row]:
@@ -20,25 +19,15 @@ def run() -> Iterator[Row]:
         yield Row("trodden demo, first run ever", "5,000 visits", process(*empty_cache, "demo", "-o", folder / "demo"))
         yield Row("trodden demo", "5,000 visits", trodden("demo", "-o", folder / "demo", runs=2))
 
-        for visits, lines in (28_500, "300,000 lines"), (285_000, "3M lines"):
-            log = made(f"report-{visits}.log", partial(_write_log, visits))
+        for count in 300_000, 3_000_000:
+            log, lines = simulated_log(count), f"{count:,} lines"
             ours = trodden("report", log, "-o", folder / "ours", runs=2)
-            yield Row("trodden report", lines, ours, "GoAccess", _goaccess(log, folder))
+            yield Row("trodden report", lines, ours, "GoAccess", goaccess(log))
             yield Row("write_report", lines, call(partial(write_report, read(log), folder / "ours"), runs=2))
             yield from _opening(folder / "ours" / PAGE_NAME)
 
         for log in sorted((REAL_DATA / "logs").glob("*.gz")):
             yield Row("trodden report", log.name, trodden("report", log, "-o", folder / "ours", runs=2))
-
-
-def _write_log(visits: int, path: Path) -> None:
-    simulate(visits, pages=5_000).write_log(path, timings=False)
-
-
-def _goaccess(log: Path, folder: Path) -> Cost | None:
-    if not shutil.which("goaccess"):
-        return None
-    return process("goaccess", log, "--log-format=COMBINED", "--no-progress", "-o", folder / "goaccess.html")
 
 
 def _opening(page: Path) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Sessions and the report from 300,000 to 30M lines, a store's daily addition, and a cluster. It writes 8 GB of logs."""
+"""Sessions and the report from 300,000 to 30M lines, a store's daily addition, and a cluster. It writes 10 GB."""
 
 import shutil
 import tempfile

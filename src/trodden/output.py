@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -113,6 +114,11 @@ def _write(content: Content, draft: Path, suffix: str) -> None:
         content.write_json(draft)
     else:
         content.write_parquet(draft, metadata={PARQUET_MARK: "table"})
+
+
+def as_records(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """Facts made fit for JSON, with each table as a list of rows."""
+    return {name: each.to_dicts() if isinstance(each, pl.DataFrame) else each for name, each in facts.items()}
 
 
 def for_spreadsheet(table: pl.DataFrame) -> pl.DataFrame:

@@ -141,7 +141,7 @@ def test_the_same_seed_gives_the_same_result_on_one_thread(site_model, monkeypat
 def test_limits_are_kept_and_stated(monkeypatch):
     monkeypatch.setattr(cliques, "MAX_CLIQUES", 1)
     sessions = Sessions.from_lists(site())
-    model = Directories(method="opdm", max_communities=2, max_size=5, sample_size=300).fit(sessions)
+    model = Directories(method="opdm", max_communities=2, max_categories=5, sample_size=300).fit(sessions)
     assert (model.communities_.height, model.communities_["categories"].max()) == (2, 5)
     assert model.communities_["sessions"].sum() == 600
     assert "sample of 300 of the 600" in model.notes_[0]
@@ -175,7 +175,14 @@ def test_too_little_data_is_refused(lists):
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "x"}, {"coverage": 80}, {"max_size": 0}, {"sample_size": None}, {"directory": 3}, {"directory": []}],
+    [
+        {"method": "x"},
+        {"coverage": 80},
+        {"max_categories": 0},
+        {"sample_size": None},
+        {"directory": 3},
+        {"directory": []},
+    ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(TroddenError):

@@ -48,7 +48,7 @@ def test_commands_print_and_export(run, log, command, printed, column):
         ("flows --by folder", "goes with --steps"),
         ("changes --segment 9", "no segment 9"),
         ("changes --segment 1 --segment 1", "two different"),
-        ("changes --segment 1 --period 7d", "either periods or segments"),
+        ("changes --segment 1 --compare 7d", "either periods or segments"),
     ],
 )
 def test_mistakes_name_their_cause(run, log, command, cause):

@@ -40,6 +40,7 @@ def _set_up_process() -> None:
     # Collecting garbage among the libraries' own objects, while they load and at exit, is a fifth of a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    sys.setswitchinterval(0.0002)  # a thread back from Polars should not wait 5 ms for the interpreter
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, rather than spin beside ours
     # Polars' allocator, told to reuse freed memory across threads, spares the kernel half of its page faults.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:2000")

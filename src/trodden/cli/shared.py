@@ -17,9 +17,29 @@ if TYPE_CHECKING:
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON, and nothing else.")]
-Seed = Annotated[int, typer.Option("--random-state", min=0, help="The seed: the same one gives the same result.")]
+Seed = Annotated[
+    int, typer.Option("--random-state", metavar="N", min=0, help="The seed: the same one gives the same result.")
+]
+
+
+def _table_name(path: Path | None) -> Path | None:
+    """Refuse a name that cannot be written before the work, not after it."""
+    from trodden.output import check_table_name
+
+    if path:
+        check_table_name(path)
+    return path
+
+
 TableOutput = Annotated[
-    Path | None, typer.Option("--output", "-o", help="Write the whole table to a .csv, .parquet or .json file.")
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        callback=_table_name,
+        help="Write the whole table to a .csv, .parquet or .json file.",
+    ),
 ]
 Inputs = Annotated[
     list[str], typer.Argument(metavar="INPUT...", help="Logs, event tables, saved sessions, folders, a store, or -.")

@@ -27,14 +27,14 @@ Method = Literal["auto", "ocdm", "opdm", "ocpdm"]
 Pages = Sessions | Sequence[Sequence[str]]
 MIN_SESSIONS = 20
 MENU_SESSIONS = 5_000
-_LEAST = {"max_communities": 2, "max_size": 1, "sample_size": MIN_SESSIONS, "random_state": 0}
+_LEAST = {"max_communities": 2, "max_categories": 1, "sample_size": MIN_SESSIONS, "random_state": 0}
 
 
 class Directories(Estimator):
     """Communities of interest, each with a directory cut to what it seeks (after Pierrakos and Paliouras).
 
     `directory` is a web directory, in any form that `read_directory` takes; without one, the site's URL tree serves.
-    Directories are cut to hold what a share `coverage` of later sessions seek, each with at most `max_size`
+    Directories are cut to hold what a share `coverage` of later sessions seek, each with at most `max_categories`
     categories. Of the sessions in order of time, at most `sample_size` of them, the first three fifths fit, the next
     fifth chooses the settings, and the last gives the figures. The communities that are kept are then fitted on all.
 
@@ -48,7 +48,7 @@ class Directories(Estimator):
         method: Method = "auto",
         coverage: float | str = 0.8,
         max_communities: int = 48,
-        max_size: int | None = None,
+        max_categories: int | None = None,
         sample_size: int = 60_000,
         attribution: str | None = None,
         random_state: int | None = 0,
@@ -57,7 +57,7 @@ class Directories(Estimator):
         self.method = method
         self.coverage = coverage
         self.max_communities = max_communities
-        self.max_size = max_size
+        self.max_categories = max_categories
         self.sample_size = sample_size
         self.attribution = attribution
         self.random_state = random_state
@@ -147,11 +147,11 @@ class Directories(Estimator):
         if not 0 < (coverage := parse_share(self.coverage)) <= 1:
             raise TroddenError(f"The coverage is a share above 0 and at most 1, such as 0.8, not {self.coverage!r}.")
         for name, least in _LEAST.items():
-            value, optional = getattr(self, name), name in ("max_size", "random_state")
+            value, optional = getattr(self, name), name in ("max_categories", "random_state")
             if not ((value is None and optional) or (isinstance(value, Integral) and int(value) >= least)):
                 raise TroddenError(f"{name} must be a whole number, {least} or more, not {value!r}.")
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        return Goal(coverage, self.max_communities, self.max_size, seed)
+        return Goal(coverage, self.max_communities, self.max_categories, seed)
 
     def _describe(self, sets: csr_array, visitors: NDArray[np.int32], scale: float) -> None:
         """Number the communities by size, without those that are nobody's nearest, and make their tables."""
@@ -185,7 +185,7 @@ class Directories(Estimator):
             from trodden.directories.cliques import MAX_CLIQUES
 
             notes.append(f"OCDM's search stopped at {MAX_CLIQUES:,} cliques, and its communities come from those.")
-        if not self.max_size:
+        if not self.max_categories:
             scores, curve = (table.filter(method=self.method_) for table in (self.scores_, self.curve_))
             notes += coverage_notes(parse_share(self.coverage), scores.row(0, named=True), curve)
         return notes
@@ -206,7 +206,7 @@ class Directories(Estimator):
 def menus(sessions: Sessions, random_state: int | None = 0) -> Directories:
     """A site's audiences, at most 8, each with a menu of at most 20 entries. Quick: one method, on a sample."""
     model = Directories(
-        method="opdm", max_communities=8, max_size=20, sample_size=MENU_SESSIONS, random_state=random_state
+        method="opdm", max_communities=8, max_categories=20, sample_size=MENU_SESSIONS, random_state=random_state
     )
     return model.fit(sessions)
 

@@ -35,7 +35,7 @@ class Goal(NamedTuple):
 
     coverage: float
     max_communities: int
-    max_size: int | None
+    max_categories: int | None
     seed: int
 
 
@@ -74,10 +74,10 @@ def find(method: str, settings: Settings, themes: Themes, goal: Goal) -> Communi
     if method == "ocdm":
         from trodden.directories.cliques import ocdm
 
-        return ocdm(themes, **settings, most=goal.max_communities).at_most(goal.max_size)
+        return ocdm(themes, **settings, most=goal.max_communities).at_most(goal.max_categories)
     factorize = plsa if method == "opdm" else clustered_plsa
     return Communities.of_factors(themes, *factorize(themes.telling_sets, **settings, seed=goal.seed)).at_most(
-        goal.max_size
+        goal.max_categories
     )
 
 
@@ -146,7 +146,7 @@ def examine(method: str, choice: Choice, trial: Trial, goal: Goal) -> Outcome:
     score = attempt.score(choice.cut)
     curve = [attempt.score(cut) for cut in dict.fromkeys(_cuts_for(CURVE_COVERAGES, [attempt], choice.cut.closeness))]
     popular, by_worth = trial.of_size(score.size, trial.earlier.most_sought), trial.earlier.most_worthwhile
-    single = trial.of_size(score.size, by_worth) if goal.max_size else trial.reaching(score.coverage, by_worth)
+    single = trial.of_size(score.size, by_worth) if goal.max_categories else trial.reaching(score.coverage, by_worth)
     return Outcome(choice, score, popular, single, curve, attempt.fit.shape[1], attempt.communities.stopped)
 
 
@@ -161,7 +161,7 @@ def _try(method: str, settings: Settings, trials: list[Trial], goal: Goal) -> Ch
         [cut] = _cuts_for([aim], attempts, closeness)
         scores = [attempt.score(cut) for attempt in attempts]
         shortfall = max(0, aim - np.average([score.coverage for score in scores], weights=sessions))
-        gains[cut] = np.concatenate([score.gains for score in scores]) - (0 if goal.max_size else 2 * shortfall)
+        gains[cut] = np.concatenate([score.gains for score in scores]) - (0 if goal.max_categories else 2 * shortfall)
     cut = max(gains, key=lambda each: gains[each].mean())
     logs = [each for attempt in attempts if (each := attempt.log_chances()) is not None]
     return Choice(settings, cut, attempts[-1].fit.shape[1], gains[cut], np.concatenate(logs) if logs else gains[cut])

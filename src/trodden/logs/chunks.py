@@ -11,7 +11,8 @@ import polars as pl
 from trodden.errors import FileError
 from trodden.logs.files import KEEP_BYTES, Opened, encoding_of
 
-CHUNK_BYTES = 16 << 20
+# Each chunk costs some milliseconds of calls, and each thread holds one.
+CHUNK_BYTES = max(8, 48 // max(2, pl.thread_pool_size())) << 20
 FIRST_CHUNK_BYTES = 4 << 20  # it is parsed alone, so the other threads wait for it
 LONGEST_LINE = 16 << 20
 LONGEST_SKIP = 1 << 30

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from trodden.visits import Sessions
 
-Array = NDArray[Any]
 Ids = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 _HIGH_HALF = int(sys.byteorder == "little")

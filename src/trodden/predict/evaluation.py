@@ -9,6 +9,7 @@ import polars as pl
 from trodden.errors import TooLittleDataError
 from trodden.estimator import notebook_html
 from trodden.kernels import in_threads
+from trodden.output import as_records
 from trodden.predict.methods import Effort, best_pages, choose, fit_method
 from trodden.predict.model import NextPage
 from trodden.predict.periods import first_later, latest
@@ -42,7 +43,7 @@ class Evaluation:
         return notebook_html(self)
 
     def summary(self) -> dict[str, Any]:
-        return {name: each.to_dicts() if isinstance(each, pl.DataFrame) else each for name, each in vars(self).items()}
+        return as_records(vars(self))
 
 
 def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: int = 10_000) -> Evaluation:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.errors import TooLittleDataError
 from trodden.progress import announce
 from trodden.segments.estimator import Segments
-from trodden.segments.features import Array, draw, has_one_page
+from trodden.segments.features import draw, has_one_page
 from trodden.segments.holdout import MIN_SESSIONS, Holdout, bits_a_page, folds
 from trodden.segments.methods import METHODS
 from trodden.segments.options import check_choice

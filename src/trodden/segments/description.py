@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trodden.segments.features import Array, by_label, touching
+from trodden.arrays import Array
+from trodden.segments.features import by_label, touching
 from trodden.segments.methods.base import NOISE
 from trodden.segments.names import name_segments
 from trodden.similarity import UrlTree, Vectors, between

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.arrays import Array
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
 from trodden.saved import open_model, save_model
 from trodden.segments import fitting, items
 from trodden.segments.description import NOISE_NAME, Description, describe_pages, describe_visits
-from trodden.segments.features import Array, by_label
+from trodden.segments.features import by_label
 from trodden.segments.holdout import CURVE_SCHEMA
 from trodden.segments.methods.base import NOISE, SoftPlacer
 from trodden.segments.options import settings_of

@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from trodden.arrays import Array
 from trodden.similarity import UrlTree
 from trodden.visits import Sessions
 
-Array = NDArray[Any]
 _ROWS_AT_A_TIME = 50_000
 
 

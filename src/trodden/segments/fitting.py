@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.errors import LimitError
 from trodden.progress import announce
-from trodden.segments.features import Array, draw, has_one_page
+from trodden.segments.features import draw, has_one_page
 from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Score, choose_k, folds
 from trodden.segments.methods import METHODS, Method
 from trodden.segments.methods.base import Fit, Placer, Settings

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.segments.features import Array, by_label, touching
+from trodden.arrays import Array
+from trodden.segments.features import by_label, touching
 from trodden.segments.items import visitor_numbers
 from trodden.similarity import UrlTree
 from trodden.visits import Sessions

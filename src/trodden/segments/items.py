@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from trodden.segments.features import Array, by_label, draw, has_one_page
+from trodden.arrays import Array
+from trodden.segments.features import by_label, draw, has_one_page
 from trodden.segments.methods.base import NOISE
 from trodden.visits import Sessions
 

@@ -6,8 +6,9 @@ import than this takes to run, and the report draws a map every time.
 
 import numpy as np
 
+from trodden.arrays import Array
 from trodden.kernels import kernel
-from trodden.segments.features import Array, Features, rarities, unit_rows
+from trodden.segments.features import Features, rarities, unit_rows
 from trodden.similarity import Vectors
 from trodden.visits import Sessions
 

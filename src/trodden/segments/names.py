@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from trodden.segments.features import Array, by_label
+from trodden.arrays import Array
+from trodden.segments.features import by_label
 from trodden.similarity import UrlTree
 
 _MAX_LETTERS = 32

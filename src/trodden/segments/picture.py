@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from trodden.segments.features import Array
+from trodden.arrays import Array
 from trodden.segments.methods.som import Lattice
 
 _SQUARE, _LEGEND, _LINE = 480, 340, 24

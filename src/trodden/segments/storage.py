@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.saved import Arrays
-from trodden.segments.features import Array
 from trodden.similarity import UrlTree
 
 _PACKAGES = ("trodden.segments.", "trodden.similarity.")

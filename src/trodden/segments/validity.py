@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from trodden.segments.features import Array, by_label
+from trodden.arrays import Array
+from trodden.segments.features import by_label
 
 _ROUNDING = 1e-5
 Candidate = TypeVar("Candidate")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from trodden.arrays import Array
 from trodden.kernels import kernel
-from trodden.similarity.profiles import Array
 from trodden.similarity.vectors import Vectors
 
 

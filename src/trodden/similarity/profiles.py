@@ -5,18 +5,17 @@ USS and HSS both count two pages' shared ancestors and divide by a function of t
 tree. Profiles are filled for `LANES` sessions at once, side by side, and the other sessions are swept against them.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from trodden.arrays import Array
 from trodden.kernels import kernel
 
 if TYPE_CHECKING:
     from trodden.similarity.vectors import Vectors
 
 LANES = 64
-Array = NDArray[Any]
 # Whether each of ASS, AUSS and AHSS takes part.
 _PARTS = {"auss": (0, 1, 0), "ahss": (0, 0, 1), "iass": (1, 1, 1)}
 

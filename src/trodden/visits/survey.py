@@ -1,5 +1,6 @@
 """The first pass over a bucket: the counts that the whole log's decisions are made from."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import polars as pl
@@ -27,11 +28,11 @@ class Survey:
     marks: pl.DataFrame
     hosts: pl.DataFrame
     """Each visitor's `views` of each `host`, and the least and greatest page among them."""
+    pages: pl.DataFrame
     referrals: pl.DataFrame
     """How often browsers named each referrer, for assets and for the rest."""
-    pages: pl.DataFrame
     formats: pl.DataFrame
-    """For each format, its `lines`, its `tunnels`, and whether it `has_agents`."""
+    """For each format, its `lines`, its `tunnels`, and whether it `has_agents` and `has_referrers`."""
 
     @classmethod
     def of(cls, bucket: Bucket, chosen: tuple[Period, list[str]]) -> "Survey":
@@ -51,27 +52,29 @@ class Survey:
 
 
 def _survey_slice(requests: pl.DataFrame, sites: list[str]) -> Survey:
-    pages = page_requests(requests)
-    own = requests.lazy().filter(~pl.col("is_ahead"))
+    with ThreadPoolExecutor(1) as beside:  # sorting and searching keep only one core busy
+        line_counts = beside.submit(_line_counts, requests)
+        pages = page_requests(requests)
+        marks, view_counts = beside.submit(robot_marks, pages, requests), beside.submit(_view_counts, pages)
+        visitors = visitor_traits(pages, requests, sites)
+    return Survey(visitors, marks.result(), *view_counts.result(), *line_counts.result())
+
+
+def _view_counts(pages: pl.DataFrame) -> list[pl.DataFrame]:
     views = pages.lazy().filter("is_view", ~pl.col("is_ahead"))
-    is_tunnel = (pl.col("kind") == "tunnel") & pl.col("status").is_between(200, 299)
-    hosts, referrals, served, formats = pl.collect_all(
-        [
-            views.drop_nulls("host")
-            .group_by("visitor", "host")
-            .agg(views=pl.len(), least=pl.min("page"), greatest=pl.max("page")),
-            own.filter(pl.col("agent") != "robot", pl.col("referrer_host") != "", ~pl.col("from_search"))
-            .group_by("referrer_host", "referrer_page", is_asset=pl.col("kind") == "asset")
-            .len(),
-            views.select(pl.col("page").unique()),
-            own.group_by("format", "origin").agg(
-                lines=pl.len(),
-                tunnels=is_tunnel.sum(),
-                has_agents=(pl.col("agent") >= "browser").any(),
-                has_referrers=(pl.col("referrer_host") != "").any(),
-            ),
-        ]
+    by_host = views.drop_nulls("host").group_by("visitor", "host")
+    hosts = by_host.agg(views=pl.len(), least=pl.min("page"), greatest=pl.max("page"))
+    return pl.collect_all([hosts, views.select(pl.col("page").unique())])
+
+
+def _line_counts(requests: pl.DataFrame) -> list[pl.DataFrame]:
+    own, is_referred = requests.lazy().filter(~pl.col("is_ahead")), pl.col("referrer_host") != ""
+    linked = own.filter(pl.col("agent") != "robot", is_referred, ~pl.col("from_search"))
+    referrals = linked.group_by("referrer_host", "referrer_page", is_asset=pl.col("kind") == "asset").len()
+    formats = own.group_by("format", "origin").agg(
+        lines=pl.len(),
+        tunnels=((pl.col("kind") == "tunnel") & pl.col("status").is_between(200, 299)).sum(),
+        has_agents=(pl.col("agent") >= "browser").any(),
+        has_referrers=is_referred.any(),
     )
-    return Survey(
-        visitor_traits(pages, requests, sites), robot_marks(pages, requests), hosts, referrals, served, formats
-    )
+    return pl.collect_all([referrals, formats])

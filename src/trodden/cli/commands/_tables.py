@@ -12,14 +12,12 @@ if TYPE_CHECKING:
 
 def deliver(table: "pl.DataFrame", output: Path | None, as_json: bool, summary: dict[str, Any]) -> bool:
     """Write the table and print the summary as JSON, as far as they were asked for. True if text is still to print."""
-    import polars as pl
-
-    from trodden.output import write_table
+    from trodden.output import as_records, write_table
 
     if output:
         write_table(table, output)
     if as_json:
-        show_json({name: each.to_dicts() if isinstance(each, pl.DataFrame) else each for name, each in summary.items()})
+        show_json(as_records(summary))
     return not as_json
 
 

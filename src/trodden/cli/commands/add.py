@@ -17,7 +17,9 @@ def add(
     inputs: Annotated[
         list[str] | None, typer.Argument(metavar="INPUT...", help="Logs, event tables or folders.")
     ] = None,
-    keep_days: Annotated[int | None, typer.Option(help="Drop all but this many of the latest days.")] = None,
+    keep_days: Annotated[
+        int | None, typer.Option(metavar="N", help="Drop all but this many of the latest days.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add logs to a store, which keeps history after they rotate away.

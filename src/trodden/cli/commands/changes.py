@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 def changes(
     source: Source,
     period: Annotated[
-        str | None, typer.Option(metavar="PERIOD", help="The length of each period, such as 12h, 7d or month.")
+        str | None,
+        typer.Option("--compare", metavar="PERIOD", help="The length of each period, such as 12h, 7d or month."),
     ] = None,
     at: Annotated[str | None, typer.Option(metavar="DATE", help="The date on which the later period begins.")] = None,
     against: Annotated[
@@ -37,7 +38,7 @@ def changes(
 ) -> None:
     """Compare the latest period with the one before, or two segments, and show what differs beyond chance.
 
-    Example: trodden changes access.log --period week
+    Example: trodden changes access.log --compare week
     """
     from trodden import patterns
 

@@ -37,7 +37,7 @@ def directories(
         float, share_option("How much of what people seek a directory should hold, such as 80%.")
     ] = 0.8,
     max_communities: Annotated[int, count_option("The most communities.", least=2)] = 48,
-    max_size: Annotated[int | None, count_option("The most categories in a community's directory.")] = None,
+    max_categories: Annotated[int | None, count_option("The most categories in a community's directory.")] = None,
     sample_size: Annotated[int, count_option("The most sessions to use.", least=20)] = 60_000,
     attribution: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The directory's credit, for the page and the JSON.")
@@ -56,7 +56,9 @@ def directories(
     """
     from trodden.directories import Directories
 
-    model = Directories(directory, method, coverage, max_communities, max_size, sample_size, attribution, random_state)
+    model = Directories(
+        directory, method, coverage, max_communities, max_categories, sample_size, attribution, random_state
+    )
     sessions = source.read(with_tunnels=True)
     with working():
         model.fit(sessions)

@@ -11,7 +11,9 @@ from trodden.errors import TroddenError
 if TYPE_CHECKING:
     from trodden.report import Report
 
-Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for report.html and its tables.")]
+Folder = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for report.html and its tables.")
+]
 Goal = Annotated[
     str | None, typer.Option(metavar="PATTERN", help="A page or form to reach, such as /thanks or 'POST /checkout'.")
 ]
@@ -28,7 +30,9 @@ def report(
     output: Folder = Path("trodden-report"),
     goal: Goal = None,
     compare: Compare = None,
-    title: Annotated[str | None, typer.Option(help="The page's heading. By default it names the site.")] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The page's heading. By default it names the site.")
+    ] = None,
     random_state: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -49,9 +53,11 @@ def report(
 @app.command()
 def demo(
     output: Folder = Path("trodden-demo"),
-    visits: Annotated[int, typer.Option(help="How many visits to simulate. Each makes about ten lines.")] = 5_000,
-    pages: Annotated[int, typer.Option(help="How many pages the site has.")] = 120,
-    days: Annotated[int, typer.Option(help="How many days the log covers.")] = 28,
+    visits: Annotated[
+        int, typer.Option(metavar="N", help="How many visits to simulate. Each makes about ten lines.")
+    ] = 5_000,
+    pages: Annotated[int, typer.Option(metavar="N", help="How many pages the site has.")] = 120,
+    days: Annotated[int, typer.Option(metavar="N", help="How many days the log covers.")] = 28,
     random_state: Seed = 0,
     as_json: AsJson = False,
 ) -> None:

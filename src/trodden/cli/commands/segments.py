@@ -29,24 +29,47 @@ def _count(text: str) -> Any:
 def segments(
     source: Source,
     n_clusters: Clusters = "auto",
-    method: Annotated[str, typer.Option(help=f"One of {_METHODS}.")] = "mixture",
-    of: Annotated[str, typer.Option(help="What to group: sessions, visitors or pages.")] = "sessions",
-    measure: Annotated[str | None, typer.Option(help=f"For kmedoids, dbscan and optics: {_MEASURES}.")] = None,
-    algorithm: Annotated[str | None, typer.Option(help="For kmedoids: fasterpam, or the paper's alternate.")] = None,
-    threshold: Annotated[float | None, typer.Option(help="For threshold-kmeans: a distance up to 2.")] = None,
-    radius: Annotated[float | None, typer.Option(help="For dbscan and optics: a squared distance up to 1.")] = None,
-    min_samples: Annotated[int | None, typer.Option(help="For dbscan and optics: a core's neighbours.")] = None,
-    fuzziness: Annotated[float | None, typer.Option(help="For fuzzy: the exponent, above 1.")] = None,
-    bins: Annotated[int | None, typer.Option(help="For the grid methods and som: cells along each axis.")] = None,
-    sample_size: Annotated[int | None, typer.Option(help="The most sessions to fit on. All are then placed.")] = None,
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {_METHODS}.")] = "mixture",
+    of: Annotated[str, typer.Option(metavar="NAME", help="What to group: sessions, visitors or pages.")] = "sessions",
+    measure: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"For kmedoids, dbscan and optics: {_MEASURES}.")
+    ] = None,
+    algorithm: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For kmedoids: fasterpam, or the paper's alternate.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="For threshold-kmeans: a distance up to 2.")
+    ] = None,
+    radius: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="For dbscan and optics: a squared distance up to 1.")
+    ] = None,
+    min_samples: Annotated[
+        int | None, typer.Option(metavar="N", help="For dbscan and optics: a core's neighbours.")
+    ] = None,
+    fuzziness: Annotated[float | None, typer.Option(metavar="NUMBER", help="For fuzzy: the exponent, above 1.")] = None,
+    bins: Annotated[
+        int | None, typer.Option(metavar="N", help="For the grid methods and som: cells along each axis.")
+    ] = None,
+    sample_size: Annotated[
+        int | None, typer.Option(metavar="N", help="The most sessions to fit on. All are then placed.")
+    ] = None,
     random_state: Seed = 0,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write each one's segment to a .csv, .parquet or .json file.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write each one's segment to a .csv, .parquet or .json file."
+        ),
     ] = None,
-    descriptions: Annotated[Path | None, typer.Option(help="Write the segments' descriptions to such a file.")] = None,
-    picture: Annotated[Path | None, typer.Option(help="For som: write the map to this .svg file.")] = None,
-    save: Annotated[Path | None, typer.Option(help="Save the fitted model to this file.")] = None,
-    model: Annotated[Path | None, typer.Option(help="Fit nothing: place the input with this saved model.")] = None,
+    descriptions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the segments' descriptions to such a file.")
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For som: write the map to this .svg file.")
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the fitted model to this file.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fit nothing: place the input with this saved model.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the kinds of visit, and describe each with a real typical visit.
@@ -142,9 +165,13 @@ def _how_often(lift: float | None) -> str:
 @reads_input
 def compare(
     source: Source,
-    method: Annotated[list[str] | None, typer.Option(help=f"Only this method; may be repeated: {_METHODS}.")] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Only this method; may be repeated: {_METHODS}.")
+    ] = None,
     n_clusters: Clusters = "auto",
-    measure: Annotated[str, typer.Option(help=f"For the indices, and methods that take one: {_MEASURES}.")] = "iass",
+    measure: Annotated[
+        str, typer.Option(metavar="NAME", help=f"For the indices, and methods that take one: {_MEASURES}.")
+    ] = "iass",
     experiment: Annotated[
         bool, typer.Option("--experiment", help="Instead, run K-medoids under four measures at k = 5, 10, 15 and 20.")
     ] = False,

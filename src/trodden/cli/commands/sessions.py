@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def sessions(
     source: Source,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the views to a .parquet or .csv file.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the views to a .parquet or .csv file.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

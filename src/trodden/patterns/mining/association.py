@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Array
+from trodden.arrays import Array
 from trodden.patterns.mining.query import Query
 from trodden.patterns.mining.tree import Level, most_first, support
 

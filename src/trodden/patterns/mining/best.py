@@ -8,7 +8,7 @@ from itertools import combinations, islice
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Array
+from trodden.arrays import Array
 from trodden.patterns.mining.association import RULE_COUNTS, with_figures
 from trodden.patterns.mining.candidates import TOP, VIEWS_SEARCHED, candidates
 from trodden.patterns.mining.chance import Chance, beyond_chance, evidence

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trodden.patterns.counting import Array
+from trodden.arrays import Array
 from trodden.patterns.mining.query import Query
 from trodden.patterns.mining.tree import Level
 

@@ -5,7 +5,7 @@ A long visit holds a bit of everything, so any two pages have a lift above 1 eve
 
 import numpy as np
 
-from trodden.patterns.counting import Array
+from trodden.arrays import Array
 from trodden.patterns.mining.tree import Level
 from trodden.visits import Sessions
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Array
+from trodden.arrays import Array
 from trodden.patterns.mining.candidates import TOP, candidates
 from trodden.patterns.mining.chance import FALSE_ALARMS, MARGIN, evidence
 from trodden.patterns.mining.query import Query

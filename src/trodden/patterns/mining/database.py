@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from trodden.patterns.counting import Array, pack, run_starts, unpack
+from trodden.arrays import Array
+from trodden.patterns.counting import pack, run_starts, unpack
 from trodden.patterns.mining.projection import ALL, CLOSED, CONTIGUOUS, MAXIMAL
 from trodden.patterns.mining.tree import FOCUS_SHIFT, Kind, Shape
 

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from trodden.patterns.counting import Array, run_starts, session_ids
+from trodden.arrays import Array
+from trodden.patterns.counting import run_starts, session_ids
 from trodden.patterns.mining.tree import Shape
 from trodden.visits import Sessions
 

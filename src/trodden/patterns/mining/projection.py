@@ -12,8 +12,8 @@ Indices are unsigned in the hot loops, which spares Numba's test for negative on
 
 from numpy import uint32
 
+from trodden.arrays import Array
 from trodden.kernels import kernel
-from trodden.patterns.counting import Array
 
 OUT_OF_ROOM, OVER_BUDGET = -1, -2
 ALL, CONTIGUOUS, CLOSED, MAXIMAL = range(4)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.errors import TroddenError
-from trodden.patterns.counting import Array, session_ids
+from trodden.patterns.counting import session_ids
 from trodden.patterns.mining.tree import Kind, Level, Shape
 from trodden.visits import Sessions, require_sessions
 from trodden.visits.globs import matches

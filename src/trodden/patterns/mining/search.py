@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trodden.arrays import Array
 from trodden.kernels import in_threads
-from trodden.patterns.counting import Array
 from trodden.patterns.mining.database import Database
 from trodden.patterns.mining.projection import OUT_OF_ROOM, STEPS, TOUCHED, grow
 from trodden.patterns.mining.tree import FOCUS_SHIFT, Level, as_levels

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Array, pack
+from trodden.arrays import Array
+from trodden.patterns.counting import pack
 
 Shape = Literal["set", "gaps", "contiguous"]
 Kind = Literal["all", "closed", "maximal"]

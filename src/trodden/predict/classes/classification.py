@@ -8,6 +8,7 @@ import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import notebook_html
+from trodden.output import as_records
 from trodden.patterns.mining import contrast
 from trodden.predict.classes.examples import REACHED, goal_examples
 from trodden.predict.classes.labels import Labels, labelled_examples
@@ -68,7 +69,7 @@ class Classification:
     def summary(self) -> dict[str, Any]:
         """As `trodden classify --json` prints it."""
         facts = {name: value for name, value in vars(self).items() if name != "model"}
-        facts = {name: value.to_dicts() if isinstance(value, pl.DataFrame) else value for name, value in facts.items()}
+        facts = as_records(facts)
         return {"verdict": self.verdict, **facts, "measure": self.model.measure, "n_neighbors": self.model.n_neighbors_}
 
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trodden.arrays import Array
 from trodden.errors import TooLittleDataError
-from trodden.patterns.counting import Array, session_ids
+from trodden.patterns.counting import session_ids
 from trodden.patterns.goals import views_before_goal
 from trodden.visits import Sessions
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.errors import TroddenError
-from trodden.patterns.counting import Array, at_entry
+from trodden.patterns.counting import at_entry
 from trodden.predict.classes.examples import Examples
 from trodden.visits import Sessions
 

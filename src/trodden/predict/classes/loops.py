@@ -1,7 +1,7 @@
 """The inner loops of the neighbour search."""
 
+from trodden.arrays import Array
 from trodden.kernels import kernel
-from trodden.patterns.counting import Array
 
 
 @kernel

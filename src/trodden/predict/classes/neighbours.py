@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trodden.arrays import Array
 from trodden.errors import LimitError, TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
-from trodden.patterns.counting import Array
 from trodden.predict.classes.spaces import COUNT_MEASURES, CountSpace, MeasureSpace
 from trodden.similarity import MEASURES
 from trodden.visits import Sessions, require_sessions

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Array, at_entry
+from trodden.arrays import Array
+from trodden.patterns.counting import at_entry
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.progress import announce
 from trodden.visits import Sessions

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Array
+from trodden.arrays import Array
 from trodden.similarity import PageNorms, UrlTree, Vectors, between
 from trodden.visits import Sessions
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trodden.segments.features import Array, in_parts
+from trodden.arrays import Array
+from trodden.segments.features import in_parts
 from trodden.visits import Sessions
 
 NOISE = -1

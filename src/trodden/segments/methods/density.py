@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import DBSCAN, cluster_optics_dbscan, cluster_optics_xi, compute_optics_graph
 
-from trodden.segments.features import Array
+from trodden.arrays import Array
 from trodden.segments.methods.base import Fit, Settings
 from trodden.segments.methods.exemplars import Exemplars
 from trodden.segments.validity import clearest

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from trodden.segments.features import Array, Features, in_parts, rarities, unit_rows
+from trodden.arrays import Array
+from trodden.segments.features import Features, in_parts, rarities, unit_rows
 from trodden.visits import Sessions
 
 _DIMENSIONS = 10

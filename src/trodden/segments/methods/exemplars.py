@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trodden.segments.features import Array, in_parts
+from trodden.arrays import Array
+from trodden.segments.features import in_parts
 from trodden.segments.methods.base import NOISE, Placer
 from trodden.similarity import PageNorms, UrlTree, Vectors, between
 from trodden.visits import Sessions

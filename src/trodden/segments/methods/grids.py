@@ -12,7 +12,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 from scipy.stats import poisson
 
-from trodden.segments.features import Array
+from trodden.arrays import Array
 from trodden.segments.methods.base import NOISE, Fit, Placer, Settings
 from trodden.segments.methods.embedding import Embedding
 from trodden.segments.validity import clearest

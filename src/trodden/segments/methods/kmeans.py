@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
-from trodden.segments.features import Array, by_label, in_parts, places, unit_rows
+from trodden.segments.features import by_label, in_parts, places, unit_rows
 from trodden.segments.methods.base import Fit, Placer, Settings
 from trodden.visits import Sessions
 

@@ -6,9 +6,10 @@
 
 import numpy as np
 
+from trodden.arrays import Array
 from trodden.kernels import blocks, in_threads, kernel
 from trodden.progress import announce
-from trodden.segments.features import Array, in_parts
+from trodden.segments.features import in_parts
 from trodden.segments.methods.base import Fit, Settings
 from trodden.segments.methods.exemplars import Exemplars
 from trodden.similarity import PageNorms, Vectors, between

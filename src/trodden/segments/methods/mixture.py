@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
-from trodden.segments.features import Array, Features
+from trodden.segments.features import Features
 from trodden.segments.holdout import MAX_CHOSEN, Holdout, Score, choose_k, folds
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer
 from trodden.visits import Sessions

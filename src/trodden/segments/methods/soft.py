@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from trodden.segments.features import Array
+from trodden.arrays import Array
 from trodden.segments.holdout import MAX_CHOSEN
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
 from trodden.segments.methods.embedding import Embedding

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import pairwise_distances_argmin
 
-from trodden.segments.features import Array, by_label
+from trodden.arrays import Array
+from trodden.segments.features import by_label
 from trodden.segments.methods.base import Fit, Placer, Settings
 from trodden.segments.methods.embedding import Embedding
 from trodden.visits import Sessions
