@@ -43,4 +43,4 @@ def _set_up_process() -> None:
     sys.setswitchinterval(0.0002)  # a thread back from Polars should not wait 5 ms for the interpreter
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, rather than spin beside ours
     # Polars' allocator, told to reuse freed memory across threads, spares the kernel half of its page faults.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,dirty_decay_ms:2000")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1,oversize_threshold:0,muzzy_decay_ms:0")

@@ -26,4 +26,4 @@ class Budget:
         if total < LEAST_BYTES:
             raise TroddenError("--memory must be at least 500MB: Python and its libraries take half of that.")
         spare = total - LEAST_BYTES * 3 // 4
-        return cls(block_rows=min(spare // 1500, 1_000_000), resident_rows=spare // 450, bucket_rows=spare // 1200)
+        return cls(block_rows=min(spare // 1500, 1_000_000), resident_rows=spare // 450, bucket_rows=spare // 1600)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,23 @@ from trodden.visits.sessions import Sessions
 Step = Callable[[pl.DataFrame, Rules], pl.DataFrame]
 
 
-def finish(parts: list[pl.DataFrame], others: pl.DataFrame, account: Account, rules: Rules) -> Sessions:
-    """`parts` are results of `cut_sessions`. The list is emptied, so that their memory can go early."""
+class Cut(NamedTuple):
+    """Views in session order, with what is the same throughout a session kept once, in `firsts`."""
+
+    views: pl.DataFrame
+    firsts: pl.DataFrame
+
+    @classmethod
+    def of(cls, views: pl.DataFrame) -> "Cut":
+        """From the result of `cut_sessions`."""
+        starts = views["first"].arg_true().cast(pl.Int32)
+        firsts = views.select("time", "order", "visitor").filter(views["first"])
+        lengths = starts.shift(-1, fill_value=views.height) - starts
+        return cls(views.drop("first", "order", "visitor"), firsts.with_columns(length=lengths))
+
+
+def finish(parts: list[Cut], others: pl.DataFrame, account: Account, rules: Rules) -> Sessions:
+    """The list of `parts` is emptied, so that their memory can go early."""
     views, visitors = _numbered(parts)
     dropped = Counter(account.dropped)
     for step, reason in _steps(rules):
@@ -47,13 +63,11 @@ def _steps(rules: Rules) -> list[tuple[Step, str]]:
     return [(step, reason) for wanted, step, reason in steps if wanted]
 
 
-def _numbered(parts: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
+def _numbered(parts: list[Cut]) -> tuple[pl.DataFrame, pl.Series]:
     """Put sessions in the order of their start, and number them and their visitors. Also give the visitors' keys."""
-    views = pl.concat(parts, rechunk=False)
+    views, firsts = (pl.concat(tables, rechunk=False) for tables in zip(*parts, strict=True))
     parts.clear()
-    starts = views["first"].arg_true().cast(pl.Int32)
-    firsts = views.select("time", "order", "visitor").filter(views["first"])
-    firsts = firsts.with_columns(start=starts, length=starts.shift(-1, fill_value=views.height) - starts)
+    firsts = firsts.with_columns(start=pl.col("length").cum_sum() - pl.col("length"))
     firsts = firsts.sort("time", "order")
     visitors = firsts["visitor"].unique(maintain_order=True)
     visitor = firsts.join(visitors.to_frame().with_row_index(), on="visitor", how="left", maintain_order="left")[
@@ -64,7 +78,6 @@ def _numbered(parts: list[pl.DataFrame]) -> tuple[pl.DataFrame, pl.Series]:
     session = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     shifts = firsts["start"].to_numpy() - (np.cumsum(lengths, dtype=np.int32) - lengths)
     rows = pl.Series((np.arange(len(session), dtype=np.int32) + shifts[session]).view(np.uint32))
-    views = views.drop("first", "order", "visitor")
     columns = [views.drop_in_place(name).rechunk().gather(rows) for name in views.columns]
     numbered = pl.DataFrame(columns).with_columns(session=session, visitor=visitor.to_numpy().astype(np.int32)[session])
     return numbered if "inferred" in numbered.columns else numbered.with_columns(inferred=False), visitors

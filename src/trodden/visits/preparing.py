@@ -1,6 +1,7 @@
 """The steps from clean requests to `Sessions`, in order."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -17,7 +18,7 @@ from trodden.visits.cuts import cut_sessions
 from trodden.visits.decisions import Decisions, decide
 from trodden.visits.distinct import map_each
 from trodden.visits.filters import chosen_pages, logged
-from trodden.visits.finishing import finish
+from trodden.visits.finishing import Cut, finish
 from trodden.visits.names import Naming
 from trodden.visits.requests import Cleaner, encoded
 from trodden.visits.rules import Rules, flag
@@ -37,15 +38,17 @@ def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account) -> Se
     verdicts = [Verdicts.of(survey, decisions) for survey in surveys]
     del surveys
     announce("Cutting visits")
-    sifted = for_each_bucket(Sieve(rules, decisions, period), verdicts.__getitem__)
-    account = _account(intake, sifted, decisions, rules)
-    views, others = [each.views.drop("parameter") for each in sifted], pl.concat(each.others for each in sifted)
-    del sifted
+    sifted, sizes = zip(*for_each_bucket(Sieve(rules, decisions, period), verdicts.__getitem__), strict=True)
+    account = _account(intake, sifted, pl.concat(sizes), decisions, rules)
+    views, others = [each.views for each in sifted], pl.concat(each.others for each in sifted)
+    del sifted, verdicts
     return _explained(finish(views, others, account, rules), rules)
 
 
-def _account(intake: Account, sifted: list[Sifted], decisions: Decisions, rules: Rules) -> Account:
-    views = pl.concat((each.views for each in sifted), rechunk=False)
+def _account(
+    intake: Account, sifted: Sequence[Sifted[Cut]], sizes: pl.DataFrame, decisions: Decisions, rules: Rules
+) -> Account:
+    views = pl.concat((each.views.views for each in sifted), rechunk=False)
     dropped = sum((each.dropped for each in sifted), Counter(intake.dropped))
     dropped["outside_period"] = intake.lines - dropped.total() - views.height
     robots = pl.concat(each.robots for each in sifted).group_by("name", "rule").sum()
@@ -66,7 +69,7 @@ def _account(intake: Account, sifted: list[Sifted], decisions: Decisions, rules:
     return replace(
         account,
         warnings=[*intake.warnings, *remarks.warnings(account, decisions, served, calls, hours)],
-        notes=[*intake.notes, *notes, *remarks.telling_parameters(views)],
+        notes=[*intake.notes, *notes, *remarks.telling_parameters(sizes, views["page"])],
     )
 
 
@@ -127,7 +130,7 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
     views = cut_sessions(uncut, rules, has_referrers=views["referrer"].null_count() < views.height)
     dropped["reload"] += logged(uncut) - logged(views)
     others = chosen_pages(others, rules, unless="asset").with_row_index("order")
-    return _explained(finish([views], others, replace(account, dropped=dropped), rules), rules)
+    return _explained(finish([Cut.of(views)], others, replace(account, dropped=dropped), rules), rules)
 
 
 def with_tunnels(sessions: Sessions) -> Sessions:
@@ -140,4 +143,4 @@ def with_tunnels(sessions: Sessions) -> Sessions:
     dropped.update(tunnel=-tunnels.height, reload=logged(both) - logged(views))
     warnings = [each for each in sessions.account.warnings if each != remarks.no_views(sessions.account)]
     others = sessions.others.filter(pl.col("kind") != "tunnel").with_row_index("order")
-    return finish([views], others, replace(sessions.account, dropped=dropped, warnings=warnings), Rules())
+    return finish([Cut.of(views)], others, replace(sessions.account, dropped=dropped, warnings=warnings), Rules())

@@ -81,11 +81,18 @@ def asset_rule(account: Account, decisions: Decisions) -> str:
     return f"Visitors who load no styles, scripts or images are kept, because {why}."
 
 
-def telling_parameters(views: pl.DataFrame) -> Iterator[str]:
-    """Point out busy pages whose dropped query seems to select content: most views have it, and sizes differ."""
+def sizes_by_parameter(views: pl.DataFrame) -> pl.DataFrame:
+    """Counts that add up across buckets, for `telling_parameters`."""
+    size = pl.col("bytes").cast(pl.Float64)
     with_query = views.select("page", "parameter", "bytes").drop_nulls()
-    found = with_query.group_by("page", "parameter").agg(pl.len(), spread=pl.std("bytes") / pl.mean("bytes"))
-    found = found.filter(pl.col("len") >= max(30, views.height / 100), pl.col("spread") > 0.1)
-    for page, parameter, count, _ in found.sort("len", "page", descending=True).head(3).iter_rows():
-        if count > (views["page"] == page).sum() / 2:
+    return with_query.group_by("page", "parameter").agg(pl.len(), total=size.sum(), squares=(size * size).sum())
+
+
+def telling_parameters(sizes: pl.DataFrame, pages: pl.Series) -> Iterator[str]:
+    """Point out busy pages whose dropped query seems to select content: most views have it, and sizes differ."""
+    count, mean = pl.col("len"), pl.col("total") / pl.col("len")
+    found = sizes.group_by("page", "parameter").sum()
+    found = found.filter(count >= max(30, len(pages) / 100), pl.col("squares") / count > 1.01 * mean * mean)
+    for page, parameter, views, *_ in found.sort("len", "page", descending=True).head(3).iter_rows():
+        if views > (pages == page).sum() / 2:
             yield f"The query of {page} seems to select its content. To keep it, add: --keep-param {parameter}"

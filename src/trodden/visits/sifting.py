@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -12,12 +12,15 @@ from trodden.visits.buckets import Bucket, Period
 from trodden.visits.cuts import IS_RELOAD, cut_sessions
 from trodden.visits.decisions import Decisions
 from trodden.visits.filters import chosen_pages
+from trodden.visits.finishing import Cut
+from trodden.visits.remarks import sizes_by_parameter
 from trodden.visits.requests import CLEAN_SCHEMA
 from trodden.visits.rules import Rules
 from trodden.visits.sessions import OTHER_SCHEMA
 from trodden.visits.sites import is_on
 from trodden.visits.survey import Survey
 
+Views = TypeVar("Views")
 REASON = pl.Enum(list(REASONS))
 _NAMING = ("host", "page", "url", "referrer_host", "referrer_page")
 _VIEW = (
@@ -56,8 +59,8 @@ class Verdicts(NamedTuple):
 
 
 @dataclass
-class Sifted:
-    views: pl.DataFrame
+class Sifted(Generic[Views]):
+    views: Views
     others: pl.DataFrame
     dropped: Counter[str]
     robots: pl.DataFrame
@@ -73,7 +76,8 @@ class Sieve:
     decisions: Decisions
     period: Period
 
-    def __call__(self, bucket: Bucket, verdicts: Verdicts) -> Sifted:
+    def __call__(self, bucket: Bucket, verdicts: Verdicts) -> tuple[Sifted[Cut], pl.DataFrame]:
+        """The bucket's sessions and counts, and the sizes of its pages by the query parameter that they dropped."""
         columns = [*CLEAN_SCHEMA.keys() - {"line"}, "order"]
         slices = [self._sift(requests, verdicts) for requests in bucket.slices(self.period, columns)]
         robots = pl.concat(each.robots for each in slices)
@@ -89,9 +93,10 @@ class Sieve:
             dropped["speculative"] += views.height - (views := views.filter(~_is_firefox_prefetch())).height
             dropped["reload"] += views.height - (views := views.filter(~IS_RELOAD)).height
         robots = robots.group_by("name", "rule").agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len"))
-        return Sifted(views.drop("firefox"), others, dropped, robots, hours, calls)
+        cut = Cut.of(views.drop("firefox", "parameter"))
+        return Sifted(cut, others, dropped, robots, hours, calls), sizes_by_parameter(views)
 
-    def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted:
+    def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted[pl.DataFrame]:
         requests = requests.with_columns(why=self._not_a_person(requests, verdicts))
         is_person = pl.col("why").is_null()
         flags = requests.select(
