@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from trodden import Sessions, TroddenError, patterns
+from trodden.patterns import counting
 
 PAGES = ["/", "/a", "/a/x", "/a/y", "/a/y/z", "/b/x", "/c"]
 lists = st.lists(st.lists(st.sampled_from(PAGES), min_size=1, max_size=6), max_size=12)
@@ -126,3 +127,9 @@ def test_sessions_without_times_or_referrers(visits):
     nothing = [patterns.stats(sessions, by) for by in ("source", "weekday", "month")]
     nothing += [call(sessions) for call in (patterns.faults, patterns.slow_pages, patterns.missing_links)]
     assert all(table.is_empty() for table in [*nothing, patterns.traffic(sessions).table])
+
+
+def test_distinct_pairs_across_blocks(monkeypatch):
+    monkeypatch.setattr(counting, "_MOVED_AT_A_TIME", 7)
+    groups, members = np.random.default_rng(0).integers(0, 6, (2, 100))
+    assert list(zip(*counting.distinct(groups, members), strict=True)) == sorted(set(zip(groups, members, strict=True)))

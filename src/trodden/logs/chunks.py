@@ -13,6 +13,7 @@ from trodden.logs.files import KEEP_BYTES, Opened, encoding_of
 
 # Each chunk costs some milliseconds of calls, and each thread holds one.
 CHUNK_BYTES = max(8, 48 // max(2, pl.thread_pool_size())) << 20
+CHUNK_LINES = 100_000
 FIRST_CHUNK_BYTES = 4 << 20  # it is parsed alone, so the other threads wait for it
 LONGEST_LINE = 16 << 20
 LONGEST_SKIP = 1 << 30
@@ -75,13 +76,14 @@ def _utf8_blocks(opened: Opened) -> Iterator[bytes]:
 
 def _blocks(opened: Opened) -> Iterator[bytes]:
     """In a plain file, looking ahead for a line's end saves copying each block."""
-    position = 0
+    position, usual = 0, FIRST_CHUNK_BYTES
     while True:
-        size = CHUNK_BYTES if position else min(CHUNK_BYTES, FIRST_CHUNK_BYTES)
+        size = min(CHUNK_BYTES, max(usual, FIRST_CHUNK_BYTES))
         if opened.in_place and hasattr(os, "pread"):
             size += os.pread(opened.stored.fileno(), 4096, position + size).find(b"\n") + 1
         if not (block := opened.content.read(size)):
             return
+        usual = usual if position else CHUNK_LINES * len(block) // (block.count(b"\n") + 1)
         position += len(block)
         yield block
 

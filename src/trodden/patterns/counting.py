@@ -11,6 +11,7 @@ from trodden.visits import Sessions
 
 Ids = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
+_MOVED_AT_A_TIME = 1 << 18
 _HIGH_HALF = int(sys.byteorder == "little")
 
 
@@ -33,12 +34,22 @@ def run_starts(values: Ids) -> NDArray[np.bool_]:
     return starts
 
 
+def _kept(keys: NDArray[np.int64], wanted: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """`keys[wanted]`, moved to the front in place: a copy, and the index that makes it, would triple the memory."""
+    size = 0
+    for start in range(0, len(keys), _MOVED_AT_A_TIME):
+        block = keys[start : start + _MOVED_AT_A_TIME].compress(wanted[start : start + _MOVED_AT_A_TIME])
+        keys[size : size + len(block)] = block
+        size += len(block)
+    return keys[:size]
+
+
 def distinct(groups: Ids, members: Ids) -> tuple[Ids, Ids]:
     """The distinct pairs, sorted."""
     keys = pack(groups, members)
-    keys = keys.compress(run_starts(keys))
+    keys = _kept(keys, run_starts(keys))
     keys.sort()
-    return unpack(keys.compress(run_starts(keys)))
+    return unpack(_kept(keys, run_starts(keys)))
 
 
 def count_distinct(groups: Ids, members: Ids, size: int) -> NDArray[np.int64]:
@@ -50,7 +61,7 @@ class Spread:
 
     def __init__(self, groups: Ids, values: Ids | Floats, size: int) -> None:
         # The bits of a float that is not negative sort as the float does.
-        keys = pack(groups, np.abs(values, dtype=np.float32).view(np.int32)).compress(~np.isnan(values))
+        keys = _kept(pack(groups, np.abs(values, dtype=np.float32).view(np.int32)), ~np.isnan(values))
         keys.sort()
         bits = unpack(keys)[1]
         self._sorted = np.append(bits.view(np.float32), np.float32("nan"))

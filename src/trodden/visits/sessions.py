@@ -177,7 +177,7 @@ class Sessions:
         """Seconds from each view to the next; NaN for a session's last view, and without times."""
         return self.views.select(stay_seconds().cast(pl.Float32)).to_series().to_numpy(writable=True)
 
-    @cached_property
+    @property
     def table(self) -> pl.DataFrame:
         """One row for each session: who, when, how long, where it began and ended, and where it came from."""
         first, last = self.views[self.offsets[:-1]], self.views.select("time", "page")[self.offsets[1:] - 1]
