@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from trodden.cli.process import reusing_chunks
 from trodden.cli.reading_options import READING_OPTIONS
 from trodden.cli.terminal import show_aside, show_warning, working
 
@@ -57,7 +58,7 @@ class Source:
         """Read the sessions, with progress, and print the warnings that belong above every result."""
         from trodden.store import read
 
-        with working():
+        with working(), reusing_chunks():
             sessions = read(*self.inputs, **self.options)
             sessions = sessions.with_tunnels() if with_tunnels else sessions
         for warning in sessions.account.warnings:
