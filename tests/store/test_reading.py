@@ -55,6 +55,12 @@ def test_one_huge_visitor_is_taken_in_slices_and_the_spill_is_removed(write, tmp
     assert not any(spill.iterdir())
 
 
+def test_a_small_budget_spills_and_gives_the_same_sessions(log_lines, write):
+    assert Budget.of("1MB").resident_rows < len(log_lines) < Budget.of(None).resident_rows
+    path = write("access.log", log_lines)
+    assert_same(trodden.read(path, memory="1MB"), trodden.read(path))
+
+
 def test_copies_count_once(log_lines, write, tmp_path):
     whole = write("access.log", log_lines)
     (tmp_path / "access.log.1.gz").write_bytes(gzip.compress(whole.read_bytes()))

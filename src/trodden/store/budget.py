@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from trodden.errors import TroddenError
 
 DEFAULT_MEMORY = "2GB"
-LEAST_BYTES = 500 * 10**6
+FIXED_BYTES = 375 * 10**6  # Python, its libraries, and the chunks being parsed
+FEWEST_ROWS = 80_000  # smaller steps would cost much time and save little memory
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,6 @@ class Budget:
         if not size:
             raise TroddenError(f"--memory takes a size such as 800MB or 4GB, not {memory!r}.")
         total = int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
-        if total < LEAST_BYTES:
-            raise TroddenError("--memory must be at least 500MB: Python and its libraries take half of that.")
-        spare = total - LEAST_BYTES * 3 // 4
-        return cls(block_rows=min(spare // 1500, 1_000_000), resident_rows=spare // 450, bucket_rows=spare // 1600)
+        spare = max(total - FIXED_BYTES, total // 8)
+        block_rows, bucket_rows = (min(max(spare // 1500, FEWEST_ROWS), 1_000_000), max(spare // 1600, FEWEST_ROWS))
+        return cls(block_rows, resident_rows=spare // 450, bucket_rows=bucket_rows)
