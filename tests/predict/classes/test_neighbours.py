@@ -32,7 +32,8 @@ def test_neighbours_agree_with_scikit_learn(measure, more, longest):
     (known, known_counts), (asked, asked_counts) = visits(300, longest, 0, PAGES - 3), visits(120, longest, 1)
     labels = np.random.default_rng(2).choice(["x", "y", "z"], 300)
     ours = NearestNeighbours(7, measure, **more).fit(known, labels)
-    theirs = KNeighborsClassifier(7, metric=measure, algorithm="brute", **more).fit(known_counts, labels)
+    names, codes = np.unique(labels, return_inverse=True)  # before 1.9, scikit-learn cannot vote on strings here
+    theirs = KNeighborsClassifier(7, metric=measure, algorithm="brute", **more).fit(known_counts, codes)
     every = pairwise_distances(asked_counts, known_counts, measure, **more)
 
     distances, numbers = ours.kneighbors(asked)
@@ -42,7 +43,7 @@ def test_neighbours_agree_with_scikit_learn(measure, more, longest):
     assert ours.predict_proba(asked) == pytest.approx(plain_shares(every, labels, 7))
     untied = np.diff(np.sort(every)[:, 6:8]).ravel() > 1e-4
     assert untied.any() or longest == 3
-    assert list(ours.predict(asked)[untied]) == list(theirs.predict(asked_counts)[untied])
+    assert list(ours.predict(asked)[untied]) == list(names[theirs.predict(asked_counts)][untied])
 
 
 @pytest.mark.parametrize("measure", MEASURES)
