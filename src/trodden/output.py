@@ -16,7 +16,7 @@ TABLE_SUFFIXES = (".csv", ".parquet", ".json")
 PARQUET_MARK = "trodden"
 FOLDER_INDEX = ".trodden-files.json"
 STORE_MANIFEST = "trodden-store.json"
-_FORMULA_START = r"^([=+\-@\t\r])"
+_FORMULA_START = r"([=+\-@\t\r])"
 _NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
 
 Content = str | pl.DataFrame | Callable[[Path], object]
@@ -125,4 +125,9 @@ def for_spreadsheet(table: pl.DataFrame) -> pl.DataFrame:
     """Flatten lists, and put an apostrophe before text that a spreadsheet would run as a formula."""
     flat = table.with_columns(pl.selectors.list().cast(pl.List(pl.String)).list.join(" | "))
     text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
-    return flat.with_columns(text.cast(pl.String).str.replace(_FORMULA_START, "'$1"))
+    return flat.with_columns(text.cast(pl.String).str.replace(f"^{_FORMULA_START}", "'$1"))
+
+
+def unguarded(text: pl.Expr) -> pl.Expr:
+    """Text without the apostrophe that `for_spreadsheet` put before it."""
+    return text.str.replace(f"^'{_FORMULA_START}", "$1")

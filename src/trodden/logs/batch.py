@@ -28,7 +28,6 @@ REQUEST_SCHEMA: dict[str, pl.DataType] = {
     "content_type": pl.String(),
     "device": pl.String(),
 }
-SKIPPED_SCHEMA: dict[str, pl.DataType] = {"line": pl.UInt32(), "reason": pl.String()}
 SAMPLE_LENGTH = 200
 
 

@@ -18,6 +18,11 @@ class Budget:
     """Clean requests that may stay in memory. Past this, all of them go to disk."""
     bucket_rows: int
 
+    @property
+    def slice_rows(self) -> int:
+        """The most of a bucket to load at once. Only a bucket well over its share, as with a huge visitor, is cut."""
+        return self.bucket_rows * 5 // 4
+
     @classmethod
     def of(cls, memory: str | None) -> "Budget":
         size = re.fullmatch(r"(\d+(?:\.\d+)?) *([MGT])(i?)B?", (memory or DEFAULT_MEMORY).strip(), re.IGNORECASE)

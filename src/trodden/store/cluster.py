@@ -99,7 +99,7 @@ class Cluster:
         ]
 
         def for_each(work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
-            on_bucket = partial(_on_bucket, work, self.budget.bucket_rows * 5 // 4)
+            on_bucket = partial(_on_bucket, work, self.budget.slice_rows)
             return self.client.gather([self._submit(partial(on_bucket, extras(n)), pieces[n]) for n in range(count)])
 
         return for_each

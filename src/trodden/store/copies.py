@@ -53,7 +53,7 @@ def mark_copies(logs: list[Log], on_logs: OnLogs, first_new: int = 0) -> None:
 
 def _candidates(logs: list[Log], on_logs: OnLogs, first_new: int) -> list[Overlap]:
     spans = {number: log.span for number, log in enumerate(logs) if log.span}
-    openings = {number: min(logs[number].parts, key=lambda part: part.first_line) for number in spans}
+    openings = {number: logs[number].opening for number in spans}
     numbers, (starts, ends) = np.array(list(spans)), np.array(list(spans.values())).reshape(-1, 2).T
     holders = {
         number: numbers[
@@ -86,7 +86,7 @@ def _candidates(logs: list[Log], on_logs: OnLogs, first_new: int) -> list[Overla
 
 
 def _head(log: Log, number: int) -> pl.DataFrame:
-    part = min(log.parts, key=lambda part: part.first_line)
+    part = log.opening
     return part.scan().filter(line=part.first_line).select(*_SAME_REQUEST, log=pl.lit(number)).collect()
 
 

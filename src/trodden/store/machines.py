@@ -74,7 +74,7 @@ class ThisMachine:
         def bucket(number: int) -> Bucket:
             share = Share(number, count, key)
             requests = pl.concat(share.of(log, rank, log.copied_lines) for log, rank in ranked)
-            return Bucket(requests, None if fits else self.budget.bucket_rows * 5 // 4)
+            return Bucket(requests, None if fits else self.budget.slice_rows)
 
         def for_each(work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
             results = []

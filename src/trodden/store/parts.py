@@ -70,6 +70,11 @@ class Log:
         return self.rows + self.skipped.total()
 
     @property
+    def opening(self) -> Part:
+        """The part that holds the first request."""
+        return min(self.parts, key=lambda part: part.first_line)
+
+    @property
     def span(self) -> tuple[int, int] | None:
         times = [time for part in self.parts for time in (part.start, part.end) if time is not None]
         return (min(times), max(times)) if times else None

@@ -22,7 +22,8 @@ from trodden.store.parts import Log
 from trodden.store.session_files import joined, open_sessions
 from trodden.visits import Account, Sessions
 from trodden.visits.behaviour import EVIDENCE_HOLDS
-from trodden.visits.preparing import prepare, prepare_again
+from trodden.visits.preparing import prepare
+from trodden.visits.reworking import prepare_again
 from trodden.visits.rules import Rules, checked
 
 

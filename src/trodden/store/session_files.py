@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from trodden.errors import FileError
-from trodden.output import PARQUET_MARK, check_table_name, replacing, write_table
+from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_table
 from trodden.visits import Account, Robot, Sessions
 from trodden.visits.sessions import TIME, VIEW_SCHEMA
 
@@ -71,7 +71,7 @@ def _from_csv(path: Path) -> Sessions | None:
         views = pl.read_csv(path, glob=False, schema={**VIEW_SCHEMA, **dict.fromkeys([*text, "time"], pl.String)})
         views = views.with_columns(
             pl.col("time").str.to_datetime("%+", time_zone="UTC").cast(TIME),
-            pl.col(text).str.replace(r"^'([=+\-@\t\r])", "$1"),
+            unguarded(pl.col(text)),
         )
     except pl.exceptions.PolarsError:
         return None

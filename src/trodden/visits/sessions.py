@@ -88,7 +88,8 @@ class Sessions:
 
         A table with the columns of `views` is taken as it is.
         """
-        from trodden.visits.preparing import from_events, prepare_again
+        from trodden.visits.preparing import from_events
+        from trodden.visits.reworking import prepare_again
         from trodden.visits.rules import Rules, checked
 
         rules = Rules.of(checked(**options))
@@ -103,7 +104,7 @@ class Sessions:
 
     def with_tunnels(self) -> "Sessions":
         """These sessions cut again, with a forward proxy's CONNECT tunnels as views of `host/`."""
-        from trodden.visits.preparing import with_tunnels
+        from trodden.visits.reworking import with_tunnels
 
         return with_tunnels(self)
 
