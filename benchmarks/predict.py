@@ -20,9 +20,9 @@ import numpy as np
 
 from benchmarks.harness import INPUTS, Cost, Row, call, made, real_lists, trodden
 from trodden import NextPage, Sessions
+from trodden.ingest.session_files import write_sessions
 from trodden.predict import outlook
 from trodden.simulate import simulate
-from trodden.store.session_files import write_sessions
 
 MODEL = INPUTS / "next-page.npz"
 RATE, SECONDS, CONNECTIONS = 500, 10, 8

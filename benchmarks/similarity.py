@@ -10,7 +10,8 @@ from scipy import sparse
 from benchmarks.harness import Row, call, process, real_lists
 from trodden import Sessions, dissimilarity
 from trodden.segments.features import touching, unit_rows
-from trodden.similarity import MEASURES, UrlTree, Vectors, relevance
+from trodden.sessions.url_tree import UrlTree
+from trodden.similarity import MEASURES, Vectors, relevance
 from trodden.simulate import simulate
 
 

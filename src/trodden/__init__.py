@@ -7,13 +7,15 @@ from trodden.lazy import loader
 if TYPE_CHECKING:
     from trodden.directories import Directories
     from trodden.errors import TroddenError
+    from trodden.ingest.reading import read
+    from trodden.ingest.session_files import write_sessions
     from trodden.patterns import funnel, itemsets, rules, sequences
     from trodden.predict import NextPage, classify, prefetch
     from trodden.report import write_report
     from trodden.segments import Segments, compare
+    from trodden.sessions import Sessions
     from trodden.similarity import dissimilarity
-    from trodden.store import add, read, write_sessions
-    from trodden.visits import Sessions
+    from trodden.store.history import add
 
 __version__ = "0.1.0"
 __all__ = [
@@ -45,8 +47,10 @@ __getattr__ = loader(
         "report": ["write_report"],
         "segments": ["Segments", "compare"],
         "similarity": ["dissimilarity"],
-        "store": ["add", "read", "write_sessions"],
-        "visits": ["Sessions"],
+        "store.history": ["add"],
+        "ingest.reading": ["read"],
+        "ingest.session_files": ["write_sessions"],
+        "sessions": ["Sessions"],
     },
 )
 

@@ -8,11 +8,11 @@ from scipy.stats import entropy
 
 from trodden import Sessions
 from trodden.directories import cliques, factors, read_directory
+from trodden.directories.category_value import worth
 from trodden.directories.evaluation import Trial
 from trodden.directories.placement import Placement
 from trodden.directories.searching import search
 from trodden.directories.tree import Tree
-from trodden.directories.worth import worth
 
 # Three branches; /a has three pages and /b has two. In the whole tree a page of /a costs 1*3 + 2*3 = 9,
 # a page of /b costs 1*3 + 2*2 = 7, and /c costs 3.

@@ -8,7 +8,7 @@ import pytest
 
 from tests.directories.world import World
 from trodden import Sessions, TroddenError
-from trodden.directories import pieces, read_directory
+from trodden.directories import batches, read_directory
 from trodden.directories.mapping import map_pages
 from trodden.directories.placement import Placement
 
@@ -26,7 +26,7 @@ def from_text(tmp_path, text, name="directory.txt", encoding="utf-8"):
 
 
 def test_every_form_of_a_directory_reads_alike(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_SIZE", 5_000)
+    monkeypatch.setattr(batches, "PIECE_SIZE", 5_000)
     world = World(categories=100, listings=300)
     world.write_table(tmp_path / "table.csv")
     world.write_rdf(tmp_path / "content.rdf.u8")

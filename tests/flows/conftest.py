@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
+from trodden.sessions import Account, Sessions
 from trodden.simulate import simulate
-from trodden.visits import Account, Sessions
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from trodden import Sessions, TroddenError, patterns
-from trodden.patterns import counting
+from trodden.sessions import counting
 
 PAGES = ["/", "/a", "/a/x", "/a/y", "/a/y/z", "/b/x", "/c"]
 lists = st.lists(st.lists(st.sampled_from(PAGES), min_size=1, max_size=6), max_size=12)

@@ -9,7 +9,7 @@ from tests.lines import line, walk
 from trodden import Sessions, TroddenError
 from trodden.predict import prefetch
 from trodden.predict.prefetching.actions import may_act
-from trodden.visits import Account
+from trodden.sessions import Account
 
 ACTING = """
     /logout /Logout.aspx /users/sign_out /account/sign-out/ /auth/logoff /Account/LogOff /doLogout.do /log/out /log%6Fut

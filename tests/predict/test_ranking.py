@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trodden import Sessions
+from trodden.predict.histories import EDGE, Site, latest_first
 from trodden.predict.methods import network, relations
 from trodden.predict.methods import votes as voting
 from trodden.predict.methods.evidence import LEAVE, Precedents
-from trodden.predict.trail import EDGE, Site, latest_first
 
 PAGES = ["/", "/a", "/a/1", "/a/2", "/b/1", "/b/2", "/b/c/1", "/b/c/2", "/c", "/d"]
 visits = st.lists(st.sampled_from(PAGES), min_size=1, max_size=12)

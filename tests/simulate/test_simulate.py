@@ -6,8 +6,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import trodden
+from trodden.sessions.account import REASONS
 from trodden.simulate import KINDS, simulate, simulation
-from trodden.visits.account import REASONS
 
 
 @pytest.fixture(scope="module")

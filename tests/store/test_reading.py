@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import trodden
 from tests.lines import BROWSER, line, walk
 from tests.store.same import assert_same
-from trodden.store import write_sessions
+from trodden import write_sessions
+from trodden.ingest.time_zones import zone_of
 from trodden.store.budget import Budget
-from trodden.store.clocks import zone_of
 
 
 @settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])

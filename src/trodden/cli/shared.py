@@ -14,7 +14,7 @@ from trodden.cli.reading_options import READING_OPTIONS
 from trodden.cli.terminal import show_aside, show_warning, working
 
 if TYPE_CHECKING:
-    from trodden.visits import Sessions
+    from trodden.sessions import Sessions
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON, and nothing else.")]
@@ -56,7 +56,7 @@ class Source:
 
     def read(self, with_tunnels: bool = False) -> "Sessions":
         """Read the sessions, with progress, and print the warnings that belong above every result."""
-        from trodden.store import read
+        from trodden.ingest.reading import read
 
         with working(), reusing_chunks():
             sessions = read(*self.inputs, **self.options)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from trodden.directories.category_value import worth
 from trodden.directories.factors import Matrix, fold_in, shares
 from trodden.directories.themes import Cases, Themes
 from trodden.directories.tree import ROOT
-from trodden.directories.worth import worth
 
 MERGED = 3
 NEWCOMERS = -1

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from trodden.directories.pieces import pieces_of
+from trodden.directories.batches import pieces_of
 from trodden.errors import FileError
 from trodden.logs.files import KEEP_BYTES, open_bytes, open_text
 from trodden.progress import announce

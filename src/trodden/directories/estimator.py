@@ -19,9 +19,9 @@ from trodden.directories.tuning import GRIDS, Goal, best_method, examine, find, 
 from trodden.directories.verdict import coverage_notes, curve_table, recommend, score_table
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
-from trodden.patterns.quantities import parse_share
 from trodden.progress import announce
-from trodden.visits import Sessions, require_sessions
+from trodden.quantities import parse_share
+from trodden.sessions import Sessions, require_sessions
 
 Method = Literal["auto", "ocdm", "opdm", "ocpdm"]
 Pages = Sessions | Sequence[Sequence[str]]

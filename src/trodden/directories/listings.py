@@ -7,8 +7,8 @@ from itertools import chain
 import polars as pl
 
 from trodden.directories.tree import with_ancestor_paths
-from trodden.visits.distinct import map_some
-from trodden.visits.names import Naming, split_urls
+from trodden.ingest.page_names import Naming, split_urls
+from trodden.sessions.distinct import map_some
 
 MAX_DEPTH = 32
 LISTINGS = {"url": pl.String, "category": pl.String}

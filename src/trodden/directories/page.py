@@ -8,7 +8,7 @@ from urllib.parse import quote
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from trodden.visits.masking import MASK
+from trodden.ingest.masking import MASK
 
 if TYPE_CHECKING:
     from trodden.directories.estimator import Directories

@@ -15,9 +15,9 @@ from trodden.directories.matrices import incidence, ones
 from trodden.directories.noise import is_known_noise, looks_like_noise
 from trodden.directories.themes import Themes
 from trodden.directories.tree import ROOT, Tree
-from trodden.patterns.counting import at_entry, session_ids
-from trodden.similarity.tree import UrlTree
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import at_entry, session_ids
+from trodden.sessions.url_tree import UrlTree
 
 UNMAPPED = pl.col("categories").is_null() & ~pl.col("noise")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
+from trodden.directories.batches import pieces_of
 from trodden.directories.curlie import curlie_listings, is_curlie
 from trodden.directories.dmoz import Rdf
 from trodden.directories.listings import WebDirectory
-from trodden.directories.pieces import pieces_of
 from trodden.directories.tables import listings_in_frame, listings_in_text
 from trodden.errors import FileError, TroddenError
 from trodden.logs.files import find_files, open_text

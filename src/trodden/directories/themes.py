@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from trodden.directories.category_value import worth
 from trodden.directories.matrices import ones, rows_of
 from trodden.directories.tree import Tree
-from trodden.directories.worth import worth
 
 MAX_HIDDEN = 6
 MAX_TELLING = 5_000

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from trodden.directories.matrices import incidence, ones
-from trodden.similarity.tree import UrlTree
+from trodden.sessions.url_tree import UrlTree
 
 ROOT = 0
 

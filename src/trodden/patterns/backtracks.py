@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.patterns.counting import Ids, at_least, count_distinct, pack, session_ids, visitors
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Ids, at_least, count_distinct, pack, session_ids, visitors
 
 _GLANCE_SECONDS = 3, 30  # a shorter gap is a new tab or a frame, and a longer stay is reading
 _LOOK_BACK, _LOOK_AHEAD = 8, 5

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError
-from trodden.patterns.counting import Floats, Groups, Ids, distinct, pack, run_starts, session_ids, visitors
 from trodden.patterns.goals import accepted_posts
 from trodden.patterns.groupings import group_views, group_visits
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Floats, Groups, Ids, distinct, pack, run_starts, session_ids, visitors
 
 FALSE_ALARM = 0.01
 _FEWEST_PEOPLE = 10

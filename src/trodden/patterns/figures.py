@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import (
+from trodden.patterns.groupings import OF_TIME, OF_VIEWS, Labels, group_views, group_visits
+from trodden.sessions import Sessions
+from trodden.sessions.counting import (
     Floats,
     Spread,
     count_distinct,
@@ -16,8 +18,6 @@ from trodden.patterns.counting import (
     session_ids,
     visitors,
 )
-from trodden.patterns.groupings import OF_TIME, OF_VIEWS, Labels, group_views, group_visits
-from trodden.visits import Sessions
 
 _BINS = {
     "length": (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20, 30, 50, 100),

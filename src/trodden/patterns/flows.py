@@ -7,10 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import Ids, count_distinct, pack, run_starts, session_ids, unpack, visitors
 from trodden.patterns.goals import matching_pages, views_before_goal
 from trodden.patterns.groupings import group_views
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Ids, count_distinct, pack, run_starts, session_ids, unpack, visitors
 
 ENTERED, LEFT, ELSEWHERE = "(entered)", "(left)", "(other pages)"
 

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Ids, count_distinct, count_views, distinct, session_ids, visitors
-from trodden.similarity import UrlTree
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Ids, count_distinct, count_views, distinct, session_ids, visitors
+from trodden.sessions.url_tree import UrlTree
 
 
 def url_tree(sessions: Sessions, top: int | None = None) -> pl.DataFrame:

@@ -9,10 +9,10 @@ import polars as pl
 
 from trodden.errors import TooLittleDataError
 from trodden.estimator import notebook_html
-from trodden.patterns.counting import Ids, at_least, visitors
 from trodden.patterns.flows import LEFT, count_pages
 from trodden.patterns.goals import Arrivals, accepted_posts, arrivals, views_before_goal
-from trodden.visits import Sessions, require_sessions
+from trodden.sessions import Sessions, require_sessions
+from trodden.sessions.counting import Ids, at_least, visitors
 
 _STEP_SCHEMA = {
     "number": pl.Int32,

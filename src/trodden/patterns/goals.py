@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import Floats, Ids, run_starts, session_ids
-from trodden.visits import Sessions, matches
+from trodden.sessions import Sessions, matches
+from trodden.sessions.counting import Floats, Ids, run_starts, session_ids
 
 _SUGGEST_AMONG = 2_000
 

@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import Groups, at_entry
-from trodden.similarity import UrlTree
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Groups, at_entry
+from trodden.sessions.url_tree import UrlTree
 
 Labels = Sequence[object] | NDArray[Any] | pl.Series
 OF_VIEWS = ("page", "folder")

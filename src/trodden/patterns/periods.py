@@ -9,12 +9,12 @@ import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import notebook_html
+from trodden.ingest.rules import parse_moment
 from trodden.patterns.comparison import measure_sides, rank_changes
-from trodden.patterns.counting import Ids, visitors
 from trodden.patterns.groupings import local_starts
-from trodden.patterns.quantities import DAY, parse_length
-from trodden.visits import Sessions
-from trodden.visits.rules import parse_moment
+from trodden.quantities import DAY, parse_length
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Ids, visitors
 
 _USUAL_DAYS = (1, 7, 14, 28, 91, 182, 364)
 _ENOUGH_DAYS, _ENOUGH_VISITS = 28, 200

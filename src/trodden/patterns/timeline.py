@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.counting import count_distinct, visitors
 from trodden.patterns.groupings import WEEKDAYS, local_starts
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import count_distinct, visitors
 
 Every = Literal["hour", "day", "week", "month"]
 _BUCKETS: dict[Every, tuple[str, float]] = {  # each bucket, and the most days that it suits

@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from trodden.predict.evaluation import Evaluation, evaluate
     from trodden.predict.model import NextPage, Prediction
     from trodden.predict.prefetching import Prefetch, prefetch
-    from trodden.predict.quick import Outlook, outlook
+    from trodden.predict.summary import Outlook, outlook
 
 _HOMES = {
     "classes": ("Classification", "NearestNeighbours", "classify"),
     "evaluation": ("Evaluation", "evaluate"),
     "model": ("NextPage", "Prediction"),
-    "quick": ("Outlook", "outlook"),
+    "summary": ("Outlook", "outlook"),
     "prefetching": ("Prefetch", "prefetch"),
 }
 __all__ = [

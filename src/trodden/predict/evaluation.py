@@ -10,11 +10,11 @@ from trodden.errors import TooLittleDataError
 from trodden.estimator import notebook_html
 from trodden.kernels import in_threads
 from trodden.output import as_records
+from trodden.predict.histories import EDGE, Site, at_most, clicks_in
 from trodden.predict.methods import Effort, best_pages, choose, fit_method
 from trodden.predict.model import NextPage
 from trodden.predict.periods import first_later, latest
-from trodden.predict.trail import EDGE, Site, at_most, clicks_in
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 BASELINES = ("markov", "popularity")
 SCORES = ("hit_at_1", "hit_at_3", "hit_at_10", "mrr")

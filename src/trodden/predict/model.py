@@ -11,13 +11,13 @@ import polars as pl
 
 from trodden.errors import TroddenError
 from trodden.estimator import Estimator
+from trodden.predict.histories import EDGE, Site
 from trodden.predict.methods import METHODS, Effort, Forecast, best_pages, choose, fit_method
 from trodden.predict.periods import MOST_VIEWS, Window, latest
 from trodden.predict.prefetching.urls import main_site, safe_urls
 from trodden.predict.spelling import Speller
-from trodden.predict.trail import EDGE, Site
 from trodden.saved import open_model, save_model
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 Histories = Iterable[Sequence[object]] | Sessions
 _KIND = "next-page"

@@ -5,9 +5,9 @@ import re
 import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.patterns.counting import at_entry
-from trodden.patterns.quantities import parse_length
-from trodden.visits import Sessions, require_sessions
+from trodden.quantities import parse_length
+from trodden.sessions import Sessions, require_sessions
+from trodden.sessions.counting import at_entry
 
 Window = int | str | None
 TEACHING_SHARE = 0.8

@@ -7,7 +7,7 @@ from trodden.progress import announce
 from trodden.report.building import Report, build
 from trodden.report.page import render
 from trodden.report.section import Study
-from trodden.visits import Sessions, require_sessions
+from trodden.sessions import Sessions, require_sessions
 
 __all__ = ["PAGE_NAME", "Report", "write_report"]
 

@@ -14,7 +14,7 @@ from trodden.report.drawing.templating import inlined, macro
 from trodden.report.section import Study
 from trodden.report.sections import changes, goal, kinds, menus, pages, prediction, traffic
 from trodden.segments import Segments
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _ROWS = 10
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trodden.errors import LimitError, TooLittleDataError
 from trodden.report import words
 from trodden.report.drawing.blocks import aside, warning
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 FEWEST_PEOPLE = 3
 """Nothing is put forward as a thing to do for fewer."""

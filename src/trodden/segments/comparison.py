@@ -17,9 +17,9 @@ from trodden.segments.holdout import MIN_SESSIONS, Holdout, bits_a_page, folds
 from trodden.segments.methods import METHODS
 from trodden.segments.options import check_choice
 from trodden.segments.validity import Validity, validity
+from trodden.sessions import Sessions, require_sessions
 from trodden.similarity import dissimilarity
 from trodden.similarity.vectors import WEIGHTED
-from trodden.visits import Sessions, require_sessions
 
 SAMPLE_SIZE = 4000
 _PAPERS_COUNTS = (5, 10, 15, 20)

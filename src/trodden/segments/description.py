@@ -9,8 +9,9 @@ from trodden.arrays import Array
 from trodden.segments.features import by_label, touching
 from trodden.segments.methods.base import NOISE
 from trodden.segments.names import name_segments
-from trodden.similarity import UrlTree, Vectors, between
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
+from trodden.similarity import Vectors, between
 
 NOISE_NAME = "Unplaced"
 _TOP_PAGES, _TOP_ENDS = 5, 3

@@ -19,8 +19,8 @@ from trodden.segments.holdout import CURVE_SCHEMA
 from trodden.segments.methods.base import NOISE, SoftPlacer
 from trodden.segments.options import settings_of
 from trodden.segments.storage import pack, unpack
+from trodden.sessions import Sessions, require_sessions
 from trodden.store.cluster import in_blocks
-from trodden.visits import Sessions, require_sessions
 
 _RESULTS = "labels_", "apart_", "n_clusters_", "notes_", "chosen_", "curve_"
 _SAVED = *_RESULTS, "_of", "_seed", "_placer", "_numbers", "_members", "_description"

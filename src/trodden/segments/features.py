@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trodden.arrays import Array
-from trodden.similarity import UrlTree
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
 
 _ROWS_AT_A_TIME = 50_000
 

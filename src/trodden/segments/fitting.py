@@ -12,8 +12,8 @@ from trodden.segments.features import draw, has_one_page
 from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Score, choose_k, folds
 from trodden.segments.methods import METHODS, Method
 from trodden.segments.methods.base import Fit, Placer, Settings
+from trodden.sessions import Sessions
 from trodden.similarity import Vectors
-from trodden.visits import Sessions
 
 MAX_CLUSTERS = 200
 _CURVE_SESSIONS = 3000

@@ -9,8 +9,8 @@ import polars as pl
 from trodden.arrays import Array
 from trodden.segments.features import by_label, touching
 from trodden.segments.items import visitor_numbers
-from trodden.similarity import UrlTree
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
 
 MIN_SESSIONS = 30
 MAX_CHOSEN = 12

@@ -6,7 +6,7 @@ import polars as pl
 from trodden.arrays import Array
 from trodden.segments.features import by_label, draw, has_one_page
 from trodden.segments.methods.base import NOISE
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 SHARED_SESSIONS = 20_000
 

@@ -9,8 +9,8 @@ import numpy as np
 from trodden.arrays import Array
 from trodden.kernels import kernel
 from trodden.segments.features import Features, rarities, unit_rows
+from trodden.sessions import Sessions
 from trodden.similarity import Vectors
-from trodden.visits import Sessions
 
 _NEIGHBOURS = 15
 _STAGES = ((8.0, 0.5, 50), (1.5, 0.8, 90))  # the pull's exaggeration, the momentum, and the number of steps

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from trodden.arrays import Array
 from trodden.segments.features import by_label
-from trodden.similarity import UrlTree
+from trodden.sessions.url_tree import UrlTree
 
 _MAX_LETTERS = 32
 _WELL_COVERED, _WORTH_ADDING = 0.65, 0.15

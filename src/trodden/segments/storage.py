@@ -10,7 +10,7 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.saved import Arrays
-from trodden.similarity import UrlTree
+from trodden.sessions.url_tree import UrlTree
 
 _PACKAGES = ("trodden.segments.", "trodden.similarity.")
 

@@ -8,10 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import LimitError, TroddenError
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
 from trodden.similarity.relevance import PageNorms
-from trodden.similarity.tree import UrlTree
 from trodden.similarity.vectors import WEIGHTED, Vectors, check_measure
-from trodden.visits import Sessions
 
 _ROWS_A_TASK = 1 << 17
 _TILE = 256

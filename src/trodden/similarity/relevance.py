@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 
 @dataclass(frozen=True)

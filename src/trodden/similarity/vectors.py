@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trodden.errors import TroddenError
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
 from trodden.similarity.relevance import PageNorms, touched
-from trodden.similarity.tree import UrlTree
-from trodden.visits import Sessions
 
 if TYPE_CHECKING:
     from trodden.similarity.profiles import Layout

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from trodden.sessions.model import TIME, conform
 from trodden.simulate.site import ORIGIN
-from trodden.visits.sessions import TIME, conform
 
 REQUEST_SCHEMA: dict[str, pl.DataType] = {
     "address": pl.String(),

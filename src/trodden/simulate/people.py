@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.sessions import Account, Sessions
+from trodden.sessions.model import TIME
 from trodden.simulate.site import HOST, PLANTED, THANKS
 from trodden.simulate.walks import OUTSIDE
-from trodden.visits import Account, Sessions
-from trodden.visits.sessions import TIME
 
 FIRST_DAY = datetime(2026, 3, 2, tzinfo=UTC)
 SHORTEST_STAY, _LONGEST_STAY = 4, 800  # never as fast as a robot, and two stays never end a session

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from trodden.sessions.model import conform
 from trodden.simulate.lines import BROWSERS, REQUEST_SCHEMA, ipv4
-from trodden.visits.sessions import conform
 
 
 class Crawl(NamedTuple):

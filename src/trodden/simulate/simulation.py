@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from trodden.errors import LimitError, TroddenError
 from trodden.output import replacing
 from trodden.progress import announce
+from trodden.sessions import Sessions
 from trodden.simulate.lines import REQUEST_SCHEMA, combined_lines, people_requests
 from trodden.simulate.people import as_sessions
 from trodden.simulate.robots import robot_requests
 from trodden.simulate.site import PLANTED, SECTIONS, Planted, lay_out
 from trodden.simulate.walks import Links, walk
-from trodden.visits import Sessions
 
 _RANGES = {"visits": (1, 10_000_000), "pages": (40, 1_000_000), "days": (1, 3_660)}
 _VISITS_AT_A_TIME = 20_000

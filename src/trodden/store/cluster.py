@@ -13,14 +13,14 @@ from typing import Any, TypeVar
 import polars as pl
 
 from trodden.errors import TroddenError, import_extra
+from trodden.ingest.intake import read_logs
 from trodden.logs import NotALogError
 from trodden.options import ReadOptions
 from trodden.progress import announce
+from trodden.sessions import Sessions
+from trodden.store.buckets import Bucket, ForEachBucket
 from trodden.store.budget import Budget
-from trodden.store.intake import read_logs
 from trodden.store.parts import Log, Part, Share, as_parquet, ranks
-from trodden.visits import Sessions
-from trodden.visits.buckets import Bucket, ForEachBucket
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10

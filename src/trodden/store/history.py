@@ -16,17 +16,17 @@ import polars as pl
 
 from trodden import logs
 from trodden.errors import FileError, TroddenError
+from trodden.ingest.duplicates import mark_copies
+from trodden.ingest.inputs import Input, usable
+from trodden.ingest.intake import read_logs
+from trodden.ingest.rules import Rules, checked, flag
+from trodden.ingest.session_files import open_sessions
 from trodden.options import ADD_OPTIONS, ReadOptions
 from trodden.progress import announce
 from trodden.store.budget import Budget
-from trodden.store.copies import mark_copies
-from trodden.store.inputs import Input, usable
-from trodden.store.intake import read_logs
 from trodden.store.machines import here
 from trodden.store.manifest import KEY, LOCK, MANIFEST, DamagedStoreError, Store, write_durably
 from trodden.store.parts import Log, Part, as_parquet, scan
-from trodden.store.session_files import open_sessions
-from trodden.visits.rules import Rules, checked, flag
 
 FIXED_OPTIONS = ("exclude_client", "keep_param", "keep_ids")
 WAIT_SECONDS = 600

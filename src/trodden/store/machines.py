@@ -9,13 +9,13 @@ from typing import Any, Protocol, TypeVar
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.ingest.intake import read_logs
 from trodden.logs import NotALogError
 from trodden.options import ReadOptions
 from trodden.progress import announce
+from trodden.store.buckets import Bucket, ForEachBucket
 from trodden.store.budget import Budget
-from trodden.store.intake import read_logs
 from trodden.store.parts import Log, Part, Share, as_parquet, ranks
-from trodden.visits.buckets import Bucket, ForEachBucket
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from trodden.visits.requests import CLEAN_SCHEMA
+from trodden.ingest.cleaning import CLEAN_SCHEMA
 
 
 @dataclass

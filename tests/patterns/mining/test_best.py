@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from trodden.ingest import read
 from trodden.patterns.mining import NoPatternsWarning, contrast, itemsets, rules, sequences
+from trodden.sessions import Sessions
 from trodden.simulate import PLANTED, simulate
-from trodden.store import read
-from trodden.visits import Sessions
 
 runs = partial(sequences, contiguous=True)
 

@@ -15,8 +15,8 @@ from mlxtend.frequent_patterns import association_rules
 
 from trodden.errors import LimitError, TroddenError
 from trodden.patterns.mining import NoPatternsWarning, itemsets, rules, sequences
+from trodden.sessions import Sessions
 from trodden.simulate import simulate
-from trodden.visits import Sessions
 
 pytestmark = pytest.mark.filterwarnings("ignore::trodden.patterns.mining.NoPatternsWarning")
 small_lists = st.lists(st.lists(st.sampled_from("abcde"), min_size=1, max_size=7), min_size=1, max_size=14)

@@ -3,7 +3,7 @@ import pytest
 
 from trodden.patterns.mining import search
 from trodden.patterns.mining.query import Query
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 every_mode = pytest.mark.parametrize(
     ("shape", "kind"), [("set", "all"), ("set", "closed"), ("set", "maximal"), ("gaps", "all"), ("contiguous", "all")]

@@ -9,8 +9,8 @@ from trodden.errors import TooLittleDataError, TroddenError
 from trodden.predict.classes import classify
 from trodden.predict.classes.examples import goal_examples
 from trodden.predict.classes.quality import quality_by_class
+from trodden.sessions import Sessions
 from trodden.simulate import KINDS, PLANTED, simulate
-from trodden.visits import Sessions
 
 TOY = Sessions.from_lists([["/shop/a", "/shop/b"], ["/shop/c"]] * 20)
 TOY_LABELS = ["buyer", "reader"] * 20

@@ -7,8 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from trodden.errors import TroddenError
 from trodden.predict.classes import NearestNeighbours
+from trodden.sessions import Sessions
 from trodden.similarity import MEASURES, dissimilarity
-from trodden.visits import Sessions
 
 PAGES = 25
 COUNTED = [("euclidean", {}), ("manhattan", {}), ("minkowski", {"p": 3}), ("minkowski", {"p": 1.5}), ("canberra", {})]

@@ -16,7 +16,7 @@ def share_option(text: str) -> Any:
 
 
 def _share(given: str | float) -> float:
-    from trodden.patterns.quantities import parse_share
+    from trodden.quantities import parse_share
 
     try:
         return parse_share(given)

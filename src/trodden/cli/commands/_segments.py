@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from trodden.segments import Segments
-    from trodden.visits import Sessions
+    from trodden.sessions import Sessions
 
 
 def segment_option(text: str) -> Any:

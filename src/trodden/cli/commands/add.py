@@ -28,7 +28,7 @@ def add(
 
     Example: trodden add history /var/log/nginx/access.log*
     """
-    from trodden.store import add
+    from trodden.store.history import add
 
     with working():
         done = add(store, *inputs or [], keep_days=keep_days, **options)

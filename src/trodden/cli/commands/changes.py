@@ -13,7 +13,7 @@ from trodden.errors import TroddenError
 if TYPE_CHECKING:
     import polars as pl
 
-    from trodden.visits import Sessions
+    from trodden.sessions import Sessions
 
 
 @app.command()

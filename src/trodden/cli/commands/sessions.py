@@ -8,7 +8,7 @@ from trodden.cli.shared import AsJson, Source, reads_input
 from trodden.cli.terminal import show, show_json, show_table
 
 if TYPE_CHECKING:
-    from trodden.visits import Sessions
+    from trodden.sessions import Sessions
 
 
 @app.command()
@@ -24,8 +24,8 @@ def sessions(
 
     Example: trodden sessions access.log -o views.parquet
     """
+    from trodden.ingest.session_files import SUFFIXES, write_sessions
     from trodden.output import check_table_name
-    from trodden.store.session_files import SUFFIXES, write_sessions
 
     if output:
         check_table_name(output, SUFFIXES)
@@ -42,7 +42,7 @@ def sessions(
 def _show_account(found: "Sessions") -> None:
     import polars as pl
 
-    from trodden.visits.account import REASONS
+    from trodden.sessions.account import REASONS
 
     summary = found.summary()
     show("People: {visitors:,}   Visits: {sessions:,}   Page views: {page_views:,}".format(**summary), style="bold")

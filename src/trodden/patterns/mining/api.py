@@ -12,8 +12,8 @@ from trodden.patterns.mining.best import best_patterns, best_rules
 from trodden.patterns.mining.query import Pages, Query
 from trodden.patterns.mining.thresholds import MAX_PATTERNS, Listing
 from trodden.patterns.mining.tree import Kind, Level, as_table, unabsorbed
-from trodden.patterns.quantities import parse_share
-from trodden.visits import Sessions
+from trodden.quantities import parse_share
+from trodden.sessions import Sessions
 
 
 def itemsets(

@@ -7,7 +7,7 @@ import numpy as np
 
 from trodden.arrays import Array
 from trodden.patterns.mining.tree import Level
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 FALSE_ALARMS = 0.05
 """The most that the chance may be of reporting anything from noise."""

@@ -10,7 +10,7 @@ from trodden.patterns.mining.candidates import TOP, candidates
 from trodden.patterns.mining.chance import FALSE_ALARMS, MARGIN, evidence
 from trodden.patterns.mining.query import Query
 from trodden.patterns.mining.tree import Level
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _Row = tuple[float, list[int], int, int]
 """Minus the score, the page ids, and the counts among the marked sessions and the rest."""

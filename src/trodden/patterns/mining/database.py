@@ -3,9 +3,9 @@
 import numpy as np
 
 from trodden.arrays import Array
-from trodden.patterns.counting import pack, run_starts, unpack
 from trodden.patterns.mining.projection import ALL, CLOSED, CONTIGUOUS, MAXIMAL
 from trodden.patterns.mining.tree import FOCUS_SHIFT, Kind, Shape
+from trodden.sessions.counting import pack, run_starts, unpack
 
 _SET_MODES = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 

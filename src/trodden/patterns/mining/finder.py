@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from trodden.arrays import Array
-from trodden.patterns.counting import run_starts, session_ids
 from trodden.patterns.mining.tree import Shape
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import run_starts, session_ids
 
 
 class Finder:

@@ -10,10 +10,10 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.errors import TroddenError
-from trodden.patterns.counting import session_ids
 from trodden.patterns.mining.tree import Kind, Level, Shape
-from trodden.visits import Sessions, require_sessions
-from trodden.visits.globs import matches
+from trodden.sessions import Sessions, require_sessions
+from trodden.sessions.counting import session_ids
+from trodden.sessions.globs import matches
 
 if TYPE_CHECKING:
     from trodden.patterns.mining.database import Database

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
-from trodden.patterns.counting import pack
+from trodden.sessions.counting import pack
 
 Shape = Literal["set", "gaps", "contiguous"]
 Kind = Literal["all", "closed", "maximal"]

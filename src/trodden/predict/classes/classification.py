@@ -15,7 +15,7 @@ from trodden.predict.classes.labels import Labels, labelled_examples
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.predict.classes.quality import deal_folds, held_out_shares, quality_by_class
 from trodden.progress import announce
-from trodden.visits import Sessions, require_sessions
+from trodden.sessions import Sessions, require_sessions
 
 SAMPLE_SIZE = 20_000
 _FEWEST_EXAMPLES = 10

@@ -6,9 +6,9 @@ import numpy as np
 
 from trodden.arrays import Array
 from trodden.errors import TooLittleDataError
-from trodden.patterns.counting import session_ids
 from trodden.patterns.goals import views_before_goal
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import session_ids
 
 REACHED, NOT_REACHED = "goal", "other"
 _MOST_MATCHES = 10

@@ -9,9 +9,9 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.errors import TroddenError
-from trodden.patterns.counting import at_entry
 from trodden.predict.classes.examples import Examples
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import at_entry
 
 Labels = str | Path | pl.DataFrame | pl.Series | Sequence[Any] | Array
 

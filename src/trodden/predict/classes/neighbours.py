@@ -10,8 +10,8 @@ from trodden.arrays import Array
 from trodden.errors import LimitError, TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
 from trodden.predict.classes.spaces import COUNT_MEASURES, CountSpace, MeasureSpace
+from trodden.sessions import Sessions, require_sessions
 from trodden.similarity import MEASURES
-from trodden.visits import Sessions, require_sessions
 
 MAX_CLASSES = 100
 _MAX_P = 10

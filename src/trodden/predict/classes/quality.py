@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
-from trodden.patterns.counting import at_entry
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.progress import announce
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import at_entry
 
 FOLDS = 5
 _VISITORS_A_FOLD = 4

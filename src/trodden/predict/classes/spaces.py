@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
-from trodden.similarity import PageNorms, UrlTree, Vectors, between
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
+from trodden.similarity import PageNorms, Vectors, between
 
 COUNT_MEASURES = ("euclidean", "manhattan", "minkowski", "canberra")
 _EXACT_BITS = 50

@@ -4,11 +4,11 @@ import numpy as np
 
 from trodden.errors import TroddenError
 from trodden.kernels import blocks, in_threads
+from trodden.predict.histories import EDGE, Places, Site, Tokens, clicks_in
 from trodden.predict.methods.base import CANDIDATES, Effort, Forecast, Method
 from trodden.predict.methods.chains import Markov, Popularity
 from trodden.predict.methods.cluster_network import ClusterNetwork
 from trodden.predict.methods.ranking import RankingNetwork
-from trodden.predict.trail import EDGE, Places, Site, Tokens, clicks_in
 
 __all__ = ["CANDIDATES", "METHODS", "Effort", "Forecast", "Method", "best_pages", "choose", "fit_method"]
 

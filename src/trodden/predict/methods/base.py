@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from trodden.predict.trail import Floats, Places, Site, Tokens
+from trodden.predict.histories import Floats, Places, Site, Tokens
 
 CANDIDATES = 40
 """The most pages that are ranked for one history."""

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.predict.histories import EDGE, Floats, Places, Site, Tokens
 from trodden.predict.methods.base import CANDIDATES, Forecast, Method
-from trodden.predict.trail import EDGE, Floats, Places, Site, Tokens
 
 
 class Tally:

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.predict.histories import EDGE, Floats, Places, Tokens, at_most, session_starts
 from trodden.predict.methods.base import Effort
 from trodden.predict.methods.chains import Markov, Tally
-from trodden.predict.trail import EDGE, Floats, Places, Tokens, at_most, session_starts
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trodden.predict.histories import EDGE, Floats, Places, Site, Tokens, session_starts
 from trodden.predict.methods import votes as voting
 from trodden.predict.methods.base import CANDIDATES
 from trodden.predict.methods.relations import RELATIONS, relate
 from trodden.predict.methods.votes import AFTER_LAST, AFTER_OTHERS, COLUMNS, COUNTS, PAGE, PRIOR, PROPOSING
-from trodden.predict.trail import EDGE, Floats, Places, Site, Tokens, session_starts
 
 LEAVE, OTHER = CANDIDATES, CANDIDATES + 1
 """After the candidates come two more outcomes: the visit ends, or it goes to a page that was not proposed."""

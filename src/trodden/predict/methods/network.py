@@ -7,8 +7,8 @@ result depends neither on the number of threads nor on what else is in the batch
 import numpy as np
 
 from trodden.kernels import in_threads
+from trodden.predict.histories import Floats, Places
 from trodden.predict.methods.base import Effort
-from trodden.predict.trail import Floats, Places
 from trodden.progress import announce
 
 Weights = dict[str, Floats]

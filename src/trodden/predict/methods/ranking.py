@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trodden.kernels import blocks, in_threads
+from trodden.predict.histories import EDGE, Floats, Places, Site, Tokens, at_most, latest_first
 from trodden.predict.methods import network
 from trodden.predict.methods.base import CANDIDATES, Effort, Forecast, Method
 from trodden.predict.methods.evidence import INPUTS, LEAVE, OTHER, OUTCOMES, Horizon, Precedents
-from trodden.predict.trail import EDGE, Floats, Places, Site, Tokens, at_most, latest_first
 from trodden.progress import announce
 
 _FIRST_EXAMPLE = 0.25

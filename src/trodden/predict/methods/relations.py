@@ -3,8 +3,8 @@
 import numpy as np
 
 from trodden.kernels import kernel
+from trodden.predict.histories import EDGE, Floats, Places, Tokens
 from trodden.predict.methods.votes import LONGEST_HISTORY
-from trodden.predict.trail import EDGE, Floats, Places, Tokens
 
 SEEN, LATELY, TIMES, PREVIOUS, WAY_BACK, SHARED, UP, DOWN, SUCCESSOR, NEARBY, LENGTH, RETURNED = range(12)
 RELATIONS = 12

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trodden.kernels import kernel
-from trodden.predict.trail import EDGE, Floats, Places, Tokens
+from trodden.predict.histories import EDGE, Floats, Places, Tokens
 
 PAGE, PAIR, TRIPLE, FOLDER, LANDING = range(5)
 COUNTS = np.array(

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from trodden.visits.distinct import map_some
+from trodden.sessions.distinct import map_some
 
 # These count anywhere in a URL, even inside a word. Where one has a space, that may be any separator or none.
 _STEMS = {

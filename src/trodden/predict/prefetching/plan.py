@@ -25,7 +25,7 @@ from trodden.predict.prefetching.files import rules_json, script
 from trodden.predict.prefetching.replaying import Replay, replay, replay_cache
 from trodden.predict.prefetching.urls import LEAST_PEOPLE, judge_urls, main_site, requests_of
 from trodden.progress import announce
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 MOST_PER_PAGE = 10
 

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 import polars as pl
 
+from trodden.ingest.masking import MASK
 from trodden.predict.prefetching.actions import may_act
-from trodden.visits import Sessions, matches
-from trodden.visits.distinct import map_some
-from trodden.visits.masking import MASK
+from trodden.sessions import Sessions, matches
+from trodden.sessions.distinct import map_some
 
 LARGEST_BYTES = 1_000_000
 LEAST_PEOPLE = 3

@@ -4,8 +4,8 @@ import polars as pl
 
 from trodden.report.drawing.blocks import Column, aside, beside, table
 from trodden.report.section import Findings, Study
-from trodden.visits import Robot, Sessions
-from trodden.visits.account import REASONS
+from trodden.sessions import Robot, Sessions
+from trodden.sessions.account import REASONS
 
 _KNOWN_BY = {
     "robot_agent": "its user agent",

@@ -8,7 +8,7 @@ from trodden.report import words
 from trodden.report.drawing import charts
 from trodden.report.drawing.blocks import Column, aside, beside, figures, folded, group, table
 from trodden.report.section import Findings, Study
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _TIME_LABELS = {"hour": "%-d %b %H:00", "day": "%-d %b", "week": "%-d %b %Y", "month": "%b %Y"}
 _LONG_VISIT = 10

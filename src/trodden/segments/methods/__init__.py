@@ -6,7 +6,7 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from trodden.segments.methods.base import Fit, Settings
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 
 class Method(NamedTuple):

@@ -9,7 +9,7 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.segments.features import in_parts
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 NOISE = -1
 

@@ -7,8 +7,8 @@ from trodden.arrays import Array
 from trodden.segments.methods.base import Fit, Settings
 from trodden.segments.methods.exemplars import Exemplars
 from trodden.segments.validity import clearest
+from trodden.sessions import Sessions
 from trodden.similarity import PageNorms, Vectors, between
-from trodden.visits import Sessions
 
 _CORE_SHARES = np.linspace(0.1, 0.9, 9)
 _STEEPNESSES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2)

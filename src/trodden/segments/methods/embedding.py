@@ -7,7 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from trodden.arrays import Array
 from trodden.segments.features import Features, in_parts, rarities, unit_rows
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _DIMENSIONS = 10
 

@@ -7,8 +7,9 @@ import numpy as np
 from trodden.arrays import Array
 from trodden.segments.features import in_parts
 from trodden.segments.methods.base import NOISE, Placer
-from trodden.similarity import PageNorms, UrlTree, Vectors, between
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
+from trodden.similarity import PageNorms, Vectors, between
 
 _PAIRS_AT_A_TIME = 1 << 25
 

@@ -16,7 +16,7 @@ from trodden.arrays import Array
 from trodden.segments.methods.base import NOISE, Fit, Placer, Settings
 from trodden.segments.methods.embedding import Embedding
 from trodden.segments.validity import clearest
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _DIMENSIONS, _CLIQUE_DIMENSIONS = (2, 3, 4), (3, 6)
 _MAX_CELLS = 1 << 22

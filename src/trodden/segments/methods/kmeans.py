@@ -11,7 +11,7 @@ from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
 from trodden.segments.features import by_label, in_parts, places, unit_rows
 from trodden.segments.methods.base import Fit, Placer, Settings
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _MAX_ROUNDS = 50
 _RESTARTS = 6

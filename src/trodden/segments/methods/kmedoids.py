@@ -12,8 +12,8 @@ from trodden.progress import announce
 from trodden.segments.features import in_parts
 from trodden.segments.methods.base import Fit, Settings
 from trodden.segments.methods.exemplars import Exemplars
+from trodden.sessions import Sessions
 from trodden.similarity import PageNorms, Vectors, between
-from trodden.visits import Sessions
 
 _SEARCHED = 20_000
 _SEARCHED_ENTRIES, _ALIGNED_VIEWS = 400_000, 20_000

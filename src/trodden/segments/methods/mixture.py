@@ -15,7 +15,7 @@ from trodden.kernels import in_threads, kernel
 from trodden.segments.features import Features
 from trodden.segments.holdout import MAX_CHOSEN, Holdout, Score, choose_k, folds
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _BLEND = 0.2  # the share of each component that is the site's overall distribution
 _FOLDER_WEIGHT = 0.7

@@ -13,7 +13,7 @@ from trodden.arrays import Array
 from trodden.segments.holdout import MAX_CHOSEN
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
 from trodden.segments.methods.embedding import Embedding
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _FUZZINESS = 1.5
 _MAX_ROUNDS, _SETTLED = 100, 1e-4

@@ -11,7 +11,7 @@ from trodden.arrays import Array
 from trodden.segments.features import by_label
 from trodden.segments.methods.base import Fit, Placer, Settings
 from trodden.segments.methods.embedding import Embedding
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _SIDE = 10
 _ROUNDS = 25

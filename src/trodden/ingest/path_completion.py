@@ -5,9 +5,9 @@ import math
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.visits.cuts import changes
-from trodden.visits.filters import stay_seconds
-from trodden.visits.rules import Rules
+from trodden.ingest.rules import Rules
+from trodden.ingest.sessionising import changes
+from trodden.sessions.model import stay_seconds
 
 
 def completed(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:

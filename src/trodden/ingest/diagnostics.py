@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from trodden.visits.account import REASONS, Account
-from trodden.visits.decisions import Decisions
-from trodden.visits.rules import Rules
+from trodden.ingest.decisions import Decisions
+from trodden.ingest.rules import Rules
+from trodden.sessions.account import REASONS, Account
 
 _CHOSEN = ("outside_period", "other_site", "excluded_client", "excluded_page", "rare_page", "short_session")
 """The reasons that come from the user's own options."""

@@ -6,16 +6,16 @@ from dataclasses import replace
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.ingest import diagnostics
+from trodden.ingest.exclusions import chosen_pages
+from trodden.ingest.merging import Cut, finish
+from trodden.ingest.pipeline import explained
+from trodden.ingest.rules import Rules, flag
+from trodden.ingest.sessionising import cut_sessions
 from trodden.options import ReadOptions
-from trodden.visits import remarks
-from trodden.visits.buckets import within
-from trodden.visits.cuts import cut_sessions
-from trodden.visits.distinct import map_each
-from trodden.visits.filters import chosen_pages, logged
-from trodden.visits.finishing import Cut, finish
-from trodden.visits.preparing import explained
-from trodden.visits.rules import Rules, flag
-from trodden.visits.sessions import Sessions
+from trodden.sessions.distinct import map_each
+from trodden.sessions.model import Sessions, logged
+from trodden.store.buckets import within
 
 _NEED_THE_LOG = ("exclude_client", "keep_param", "keep_ids", "preset")
 
@@ -68,6 +68,6 @@ def with_tunnels(sessions: Sessions) -> Sessions:
     views = cut_sessions(both.with_columns(visit=None, origin=pl.lit("proxy")), Rules(), has_referrers=False)
     dropped = Counter(sessions.account.dropped)
     dropped.update(tunnel=-tunnels.height, reload=logged(both) - logged(views))
-    warnings = [each for each in sessions.account.warnings if each != remarks.no_views(sessions.account)]
+    warnings = [each for each in sessions.account.warnings if each != diagnostics.no_views(sessions.account)]
     others = sessions.others.filter(pl.col("kind") != "tunnel").with_row_index("order")
     return finish([Cut.of(views)], others, replace(sessions.account, dropped=dropped, warnings=warnings), Rules())

@@ -10,21 +10,21 @@ from typing import Any
 
 from trodden import logs
 from trodden.errors import TroddenError
+from trodden.ingest.behaviour import EVIDENCE_HOLDS
+from trodden.ingest.duplicates import mark_copies
+from trodden.ingest.inputs import Input, usable
+from trodden.ingest.pipeline import prepare
+from trodden.ingest.resessionising import prepare_again
+from trodden.ingest.rules import Rules, checked
+from trodden.ingest.session_files import joined, open_sessions
+from trodden.ingest.time_zones import zone_of
+from trodden.sessions import Account, Sessions
 from trodden.store.budget import Budget
-from trodden.store.clocks import zone_of
 from trodden.store.cluster import Cluster, connected
-from trodden.store.copies import mark_copies
 from trodden.store.history import refuse_other_options
-from trodden.store.inputs import Input, usable
 from trodden.store.machines import Machines, ThisMachine
 from trodden.store.manifest import Store, is_store
 from trodden.store.parts import Log
-from trodden.store.session_files import joined, open_sessions
-from trodden.visits import Account, Sessions
-from trodden.visits.behaviour import EVIDENCE_HOLDS
-from trodden.visits.preparing import prepare
-from trodden.visits.reworking import prepare_again
-from trodden.visits.rules import Rules, checked
 
 
 def read(*inputs: Input, **options: Any) -> Sessions:

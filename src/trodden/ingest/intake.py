@@ -12,12 +12,12 @@ import polars as pl
 
 from trodden import logs
 from trodden.errors import LimitError
+from trodden.ingest.addresses import Identities
+from trodden.ingest.cleaning import Cleaner, encoded
+from trodden.ingest.page_names import Naming
 from trodden.options import ReadOptions
 from trodden.progress import announce
 from trodden.store.parts import Log, Part
-from trodden.visits.addresses import Identities
-from trodden.visits.names import Naming
-from trodden.visits.requests import Cleaner, encoded
 
 Keep = Callable[[pl.DataFrame], list[Part]]
 """Puts clean requests wherever they are to wait."""

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trodden.errors import TroddenError
 from trodden.estimator import notebook_html
-from trodden.visits.account import Account
-from trodden.visits.filters import logged, stay_seconds
+from trodden.sessions.account import Account
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -51,6 +50,17 @@ def conform(table: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFr
     return filled.select(pl.col(name).cast(kind) for name, kind in schema.items())
 
 
+def stay_seconds() -> pl.Expr:
+    """The time until the session's next view."""
+    goes_on = pl.col("session") == pl.col("session").shift(-1)
+    return pl.when(goes_on).then(pl.col("time").diff().shift(-1).dt.total_microseconds() / 1e6)
+
+
+def logged(views: pl.DataFrame) -> int:
+    """How many of the views stand for a line of the log."""
+    return views.height - int(views["inferred"].sum())
+
+
 class Sessions:
     """People's visits.
 
@@ -88,9 +98,9 @@ class Sessions:
 
         A table with the columns of `views` is taken as it is.
         """
-        from trodden.visits.preparing import from_events
-        from trodden.visits.reworking import prepare_again
-        from trodden.visits.rules import Rules, checked
+        from trodden.ingest.pipeline import from_events
+        from trodden.ingest.resessionising import prepare_again
+        from trodden.ingest.rules import Rules, checked
 
         rules = Rules.of(checked(**options))
         try:
@@ -104,7 +114,7 @@ class Sessions:
 
     def with_tunnels(self) -> "Sessions":
         """These sessions cut again, with a forward proxy's CONNECT tunnels as views of `host/`."""
-        from trodden.visits.reworking import with_tunnels
+        from trodden.ingest.resessionising import with_tunnels
 
         return with_tunnels(self)
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.visits.buckets import in_visit_order
-from trodden.visits.rules import GAP_MINUTES, Rules
+from trodden.ingest.rules import GAP_MINUTES, Rules
+from trodden.store.buckets import in_visit_order
 
 _MICROSECONDS = pl.col("time").cast(pl.Int64)
 _MINUTE = 60_000_000

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from trodden.visits.distinct import map_each
-from trodden.visits.names import ADDRESS_AS_HOST
+from trodden.ingest.page_names import ADDRESS_AS_HOST
+from trodden.sessions.distinct import map_each
 
 
 def viewed_sites(hosts: pl.DataFrame) -> list[str]:

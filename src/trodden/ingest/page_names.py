@@ -7,9 +7,9 @@ from urllib.parse import unquote_to_bytes
 
 import polars as pl
 
-from trodden.visits.distinct import map_some
-from trodden.visits.globs import matches
-from trodden.visits.masking import masked
+from trodden.ingest.masking import masked
+from trodden.sessions.distinct import map_some
+from trodden.sessions.globs import matches
 
 CONTENT_PARAMETERS = (
     *("id", "p", "page", "page_id", "paged", "cat", "title", "curid", "topic", "route"),

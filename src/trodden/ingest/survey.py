@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from trodden.visits.behaviour import (
+from trodden.ingest.behaviour import (
     COUNTS,
     EVIDENCE_HOLDS,
     LOOK_AHEAD,
@@ -14,7 +14,7 @@ from trodden.visits.behaviour import (
     robot_marks,
     visitor_traits,
 )
-from trodden.visits.buckets import Bucket, Period
+from trodden.store.buckets import Bucket, Period
 
 _COLUMNS = (
     *("order", "time", "origin", "format", "address", "visitor", "network", "agent", "method", "status"),

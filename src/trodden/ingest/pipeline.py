@@ -7,19 +7,19 @@ from dataclasses import replace
 import polars as pl
 
 from trodden import logs
+from trodden.ingest import diagnostics
+from trodden.ingest.addresses import Identities
+from trodden.ingest.cleaning import Cleaner, encoded
+from trodden.ingest.decisions import Decisions, decide
+from trodden.ingest.merging import Cut, finish
+from trodden.ingest.page_names import Naming
+from trodden.ingest.rules import Rules
+from trodden.ingest.survey import Survey
+from trodden.ingest.verdicts import Sieve, Sifted, Verdicts
 from trodden.progress import announce
-from trodden.visits import remarks
-from trodden.visits.account import Account, Robot
-from trodden.visits.addresses import Identities
-from trodden.visits.buckets import Bucket, ForEachBucket
-from trodden.visits.decisions import Decisions, decide
-from trodden.visits.finishing import Cut, finish
-from trodden.visits.names import Naming
-from trodden.visits.requests import Cleaner, encoded
-from trodden.visits.rules import Rules
-from trodden.visits.sessions import Sessions
-from trodden.visits.sifting import Sieve, Sifted, Verdicts
-from trodden.visits.survey import Survey
+from trodden.sessions.account import Account, Robot
+from trodden.sessions.model import Sessions
+from trodden.store.buckets import Bucket, ForEachBucket
 
 
 def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account) -> Sessions:
@@ -58,20 +58,20 @@ def _account(
     hours = pl.concat(each.hours for each in sifted)
     calls = sum(each.calls for each in sifted)
     served = views.height + dropped["reload"] + dropped["excluded_page"]
-    notes = [remarks.asset_rule(account, decisions)] * (decisions.from_servers and rules.judges_behaviour)
+    notes = [diagnostics.asset_rule(account, decisions)] * (decisions.from_servers and rules.judges_behaviour)
     return replace(
         account,
-        warnings=[*intake.warnings, *remarks.warnings(account, decisions, served, calls, hours)],
-        notes=[*intake.notes, *notes, *remarks.telling_parameters(sizes, views["page"])],
+        warnings=[*intake.warnings, *diagnostics.warnings(account, decisions, served, calls, hours)],
+        notes=[*intake.notes, *notes, *diagnostics.telling_parameters(sizes, views["page"])],
     )
 
 
 def explained(sessions: Sessions, rules: Rules) -> Sessions:
     sessions.account.warnings.extend(
-        remarks.idle_patterns(sessions.account, rules, sessions.pages if rules.groups else ())
+        diagnostics.idle_patterns(sessions.account, rules, sessions.pages if rules.groups else ())
     )
     if not len(sessions):
-        sessions.account.warnings.append(remarks.no_views(sessions.account))
+        sessions.account.warnings.append(diagnostics.no_views(sessions.account))
     return sessions
 
 

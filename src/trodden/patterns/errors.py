@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.counting import Spread, count_distinct, session_ids, visitors
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Spread, count_distinct, session_ids, visitors
 
 SLOW_SECONDS = 1.0
 _FEWEST_TIMINGS = 5

@@ -8,13 +8,13 @@ from functools import partial
 
 import polars as pl
 
-from trodden.visits.addresses import NETWORK, Identities
-from trodden.visits.agents import AGENT, describe_agents
-from trodden.visits.distinct import describe_each, map_each
-from trodden.visits.kinds import KIND, kind_of_content, kinds_of_urls
-from trodden.visits.masking import masked
-from trodden.visits.names import Naming, decoded, site_of, split_urls
-from trodden.visits.sessions import TIME
+from trodden.ingest.addresses import NETWORK, Identities
+from trodden.ingest.agents import AGENT, describe_agents
+from trodden.ingest.masking import masked
+from trodden.ingest.page_names import Naming, decoded, site_of, split_urls
+from trodden.ingest.resource_types import KIND, kind_of_content, kinds_of_urls
+from trodden.sessions.distinct import describe_each, map_each
+from trodden.sessions.model import TIME
 
 ORIGIN = pl.Enum(["server", "proxy", "events", "lists"])
 METHOD = pl.Enum(["GET", "POST", "CONNECT", "other"])

@@ -3,8 +3,7 @@ import sys
 
 import polars as pl
 
-from trodden.similarity import UrlTree
-from trodden.similarity.tree import MAX_DEPTH
+from trodden.sessions.url_tree import MAX_DEPTH, UrlTree
 
 
 def chains(pages):
@@ -42,5 +41,5 @@ def test_no_pages_leave_the_root():
 
 
 def test_the_tree_needs_no_numba():
-    code = "import sys; from trodden.similarity import UrlTree; sys.exit('numba' in sys.modules)"
+    code = "import sys; from trodden.sessions.url_tree import UrlTree; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

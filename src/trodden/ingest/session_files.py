@@ -11,8 +11,8 @@ import polars as pl
 
 from trodden.errors import FileError
 from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_table
-from trodden.visits import Account, Robot, Sessions
-from trodden.visits.sessions import TIME, VIEW_SCHEMA
+from trodden.sessions import Account, Robot, Sessions
+from trodden.sessions.model import TIME, VIEW_SCHEMA
 
 FORMAT_VERSION = 1
 SUFFIXES = (".parquet", ".csv")

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from tests.lines import SITE, line, walk
-from trodden.visits import matches
-from trodden.visits.kinds import kinds_of_urls
-from trodden.visits.masking import masked
-from trodden.visits.names import Naming, split_urls
+from trodden.ingest.masking import masked
+from trodden.ingest.page_names import Naming, split_urls
+from trodden.ingest.resource_types import kinds_of_urls
+from trodden.sessions import matches
 
 
 def named(url, **options):

@@ -6,19 +6,19 @@ from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
 
-from trodden.visits.account import REASONS
-from trodden.visits.behaviour import EVIDENCE_HOLDS, PREFETCH_SECONDS
-from trodden.visits.buckets import Bucket, Period
-from trodden.visits.cuts import IS_RELOAD, cut_sessions
-from trodden.visits.decisions import Decisions
-from trodden.visits.filters import chosen_pages
-from trodden.visits.finishing import Cut
-from trodden.visits.remarks import sizes_by_parameter
-from trodden.visits.requests import CLEAN_SCHEMA
-from trodden.visits.rules import Rules
-from trodden.visits.sessions import OTHER_SCHEMA
-from trodden.visits.sites import is_on
-from trodden.visits.survey import Survey
+from trodden.ingest.behaviour import EVIDENCE_HOLDS, PREFETCH_SECONDS
+from trodden.ingest.cleaning import CLEAN_SCHEMA
+from trodden.ingest.decisions import Decisions
+from trodden.ingest.diagnostics import sizes_by_parameter
+from trodden.ingest.exclusions import chosen_pages
+from trodden.ingest.merging import Cut
+from trodden.ingest.rules import Rules
+from trodden.ingest.sessionising import IS_RELOAD, cut_sessions
+from trodden.ingest.sites import is_on
+from trodden.ingest.survey import Survey
+from trodden.sessions.account import REASONS
+from trodden.sessions.model import OTHER_SCHEMA
+from trodden.store.buckets import Bucket, Period
 
 Views = TypeVar("Views")
 REASON = pl.Enum(list(REASONS))

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.similarity import UrlTree
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
+from trodden.sessions.url_tree import UrlTree
 
 Tokens = NDArray[np.int32]
 Places = NDArray[np.int64]

@@ -7,7 +7,7 @@ from trodden.predict.evaluation import Evaluation, evaluate
 from trodden.predict.model import NextPage
 from trodden.predict.periods import latest
 from trodden.predict.prefetching import Prefetch, prefetch
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 _VIEWS, _EXAMPLES, _CLICKS = 150_000, 4_000, 3_000
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.visits import filters, paths
-from trodden.visits.account import REASONS, Account
-from trodden.visits.rules import GAP_MINUTES, Rules
-from trodden.visits.sessions import Sessions
+from trodden.ingest import exclusions, path_completion
+from trodden.ingest.rules import GAP_MINUTES, Rules
+from trodden.sessions.account import REASONS, Account
+from trodden.sessions.model import Sessions, logged
 
 Step = Callable[[pl.DataFrame, Rules], pl.DataFrame]
 
@@ -37,12 +37,12 @@ def finish(parts: list[Cut], others: pl.DataFrame, account: Account, rules: Rule
     views, visitors = _numbered(parts)
     dropped = Counter(account.dropped)
     for step, reason in _steps(rules):
-        before = filters.logged(views)
+        before = logged(views)
         views = step(views, rules)
         views = views.with_columns(pl.col("session").rle_id().cast(pl.Int32))
-        dropped[reason] += before - filters.logged(views)
+        dropped[reason] += before - logged(views)
 
-    others = filters.grouped(others.sort("time", "order"), rules, "referrer")
+    others = exclusions.grouped(others.sort("time", "order"), rules, "referrer")
     everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()
     number = others.join(everyone, on="visitor", how="left", maintain_order="left")["index"].cast(pl.Int32)
     others = _with_sessions(others.with_columns(visitor=number), views)
@@ -52,13 +52,13 @@ def finish(parts: list[Cut], others: pl.DataFrame, account: Account, rules: Rule
 def _steps(rules: Rules) -> list[tuple[Step, str]]:
     """The steps that the rules ask for, in order, each with the reason that it gives to the views that it drops."""
     steps: list[tuple[object, Step, str]] = [
-        (rules.complete_paths, paths.completed, ""),
-        (rules.groups, lambda views, rules: filters.grouped(views, rules, "page", "referrer"), ""),
-        (rules.transactions == "reference-length", paths.by_reference_length, ""),
-        (rules.transactions == "forward-reference", paths.by_forward_reference, "backward"),
-        (rules.min_stay > 0, filters.without_brief_views, "brief_view"),
-        (rules.min_page_sessions > 1, filters.without_rare_pages, "rare_page"),
-        (rules.min_views > 1, filters.without_short_sessions, "short_session"),
+        (rules.complete_paths, path_completion.completed, ""),
+        (rules.groups, lambda views, rules: exclusions.grouped(views, rules, "page", "referrer"), ""),
+        (rules.transactions == "reference-length", path_completion.by_reference_length, ""),
+        (rules.transactions == "forward-reference", path_completion.by_forward_reference, "backward"),
+        (rules.min_stay > 0, exclusions.without_brief_views, "brief_view"),
+        (rules.min_page_sessions > 1, exclusions.without_rare_pages, "rare_page"),
+        (rules.min_views > 1, exclusions.without_short_sessions, "short_session"),
     ]
     return [(step, reason) for wanted, step, reason in steps if wanted]
 

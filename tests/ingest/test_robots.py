@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from tests.lines import BROWSER, SITE, crowd, line, walk
-from trodden.visits.addresses import Identities
-from trodden.visits.agents import describe_agents
+from trodden.ingest.addresses import Identities
+from trodden.ingest.agents import describe_agents
 
 DAY = 86_400
 

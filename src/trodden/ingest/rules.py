@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.ingest.addresses import address_ranges
+from trodden.ingest.page_names import split_urls
 from trodden.logs.times import Clock, date_orders
 from trodden.options import Cut, DateOrder, Preset, ReadOptions, Transactions
-from trodden.visits.addresses import address_ranges
-from trodden.visits.names import split_urls
 
 GAP_MINUTES = 30
 DEFAULT_CUT_AT = {"gap": GAP_MINUTES, "length": 60, "stay": 10, "referrer": GAP_MINUTES, "count": 10}

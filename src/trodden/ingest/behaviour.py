@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.visits.buckets import in_visit_order
+from trodden.store.buckets import in_visit_order
 
 TOO_FAST_PAGES, TOO_FAST_SECONDS = 20, 60
 ASSET_SECONDS = 60

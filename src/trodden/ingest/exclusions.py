@@ -2,20 +2,10 @@
 
 import polars as pl
 
-from trodden.visits.distinct import map_each
-from trodden.visits.globs import matches
-from trodden.visits.rules import Rules
-
-
-def stay_seconds() -> pl.Expr:
-    """The time until the session's next view."""
-    goes_on = pl.col("session") == pl.col("session").shift(-1)
-    return pl.when(goes_on).then(pl.col("time").diff().shift(-1).dt.total_microseconds() / 1e6)
-
-
-def logged(views: pl.DataFrame) -> int:
-    """How many of the views stand for a line of the log."""
-    return views.height - int(views["inferred"].sum())
+from trodden.ingest.rules import Rules
+from trodden.sessions.distinct import map_each
+from trodden.sessions.globs import matches
+from trodden.sessions.model import stay_seconds
 
 
 def chosen_pages(rows: pl.DataFrame, rules: Rules, unless: str | None = None) -> pl.DataFrame:

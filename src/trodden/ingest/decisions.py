@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from trodden.visits.rules import Rules
-from trodden.visits.sites import Sites, referring_sites, viewed_sites
-from trodden.visits.survey import Survey
+from trodden.ingest.rules import Rules
+from trodden.ingest.sites import Sites, referring_sites, viewed_sites
+from trodden.ingest.survey import Survey
 
 SMALLEST_GROUP, ASSET_SHARE = 5, 0.6
 _CALIBRATION_GROUPS = ("follows_links", "from_search", "human_pace")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.visits import Sessions
+from trodden.sessions import Sessions
 
 Ids = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]

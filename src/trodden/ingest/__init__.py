@@ -1,0 +1,1 @@
+"""Requests to `Sessions`: reading, duplicates, the site model, bots and sessionising."""
