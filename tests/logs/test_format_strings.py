@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from tests.lines import BROWSER, line
 from trodden.errors import TroddenError
+from trodden.logs import read_log
+from trodden.options import ReadOptions
 
 NOON = datetime(2025, 3, 10, 12, tzinfo=UTC)
 STAMP = "10/Mar/2025:12:00:00 +0000"
@@ -138,3 +140,19 @@ def test_any_string_reads_or_is_refused(parse, pieces, needed):
         assert parse(line(0, "/a"), format=needed + "".join(pieces)).lines == 1
     except TroddenError as error:
         assert "--format" in str(error)  # noqa: PT017
+
+
+@pytest.mark.parametrize(
+    ("content", "given"),
+    [
+        ('192.0.2.1 [10/Oct/2025:13:55:36 +0000] "GET / HTTP/2.0" "de"', '%h %t "%r" "%{Accept-Language}i"'),
+        ("#Fields: date time c-ip cs-uri cs-version cs(Accept-Language)\n2025-10-10 13:55:36 ::1 / HTTP/2 de", None),
+        ('{"ts":1760000000,"ip":"::1","request":"GET / HTTP/2","status":200,"http_accept_language":"de"}', None),
+    ],
+)
+def test_other_fields_are_given_when_asked_for(tmp_path, content, given):
+    (tmp_path / "log").write_text(content)
+    asked = ["accept_language", "absent"]
+    (batch,) = read_log(str(tmp_path / "log"), ReadOptions(format=given), lambda batch: batch, asked)
+    assert batch.requests.select("accept_language", "protocol", "raw").rows() == [("de", "2", content.split("\n")[-1])]
+    assert "absent" not in batch.requests

@@ -27,10 +27,10 @@ class Reading(NamedTuple):
     format: Format | w3c.W3CFormat
     wrappers: tuple[Wrapper, ...] = ()
 
-    def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+    def parse(self, lines: pl.DataFrame, clock: Clock, asked: Sequence[str] = ()) -> pl.DataFrame:
         for wrapper in self.wrappers:
             lines = lines.with_columns(text=wrapper.unwrap(lines["text"]))
-        return self.format.parse(lines, clock)
+        return self.format.keeping(asked).parse(lines, clock)
 
 
 def unwrapped(text: pl.Series) -> Iterator[tuple[pl.Series, tuple[Wrapper, ...]]]:
@@ -93,6 +93,7 @@ class AccessLog:
     main: Reading | None
     formats: Sequence[Format]
     clock: Clock
+    asked: Sequence[str] = ()
 
     def jobs(self, chunks: Iterable[Chunk]) -> Iterator[Job]:
         fields = ""
@@ -106,17 +107,19 @@ class AccessLog:
         queue = [self.main] if self.main else []
         if section := w3c.section(latest_fields or fields):
             queue.insert(0, Reading(w3c.W3CFormat(section.name, section.folds_case, fields)))
-        left = chunk.lines()
+        left = lines = chunk.lines()
         found: dict[Reading, pl.DataFrame] = {}
         while left.height and len(found) < MOST_FORMATS_A_CHUNK:
             reading = queue.pop(0) if queue else self._detect_in(left["text"], found)
             if reading is None:
                 break
-            found[reading] = _without_stumps(found, reading, reading.parse(left, self.clock))
+            found[reading] = _without_stumps(found, reading, reading.parse(left, self.clock, self.asked))
             left = without(left, found[reading])
         skipped, samples = account_for(left, left["text"].str.contains(COMMENT))
         main = max(found, key=lambda reading: found[reading].height).format if found else FORMATS[0]
         requests = in_line_order(list(found.values()))
+        raw = lines["text"] if requests.height == lines.height else lines["text"].gather(requests["line"])
+        requests.replace_column(requests.get_column_index("raw"), raw.alias("raw"))
         return Batch(requests, skipped, main.kind, main.name, main.folds_case, samples, chunk.done)
 
     def _detect_in(self, text: pl.Series, tried: Collection[Reading]) -> Reading | None:

@@ -1,6 +1,6 @@
 """What every kind of input becomes: requests in one schema, and an account of the other lines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,7 +27,16 @@ REQUEST_SCHEMA: dict[str, pl.DataType] = {
     "purpose": pl.String(),
     "content_type": pl.String(),
     "device": pl.String(),
+    "protocol": pl.String(),
+    "country": pl.String(),
+    "anonymous": pl.String(),
+    "event": pl.String(),
+    "value": pl.Float64(),
+    "title": pl.String(),
+    "raw": pl.String(),
 }
+OWN = "own."
+"""The prefix of a table's other columns, which follow those of the schema."""
 SAMPLE_LENGTH = 200
 
 
@@ -36,7 +45,8 @@ class Batch:
     """One chunk of a file. Each of its lines is a row of `requests` or of `skipped`, numbered from 0.
 
     A text column is null where the format has no such field; a logged `-` or empty value stays as it is.
-    `samples` quotes unreadable lines, so it is for the terminal only.
+    `raw` is a line's own text, before any unwrapping. `samples` quotes unreadable lines. `columns` names the
+    column or key that was taken for each role, where that had to be worked out.
     """
 
     requests: pl.DataFrame
@@ -46,6 +56,7 @@ class Batch:
     folds_case: bool = False
     samples: list[str] = field(default_factory=list)
     done: float | None = None
+    columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def lines(self) -> int:
@@ -56,20 +67,25 @@ Job = Callable[[], Batch]
 """The parsing of one chunk, which may run on any thread."""
 
 
-def request_table(columns: Mapping[str, pl.Series]) -> pl.DataFrame:
-    """Put columns into the schema of requests, with nulls for those that are missing."""
+def request_table(columns: Mapping[str, pl.Series], fields: Collection[str] = ()) -> pl.DataFrame:
+    """Put columns into the schema of requests, with nulls for those that are missing.
+
+    Columns named `own.*`, and those among `fields`, follow as text.
+    """
     height = len(columns["line"])
     typed = {name: columns[name].cast(kind, strict=False) for name, kind in REQUEST_SCHEMA.items() if name in columns}
     nulls = {
         kind: pl.Series(dtype=kind).clear(height)
         for kind in {REQUEST_SCHEMA[name] for name in REQUEST_SCHEMA.keys() - typed}
     }
-    return pl.DataFrame({name: typed[name] if name in typed else nulls[kind] for name, kind in REQUEST_SCHEMA.items()})
+    table = {name: typed[name] if name in typed else nulls[kind] for name, kind in REQUEST_SCHEMA.items()}
+    others = [name for name in columns if name.startswith(OWN) or (name in fields and name not in table)]
+    return pl.DataFrame(table | {name: columns[name].cast(pl.String) for name in others})
 
 
 def in_line_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
     filled = [part for part in parts if part.height] or [pl.DataFrame(schema=REQUEST_SCHEMA)]
-    return filled[0] if len(filled) == 1 else pl.concat(filled).sort("line")
+    return filled[0] if len(filled) == 1 else pl.concat(filled, how="diagonal").sort("line")
 
 
 def without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:

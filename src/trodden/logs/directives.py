@@ -23,6 +23,10 @@ HEADERS = {
     "fastly_client_ip": "real_ip",
     "sec_purpose": "purpose",
     "purpose": "purpose",
+    "x_sec_purpose": "purpose",
+    "x_moz": "purpose",
+    "cf_ipcountry": "country",
+    "cloudfront_viewer_country": "country",
 }
 # Where two variables have one role, the earlier here is the better.
 NGINX_VARIABLES = {
@@ -48,6 +52,10 @@ NGINX_VARIABLES = {
     "proxy_add_x_forwarded_for": "forwarded_for",
     "server_name": "host",
     "sent_http_content_type": "content_type",
+    "server_protocol": "protocol",
+    "geoip2_data_country_code": "country",
+    "geoip2_country_code": "country",
+    "geoip_country_code": "country",
 }
 APACHE_LETTERS = {
     "a": "remote_addr",
@@ -55,6 +63,7 @@ APACHE_LETTERS = {
     "l": "ident",
     "u": "remote_user",
     "r": "request",
+    "H": "server_protocol",
     "m": "request_method",
     "U": "uri",
     "q": "args",
@@ -67,7 +76,8 @@ APACHE_LETTERS = {
     "V": "host",
     "v": "server_name",
 }
-APACHE_IGNORED = {*"ACefHIkLnopPRSXxc", "^ti", "^to", "^FB"}
+APACHE_IGNORED = {*"ACefIkLnopPRSXxc", "^ti", "^to", "^FB"}
+APACHE_PREFIXES = {"C": "cookie_"}
 APACHE_UNITS = {"s": "request_time", "ms": "milliseconds", "us": "microseconds"}
 APACHE_TIMES = {"sec": "%s", "msec": "%s", "usec": "%s", "msec_frac": "%3f", "usec_frac": "%6f"}
 APACHE_DIRECTIVE = re.compile(r"%[<>]?(?:!?[0-9]{3}(?:,[0-9]{3})*)?[<>]?(?:\{([^}]*)\})?[<>]?(\^[a-zA-Z]{2}|.?)", re.S)
@@ -109,7 +119,8 @@ def parse_layout(layout: str, extra: Mapping[str, Field] | None = None) -> list[
             tokens.append(literal)
         if isinstance(value, str):
             ranks[len(tokens)] = list(variables).index(value) if value in variables else 0
-            value = variables.get(value, SPACED if value.startswith(("upstream_", "http_")) else ANYTHING)
+            unknown = SPACED if value.startswith(("upstream_", "http_")) else ANYTHING
+            value = variables.get(value) or replace(unknown, name=value)
         if value:
             tokens.append(value)
     return _one_field_a_role(tokens, ranks)
@@ -152,7 +163,7 @@ def _apache_pieces(layout: str) -> Iterator[Piece]:
         elif letter == "T" and argument in APACHE_UNITS:
             yield literal, APACHE_UNITS[argument]
         elif letter in APACHE_LETTERS or letter in APACHE_IGNORED:
-            yield literal, APACHE_LETTERS.get(letter, "ignored")
+            yield literal, APACHE_LETTERS.get(letter, APACHE_PREFIXES.get(letter, "") + name)
         else:
             raise TroddenError(f"--format has '%{letter}', which is not one of Apache's directives. Check it.")
     yield end, None

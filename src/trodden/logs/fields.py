@@ -1,5 +1,6 @@
 """The fields that a log can have, and how their text becomes the columns of requests."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -27,7 +28,7 @@ class Field:
     Splitting a line is quicker than matching it. Each value that splitting gives is held to `check`, and a line
     that fails goes to the whole line's pattern. `holds` lists the characters that a
     value has inside it, which rule them out as separators unless its `width` is fixed. A `usual`
-    value is taken for literal text when nearly every line has it.
+    value is taken for literal text when nearly every line has it. `name` is the server's own for the value.
     """
 
     role: str | None = None
@@ -37,6 +38,18 @@ class Field:
     width: int | None = None
     strftime: str | None = None
     usual: str | None = None
+    name: str = ""
+
+
+def usual_name(key: str) -> str:
+    """`requestURL`, `Request URL` and `request-url` are all `request_url`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", key).lower()))
+
+
+def asked_as(logged: str, asked: str) -> bool:
+    """Whether a log's name is that of the field asked for: `cs(Accept-Language)` is `accept_language`."""
+    name = usual_name(logged.rsplit(">", 1)[-1])
+    return bool(re.fullmatch(r"[a-z0-9_]+", asked)) and asked in (name, re.sub("^(?:http|cs|request)_", "", name))
 
 
 def checked(role: str | None, pattern: str, holds: str = "") -> Field:
@@ -61,6 +74,8 @@ FIELDS = {
     "microseconds": Field("microseconds", "[0-9]+|-"),
     "referrer": Field("referrer", holds="/"),
     "agent": Field("agent", holds=" ;,/"),
+    "protocol": Field("protocol"),
+    "country": Field("country"),
     "purpose": Field("purpose", holds=";"),
     "content_type": Field("content_type", holds=" ;/"),
     "common_time": Field("common_time", f"{COMMON_TIME} [+-][0-9]{{4}}", holds=" :/", width=26),
@@ -68,7 +83,10 @@ FIELDS = {
     "epoch": Field("epoch", r"[0-9]{9,19}(?:\.[0-9]+)?", holds="."),
 }
 PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
-KEPT_AS_LOGGED = ("line", "client", "host", "referrer", "agent", "purpose", "content_type")
+KEPT_AS_LOGGED = ("line", "client", "host", "referrer", "agent", "purpose", "content_type", "country")
+ASKED = "asked_"
+"""The prefix of the role of a field that is only read when it is asked for by name."""
+PROTOCOLS = {"HTTP/1.1": "1.1", "HTTP/1.0": "1.0", "HTTP/2.0": "2", "HTTP/2": "2", "HTTP/3.0": "3", "HTTP/3": "3"}
 FREE_TEXT = ("request", "target", "path", "query", "referrer", "agent")
 
 
@@ -84,8 +102,15 @@ def to_requests(texts: Texts, clock: Clock, strftime: str | None = None) -> pl.D
         if unit in texts:
             seconds = texts[unit].cast(pl.Float64, strict=False) / per_second
             columns["seconds"] = only(seconds, seconds >= 0)
-    requests = request_table(columns)
+    if "protocol" in texts:
+        columns["protocol"] = _versions(texts["protocol"])
+    asked = {role.removeprefix(ASKED): text for role, text in texts.items() if role.startswith(ASKED)}
+    requests = request_table(asked | columns, asked)
     return requests.drop_nulls("time") if requests["time"].has_nulls() else requests
+
+
+def _versions(protocol: pl.Series) -> pl.Series:
+    return protocol.replace_strict(PROTOCOLS, default=None, return_dtype=pl.String)
 
 
 def _same(value: object, like: pl.Series) -> pl.Series:
@@ -123,7 +148,11 @@ def _request(texts: Texts) -> Texts:
 def _request_line(request: pl.Series) -> Texts:
     """`GET /a HTTP/1.1`. Nearly all are a plain GET; the others may lack the protocol or be no request at all."""
     target = request.str.slice(len("GET ")).str.head(-len(" HTTP/1.1"))
-    plain = request.str.starts_with("GET ") & request.str.tail(len(" HTTP/1.1")).str.starts_with(" HTTP/")
+    ending = request.str.tail(len(" HTTP/1.1"))
+    plain = request.str.starts_with("GET ") & ending.str.starts_with(" HTTP/")
+    protocol = ending.str.tail(len("1.1"))
+    if not (protocol == "1.1").all():
+        protocol = protocol.str.head(1).zip_with(protocol >= "2", protocol)
     plain &= ~target.str.ends_with(" ")
     rooted = target.str.starts_with("/")
     plain &= rooted if rooted.all() else rooted | target.str.starts_with("http")
@@ -131,10 +160,11 @@ def _request_line(request: pl.Series) -> Texts:
     if len(others := (~plain.fill_null(False)).arg_true()):
         odd = request.gather(others)
         odd = only(odd, odd.str.contains(f"^{METHOD} +{TARGET}"))
+        protocol.scatter(others, _versions(odd.str.extract("(HTTP/[0-9.]+) *$")))
         verb, rest = odd.str.replace("(?: +HTTP/[0-9.]*| +-)? *$", "").str.splitn(" ", 2).struct.unnest()
         method.scatter(others, verb.str.to_uppercase())
         target.scatter(others, rest.str.strip_chars_start(" "))
-    return {"method": method, "target": target}
+    return {"method": method, "target": target, "protocol": protocol}
 
 
 def _forwarded(texts: Texts) -> Texts:

@@ -1,14 +1,15 @@
 """Access logs with a JSON object on each line."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
 from trodden.logs.batch import Kind
 from trodden.logs.directives import HEADERS, NGINX_VARIABLES
 from trodden.logs.escapes import without_backslashes
-from trodden.logs.fields import FREE_TEXT, Texts, to_requests
+from trodden.logs.fields import ASKED, FREE_TEXT, Texts, asked_as, to_requests, usual_name
 from trodden.logs.json_lines import Objects, keys_of
 from trodden.logs.times import Clock
 
@@ -52,6 +53,10 @@ class JsonFormat:
     keys: tuple[tuple[str, str], ...]
     kind: Kind = "server"
     folds_case: bool = False
+    fields: tuple[str, ...] = ()
+
+    def keeping(self, fields: Sequence[str]) -> Self:
+        return replace(self, fields=tuple(fields))
 
     def matches(self, text: pl.Series) -> pl.Series:
         return text.str.starts_with("{") & text.str.contains(f'"{self.mark}"', literal=True)
@@ -64,6 +69,10 @@ class JsonFormat:
                 texts[role] = objects.value(key)
             elif texts[role].has_nulls():
                 texts[role] = texts[role].fill_null(objects.value(key))
+        logged = keys_of(objects.text) if self.fields else []
+        for asked in self.fields:
+            if key := next((each for each in logged if asked_as(each, asked)), ""):
+                texts[ASKED + asked] = without_backslashes(objects.value(key))
         texts |= {
             role: without_backslashes(texts[role]) for role in (*FREE_TEXT, "time", "content_type") if role in texts
         }
@@ -88,11 +97,6 @@ def _with_whole_request(texts: Texts) -> Texts:
 def json_format(name: str, mark: str, **keys: str) -> JsonFormat:
     """Each role's keys are separated by spaces."""
     return JsonFormat(name, mark, tuple((role, key) for role, listed in keys.items() for key in listed.split()))
-
-
-def usual_name(key: str) -> str:
-    """`requestURL`, `Request URL` and `request-url` are all `request_url`."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", key).lower()))
 
 
 def by_usual_keys(text: pl.Series) -> JsonFormat | None:

@@ -29,15 +29,20 @@ LIST_NAMES = ("lists", "spmf")
 OTHER_NAMES = {"iis": "iis-w3c", "w3c": "iis-w3c", "clf": "common", "main": "nginx-main", "vhost": "vhost-combined"}
 
 
-def read_log(path: str, options: ReadOptions, digest: Callable[[Batch], Digested]) -> Iterator[Digested]:
-    """Stream a file, and yield `digest` of each batch in the file's order. Parsing and `digest` run on threads."""
+def read_log(
+    path: str, options: ReadOptions, digest: Callable[[Batch], Digested], fields: Sequence[str] = ()
+) -> Iterator[Digested]:
+    """Stream a file, and yield `digest` of each batch in the file's order. Parsing and `digest` run on threads.
+
+    Each of `fields`, such as `accept_language`, becomes a column of that name where an access log has it.
+    """
     clock = Clock(options.timezone, options.date_order)
     formats = _formats_named(options.format)
     parse_columns(options.columns)
     threads = min(pl.thread_pool_size(), MOST_THREADS)
     with open_file(path) as opened, ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Digested]] = deque()
-        for job in _blamed_on(path, _jobs(path, opened, options, formats, clock)):
+        for job in _blamed_on(path, _jobs(path, opened, options, formats, clock, fields)):
             running.append(pool.submit(lambda job: digest(job()), job))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -73,7 +78,12 @@ def _formats_named(given: str | None) -> Sequence[Format] | None:
 
 
 def _jobs(
-    path: str, opened: Opened, options: ReadOptions, formats: Sequence[Format] | None, clock: Clock
+    path: str,
+    opened: Opened,
+    options: ReadOptions,
+    formats: Sequence[Format] | None,
+    clock: Clock,
+    fields: Sequence[str],
 ) -> Iterator[Job]:
     """Find the file's kind from its first chunk. `formats` is None where `--format` rules out an access log."""
     if is_parquet(opened):
@@ -90,9 +100,9 @@ def _jobs(
     named_json = may_be_table and bool(chosen) and names_events(keys_of(text), chosen)
     if formats is not None and not named_json:
         if main := detect(sample, formats):
-            return _checked(path, first, AccessLog(main, formats, clock), chunks)
+            return _checked(path, first, AccessLog(main, formats, clock, fields), chunks)
         if w3c.section(w3c.last_fields(first.data) or ""):
-            return _checked(path, first, AccessLog(None, formats, clock), chunks)
+            return _checked(path, first, AccessLog(None, formats, clock, fields), chunks)
     if may_be_table and (layout := events.find_layout(text, chosen)):
         return events.jobs(events.delimited_makers(chunks, layout, options), "event table", clock)
     if may_be_table and names_events(keys := keys_of(text), chosen):
@@ -100,12 +110,12 @@ def _jobs(
     if not options.format and lists.looks_like_lists(sample):
         return lists.jobs(chunks, sample)
     if formats is not None and (main := detect(text, formats)):
-        return _checked(path, first, AccessLog(main, formats, clock), chunks)
+        return _checked(path, first, AccessLog(main, formats, clock, fields), chunks)
     held = [first]
     for chunk in islice(later, CHUNKS_SEARCHED) if formats is not None else ():
         held.append(chunk)
         if main := detect(spread(chunk.lines()["text"]), formats or ()):
-            return AccessLog(main, formats or (), clock).jobs(chain(held, later))
+            return AccessLog(main, formats or (), clock, fields).jobs(chain(held, later))
     raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen if may_be_table else None)
 
 

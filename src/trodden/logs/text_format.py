@@ -1,14 +1,15 @@
 """A format whose lines follow a layout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 
 from trodden.logs.batch import Kind
 from trodden.logs.escapes import without_backslashes
-from trodden.logs.fields import FREE_TEXT, HOP, Field, Texts, only, to_requests
+from trodden.logs.fields import ASKED, FREE_TEXT, HOP, Field, Texts, asked_as, only, to_requests
 from trodden.logs.layout import REST, Split, Token, UnsplittableError, patterns
 from trodden.logs.times import Clock
 
@@ -38,6 +39,15 @@ class TextFormat:
             return False
         lost = {field.role for field in fields_of(other.tokens[len(self.tokens) :])}
         return bool(lost & {"agent", "maybe_forwarded"})
+
+    def keeping(self, fields: Sequence[str]) -> Self:
+        """This format, also giving these of its other fields."""
+        tokens = list(self.tokens)
+        for asked in fields:
+            places = (n for n, each in enumerate(tokens) if isinstance(each, Field) and not each.role)
+            if (place := next((n for n in places if asked_as(tokens[n].name, asked)), None)) is not None:
+                tokens[place] = replace(tokens[place], role=ASKED + asked)
+        return replace(self, tokens=tuple(tokens)) if fields else self
 
     def matches(self, text: pl.Series) -> pl.Series:
         return text.str.contains(self.pattern)

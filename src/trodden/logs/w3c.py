@@ -1,7 +1,9 @@
 """The W3C extended format of IIS and CloudFront, whose `#Fields` lines name the columns."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
@@ -35,6 +37,9 @@ ROLES = {
     "cs_host": "host",
     "sc_content_type": "content_type",
     "sc(content_type)": "content_type",
+    "cs_protocol_version": "protocol",
+    "cs_version": "protocol",
+    "c_country": "country",
     "originalip": "forwarded_for",
     **HEADERS,
     **{f"cs({header})": role for header, role in HEADERS.items()},
@@ -87,8 +92,9 @@ def section(fields: str) -> Section | None:
     role_at = {place: role for role, place in best.items()}
     value = "[^\t]*" if cloudfront else '"[^"]*"|[^ \t]+'
     tokens: list[Token] = []
-    for role in map(role_at.get, range(len(names))):
-        tokens += [STRICT.get(role or "") or Field(role, value), "\t" if cloudfront else " "]
+    for place, column in enumerate(names):
+        role = role_at.get(place)
+        tokens += [STRICT.get(role or "") or Field(role, value, name=column), "\t" if cloudfront else " "]
     name = "CloudFront" if cloudfront else "IIS W3C"
     return Section(name, tuple(tokens[:-1]), folds_case=not cloudfront, backslashes=False, in_utc="time" in names)
 
@@ -121,6 +127,10 @@ class W3CFormat:
     folds_case: bool
     fields: str = ""
     kind: Kind = "server"
+    asked: tuple[str, ...] = ()
+
+    def keeping(self, fields: Sequence[str]) -> Self:
+        return replace(self, asked=tuple(fields))
 
     def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         text = lines["text"]
@@ -131,4 +141,5 @@ class W3CFormat:
             parts = lines.with_columns(fields=pl.Series(named).gather(number)).partition_by("fields", as_dict=True)
         else:
             parts = {(self.fields,): lines}
-        return in_line_order([found.parse(part, clock) for (key,), part in parts.items() if (found := section(key))])
+        sections = [(found, part) for (key,), part in parts.items() if (found := section(key))]
+        return in_line_order([found.keeping(self.asked).parse(part, clock) for found, part in sections])
