@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from trodden import display
 from trodden.lazy import loader
 
 if TYPE_CHECKING:
@@ -57,3 +58,18 @@ __getattr__ = loader(
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _draw(thing: object) -> str | None:
+    from trodden.report.notebook import to_html
+
+    return to_html(thing)
+
+
+def _as_document(thing: object) -> str:
+    from trodden.report.documents import to_document
+
+    return to_document(thing)
+
+
+display.drawers.update(notebook=_draw, document=_as_document)

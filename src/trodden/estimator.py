@@ -1,15 +1,10 @@
 """scikit-learn's estimator conventions, without the second that importing it takes."""
 
 import inspect
-from importlib import import_module
 from typing import Any, Self
 
+from trodden.display import notebook_html
 from trodden.errors import TroddenError
-
-
-def notebook_html(thing: object) -> str | None:
-    """Sessions or a model as tables and figures. The report's code draws them, and is loaded only when asked for."""
-    return import_module("trodden.report.notebook").to_html(thing)
 
 
 class Estimator:

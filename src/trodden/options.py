@@ -21,10 +21,18 @@ class ReadOptions:
 
     since: str | None = None
     until: str | None = None
+    last: str | None = None
+    where: Sequence[str] = ()
     site: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     exclude_client: Sequence[str] = ()
+
+    as_page: Sequence[str] = ()
+    not_page: Sequence[str] = ()
+    as_person: Sequence[str] = ()
+    geoip: str | None = None
+    bot_ranges: Sequence[str] = ()
 
     group: Sequence[str] = ()
     keep_param: Sequence[str] = ()
@@ -44,5 +52,17 @@ class ReadOptions:
     cluster: str | None = None
 
 
-ADD_OPTIONS = ("format", "columns", "date_order", "timezone", "exclude_client", "keep_param", "keep_ids", "memory")
+ADD_OPTIONS = (
+    "format",
+    "columns",
+    "date_order",
+    "timezone",
+    "exclude_client",
+    "keep_param",
+    "keep_ids",
+    "as_person",
+    "geoip",
+    "bot_ranges",
+    "memory",
+)
 """The options that act before requests are stored."""

@@ -1,4 +1,4 @@
-"""Lengths of time and shares, as people type them."""
+"""Lengths of time, shares and sizes, as people type them."""
 
 import re
 from datetime import timedelta
@@ -26,3 +26,9 @@ def parse_share(given: float | str) -> float:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
         raise TroddenError(f"{given!r} is not a share, such as 5% or 0.05.") from None
+
+
+def parse_bytes(text: str) -> int | None:
+    """Read `20kB`, `1.5 GB`, `512M` or `2GiB`, or give None. A bare number is not read, since its unit is unclear."""
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?)b?|b)", text.strip().lower())
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")) if found else None

@@ -135,7 +135,7 @@ def test_referrers_sources_and_campaigns(read_lines):
         ]
     ).views
     assert views.select("referrer", "source", "campaign").rows() == [
-        ("https://search.yahoo.com/search", "search.yahoo.com", "spring sale"),
+        ("https://search.yahoo.com/search", "yahoo.com", "spring sale"),
         ("/", "internal", None),
         ("/a", "internal", None),
         ("https://forum.example.net/thread", "forum.example.net", None),

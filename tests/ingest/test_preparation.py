@@ -46,7 +46,7 @@ def letters(sessions):
 )
 def test_options_on_the_slides_example(read_lines, tmp_path, options, expected):
     assert letters(read_lines(log(SLIDES), **options)) == expected
-    trodden.store.write_sessions(read_lines(log(SLIDES)), tmp_path / "views.parquet")
+    trodden.write_sessions(read_lines(log(SLIDES)), tmp_path / "views.parquet")
     again = trodden.read(tmp_path / "views.parquet", **options)
     assert letters(again) == expected
     assert again.account.dropped == read_lines(log(SLIDES), **options).account.dropped

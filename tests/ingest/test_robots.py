@@ -109,7 +109,7 @@ def test_the_asset_rule_drops_those_who_load_nothing(read_lines):
     sessions = read_lines(crowd(assets=True) + silent + searcher)
     assert sessions.pages.to_list() == ["/", "/a", "/b", "/found"]
     assert (sessions.account.asset_rule, sessions.account.unconfirmed) == (True, 1)
-    assert sessions.account.robots == [("Unconfirmed visitors", "robot_no_assets", 1, 3)]
+    assert sessions.account.bots == [("Unconfirmed visitors", "robot_no_assets", 1, 3)]
 
 
 def test_a_link_follower_at_a_persons_pace_needs_no_assets(read_lines):

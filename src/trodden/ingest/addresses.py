@@ -11,8 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-
-NETWORK = pl.Enum(["public", "private", "cdn", "excluded"])
+from trodden.ingest.countries import locate
+from trodden.store.schema import NETWORK
 
 _PRIVATE = (
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16"),
@@ -24,6 +24,7 @@ _CLOUDFLARE = (
     *("104.24.0.0/14", "172.64.0.0/13", "131.0.72.0/22", "2400:cb00::/32", "2606:4700::/32", "2803:f800::/32"),
     *("2405:b500::/32", "2405:8100::/32", "2a06:98c0::/29", "2c0f:f248::/32"),
 )
+CLIENT_COLUMNS = ("address", "subnet", "network", "country", "network_name")
 _NO_ADDRESS = bytes(16)
 _IPV4_MAPPED = 0xFFFF << 32
 Halves = NDArray[np.uint64]
@@ -74,6 +75,7 @@ class Identities:
 
     key: bytes | None = None
     excluded: Sequence[str] = ()
+    geoip: str | None = None
 
     def pseudonyms(self, texts: pl.Series) -> pl.Series:
         if self.key is None:
@@ -88,7 +90,7 @@ class Identities:
         return pl.Series(np.frombuffer(b"".join(map(digest, texts.fill_null("").cast(pl.Binary).to_list())), "<u8"))
 
     def of_peers(self, clients: pl.Series) -> pl.DataFrame:
-        """Give each client's `address` (a pseudonym of it, or of its /64), its `network`, and `is_address`."""
+        """Give each client's `address` (a pseudonym of it, or of its /64), `CLIENT_COLUMNS` and `is_address`."""
         text = pl.col("text")
         bare = text.str.to_lowercase().str.replace(r"^(?:\[(.*)\](?::\d+)?|([^:]*):\d+|(.*\.\d+):\d+)$", "$1$2$3")
         texts = clients.fill_null("").to_frame("text")
@@ -99,8 +101,12 @@ class Identities:
         networks = [_within(halves, each) for each in (self.excluded, _CLOUDFLARE, _PRIVATE)]
         high, low = pl.lit(pl.Series(halves[0])), pl.lit(pl.Series(halves[1]))
         identity = pl.when(high > 0).then("/64 " + high.cast(pl.String)).when(low > 0).then(low.cast(pl.String))
+        block = pl.when(high > 0).then("/48 " + (high // 2**16).cast(pl.String))
+        block = block.when(low > 0).then("/24 " + (low // 2**8).cast(pl.String)).otherwise(text)
         return pl.DataFrame(
             {
+                "subnet": self.pseudonyms(texts.select(block).to_series()),
+                **locate(texts["text"], self.geoip).cast(pl.Categorical).to_dict(),
                 "address": self.pseudonyms(texts.select(identity.otherwise(text)).to_series()),
                 "network": pl.Series(np.select(networks, [3, 2, 1], 0), dtype=pl.UInt8).cat.to(NETWORK),
                 "is_address": halves.any(axis=0),
@@ -109,10 +115,10 @@ class Identities:
         )
 
     def of_forwarded(self, headers: pl.Series) -> pl.DataFrame:
-        """The `address` and `network` of the first public address in each header; null where there is none."""
+        """The `CLIENT_COLUMNS` of the first public address in each header; null where there is none."""
         hop = pl.col("hop").str.extract_all(r"[0-9A-Fa-f\[:][^\s,;\"=+]*[.:][^\s,;\"+]*")
         hops = headers.to_frame("hop").with_row_index().with_columns(hop).explode("hop")
         public = hops.hstack(self.of_peers(hops["hop"])).filter("is_address", ~pl.col("is_private"))
         every = pl.DataFrame({"index": np.arange(len(headers), dtype=np.uint32)})
         first = public.unique("index", keep="first", maintain_order=True)
-        return every.join(first, on="index", how="left", maintain_order="left").select("address", "network")
+        return every.join(first, on="index", how="left", maintain_order="left").select(CLIENT_COLUMNS)

@@ -1,14 +1,13 @@
 """What a user agent says: a browser and its device, or a robot and its name."""
 
-import json
 import re
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import polars as pl
 
-AGENT = pl.Enum(["unlogged", "blank", "browser", "robot"])
+from trodden.ingest.bot_names import crawler_list
+from trodden.ingest.browsers import describe_browsers
+from trodden.store.schema import AGENT
 
 _UNLISTED_ROBOTS = (
     *("ELB-HealthChecker", "kube-probe", "GoogleHC", "Amazon-Route53-Health-Check", "Prometheus", "Blackbox Exporter"),
@@ -25,16 +24,14 @@ _PHONE = r"Mobi|iPhone|iPod|Windows Phone|BlackBerry|Opera Mini"
 @cache
 def _known_robots() -> tuple[list[str], str]:
     """The crawler list as plain strings, which one automaton finds far faster than a regex, and a regex of the rest."""
-    # Importing the package would decode its list in the locale's encoding, which fails where that is ASCII.
-    listed = Path(find_spec("crawleruseragents").origin).with_name("crawler-user-agents.json")  # type: ignore[arg-type,union-attr]
-    patterns = [entry["pattern"] for entry in json.loads(listed.read_bytes())]
+    patterns = [entry["pattern"] for entry in crawler_list()]
     is_plain = re.compile(r"(?:[^\\\[\](){}|^$*+?.]|\\\W)+").fullmatch
     plain = [re.sub(r"\\(.)", r"\1", each) for each in patterns if is_plain(each)]
     return [*plain, *_UNLISTED_ROBOTS], "|".join(each for each in patterns if not is_plain(each))
 
 
 def describe_agents(agents: pl.Series) -> pl.DataFrame:
-    """Give each agent's class (`agent`), whether it is `firefox`, its `robot` name and its `device`."""
+    """Give each agent's class (`agent`), whether it is `firefox`, its `bot` name, `device` and browser."""
     plain, patterned = _known_robots()
     text = pl.col("text")
     sign = pl.coalesce(
@@ -66,9 +63,12 @@ def describe_agents(agents: pl.Series) -> pl.DataFrame:
         .then(pl.lit("phone"))
         .otherwise(pl.lit("desktop"))
     )
-    return frame.with_columns(agent=agent.cast(AGENT)).select(
+    described = frame.with_columns(agent=agent.cast(AGENT)).select(
         "agent",
         firefox=text.str.contains("Firefox/", literal=True).fill_null(False),
-        robot=pl.when(pl.col("agent") == "robot").then(name).cast(pl.Categorical),
+        bot=pl.when(pl.col("agent") == "robot").then(name).cast(pl.Categorical),
         device=pl.when(pl.col("agent") == "browser").then(device).cast(pl.Categorical),
+    )
+    return described.hstack(
+        describe_browsers(pl.select(pl.when(described["agent"] == "browser").then(agents)).to_series())
     )

@@ -8,45 +8,21 @@ from functools import partial
 
 import polars as pl
 
-from trodden.ingest.addresses import NETWORK, Identities
-from trodden.ingest.agents import AGENT, describe_agents
+from trodden.ingest.addresses import CLIENT_COLUMNS, Identities
+from trodden.ingest.agents import describe_agents
+from trodden.ingest.campaigns import campaign_fields
+from trodden.ingest.countries import country_codes
 from trodden.ingest.masking import masked
-from trodden.ingest.page_names import Naming, decoded, site_of, split_urls
-from trodden.ingest.resource_types import KIND, kind_of_content, kinds_of_urls
+from trodden.ingest.page_names import Naming, site_of, split_urls
+from trodden.ingest.resource_types import kind_of_content, kinds_of_urls
+from trodden.ingest.users import table_clients
+from trodden.logs.batch import OWN
+from trodden.options import ReadOptions
+from trodden.sessions.dimensions import logged_fields
 from trodden.sessions.distinct import describe_each, map_each
-from trodden.sessions.model import TIME
+from trodden.sessions.events import OWN_IDS, conform
+from trodden.store.schema import CLEAN_SCHEMA, KIND, METHOD, ORIGIN
 
-ORIGIN = pl.Enum(["server", "proxy", "events", "lists"])
-METHOD = pl.Enum(["GET", "POST", "CONNECT", "other"])
-CLEAN_SCHEMA: dict[str, pl.DataType] = {
-    "line": pl.UInt32(),
-    "time": TIME,
-    "origin": ORIGIN,
-    "format": pl.Categorical(),
-    "address": pl.UInt64(),
-    "visitor": pl.UInt64(),
-    "visit": pl.UInt64(),
-    "network": NETWORK,
-    "agent": AGENT,
-    "firefox": pl.Boolean(),
-    "robot": pl.Categorical(),
-    "device": pl.Categorical(),
-    "method": METHOD,
-    "status": pl.Int16(),
-    "kind": KIND,
-    "probe": pl.Boolean(),
-    "host": pl.Categorical(),
-    "page": pl.Categorical(),
-    "url": pl.Categorical(),
-    "query_dropped": pl.Boolean(),
-    "parameter": pl.Categorical(),
-    "campaign": pl.Categorical(),
-    "referrer_host": pl.Categorical(),
-    "referrer_page": pl.Categorical(),
-    "from_search": pl.Boolean(),
-    "bytes": pl.Int64(),
-    "seconds": pl.Float32(),
-}
 _SEARCH_ENGINE = (
     r"^(?:(?:[a-z]+\.)*search\.[a-z.]+|(?:(?:m|encrypted|images|cn|html|lite)\.)?"
     r"(?:google|bing|baidu|yahoo|duckduckgo|yandex|ecosia|qwant|startpage|kagi|sogou|ask)\.[a-z]{2,3}(?:\.[a-z]{2})?"
@@ -65,13 +41,17 @@ class Cleaner:
     identities: Identities
     naming: Naming
 
+    @classmethod
+    def of(cls, options: ReadOptions, key: bytes | None = None) -> "Cleaner":
+        return cls(Identities(key, options.exclude_client, options.geoip), Naming(options.keep_param, options.keep_ids))
+
     def clean(self, raw: pl.DataFrame, origin: str, format_name: str, folds_case: bool = False) -> pl.DataFrame:
         """Turn `encoded` requests of one format into rows of `CLEAN_SCHEMA`."""
         naming = replace(self.naming, folds_case=folds_case)
         describe_target = _as_they_are if origin == "lists" else partial(_targets, naming)
         columns = [
-            raw.select("line", "time", "status", "bytes", "seconds"),
-            self._clients(raw) if origin in ("server", "proxy") else self._users(raw),
+            raw.select("line", "time", "status", "bytes", "seconds", "value", pl.col("^fingerprint$")),
+            pl.DataFrame({name: _as_logged(raw[field]) for name, field in _copied_fields(raw).items()}),
             describe_each(raw["target"], describe_target),
             describe_each(raw["referrer"], partial(_referrers, naming)),
             pl.DataFrame(
@@ -84,7 +64,12 @@ class Cleaner:
             ),
         ]
         kind, is_tunnel = pl.col("kind"), pl.col("method") == "CONNECT"
-        requests = pl.concat(columns, how="horizontal").with_columns(
+        clients = self._clients(raw) if origin in ("server", "proxy") else table_clients(raw, self.identities)
+        requests = pl.concat(columns, how="horizontal").with_columns(clients)
+        if raw["country"].count():
+            logged = describe_each(raw["country"], lambda each: country_codes(each).cast(pl.Categorical).to_frame())
+            requests = requests.with_columns(country=pl.coalesce(logged.to_series(), pl.col("^country$")))
+        requests = requests.with_columns(
             origin=pl.lit(origin, ORIGIN),
             format=pl.lit(format_name, pl.Categorical),
             host=pl.coalesce("host", "named_host"),
@@ -98,41 +83,37 @@ class Cleaner:
             .then(pl.coalesce("content", kind))
             .otherwise(kind),
         )
-        return requests.select(list(CLEAN_SCHEMA))
+        more = [*_copied_fields(raw), *(name for name in OWN_IDS if name in requests)]
+        return conform(requests, CLEAN_SCHEMA | dict.fromkeys(more, pl.Categorical()))
 
     def _clients(self, raw: pl.DataFrame) -> pl.DataFrame:
         def describe_agent(agents: pl.Series) -> pl.DataFrame:
             return describe_agents(agents).with_columns(key=self.identities.pseudonyms(agents.replace("-", "")))
 
-        clients = describe_each(raw["client"], lambda each: self.identities.of_peers(each).select("address", "network"))
+        clients = describe_each(raw["client"], lambda each: self.identities.of_peers(each).select(CLIENT_COLUMNS))
         if raw["forwarded_for"].null_count() < raw.height:
             forwarded = describe_each(raw["forwarded_for"], self.identities.of_forwarded)
-            clients = forwarded.select(pl.col(name).fill_null(clients[name]) for name in clients.columns)
+            named = pl.when(pl.col("address").is_not_null())
+            clients = forwarded.select(named.then(name).otherwise(clients[name]).alias(name) for name in CLIENT_COLUMNS)
         return (
             clients.hstack(describe_each(raw["agent"], describe_agent))
             .with_columns(visitor=pl.col("address") ^ pl.col("key"), visit=pl.lit(None, pl.UInt64))
             .drop("key")
         )
 
-    def _users(self, raw: pl.DataFrame) -> pl.DataFrame:
-        def pseudonyms(ids: pl.Series) -> pl.DataFrame:
-            return pl.select(pl.when(ids.is_not_null()).then(self.identities.pseudonyms(ids)).alias(ids.name))
 
-        device = map_each(
-            raw["device"], pl.col("device").str.to_lowercase().replace("mobile", "phone").cast(pl.Categorical)
-        )
-        ids = describe_each(raw["user"], pseudonyms).hstack(describe_each(raw["session"], pseudonyms))
-        who = pl.coalesce("user", "session", pl.lit(0, pl.UInt64))
-        return ids.hstack(describe_each(raw["agent"], describe_agents)).select(
-            "robot",
-            "firefox",
-            agent=pl.col("agent").replace("blank", "unlogged"),
-            device=pl.coalesce(device, "device"),
-            address=who,
-            visitor=who,
-            visit="session",
-            network=pl.lit("public", NETWORK),
-        )
+def _copied_fields(raw: pl.DataFrame) -> dict[str, str]:
+    """The clean columns that are plain copies, each with its raw one."""
+    own = {
+        name: name for name in ("protocol", "event", "title", *(each for each in raw.columns if each.startswith(OWN)))
+    }
+    return own | {name: field for name, field in logged_fields().items() if field in raw.columns}
+
+
+def _as_logged(column: pl.Series) -> pl.Series:
+    return describe_each(
+        column, lambda each: masked(each.replace(["", "-"], None)).cast(pl.Categorical).to_frame()
+    ).to_series()
 
 
 def _targets(naming: Naming, targets: pl.Series) -> pl.DataFrame:
@@ -144,13 +125,16 @@ def _targets(naming: Naming, targets: pl.Series) -> pl.DataFrame:
         parameter=query.str.replace_all(_NEVER_SELECTS_CONTENT, "").str.extract(
             r"(?:^|&)([A-Za-z][A-Za-z_]{0,19})=[^&]"
         ),
-        campaign=pl.coalesce(query.str.extract(rf"(?:^|&)utm_{name}=([^&]+)") for name in ("campaign", "source")),
     )
-    campaign = masked(decoded(found["campaign"].str.replace_all("+", " ", literal=True))).str.head(80)
     named = naming.name(parts)
     pairs = parts["query"].str.count_matches("[^&]+").fill_null(0)
     kept_pairs = named["url"].str.count_matches("[?&]") * named["url"].str.contains("?", literal=True)
-    described = [found.with_columns(campaign=campaign, query_dropped=pairs > kept_pairs), named, kinds_of_urls(parts)]
+    described = [
+        found.with_columns(query_dropped=pairs > kept_pairs),
+        campaign_fields(parts["query"]),
+        named,
+        kinds_of_urls(parts),
+    ]
     return pl.concat(described, how="horizontal").with_columns(pl.col(pl.String).cast(pl.Categorical))
 
 
@@ -159,7 +143,7 @@ def _as_they_are(pages: pl.Series) -> pl.DataFrame:
         pages.cast(pl.Categorical)
         .to_frame("page")
         .with_columns(
-            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url", "parameter", "campaign")),
+            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url")),
             kind=pl.lit("page", KIND),
             query_dropped=pl.lit(None, pl.Boolean),
             probe=False,

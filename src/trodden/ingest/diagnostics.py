@@ -17,7 +17,7 @@ _LOG_THE_CLIENT = (
 )
 
 
-def warnings(account: Account, decisions: Decisions, views: int, calls: int, hours: pl.DataFrame) -> Iterator[str]:
+def warnings(account: Account, decisions: Decisions, views: int, calls: int, coverage: pl.DataFrame) -> Iterator[str]:
     dropped = account.dropped
     if decisions.proxy_addresses or decisions.behind_cdn:
         whose = "Cloudflare's addresses" if decisions.behind_cdn else "a proxy's address"
@@ -33,7 +33,7 @@ def warnings(account: Account, decisions: Decisions, views: int, calls: int, hou
             "no host, so their pages are counted together. --site picks one by its referrers. "
             "To be exact, log the host: $host in nginx, %v in Apache."
         )
-    if missing := _missing_days(hours, account.timezone):
+    if missing := _missing_days(coverage, account.timezone):
         listed = ", ".join(map(str, missing[:5])) + (" and more" if len(missing) > 5 else "")
         yield f"The log has no lines for {len(missing)} of its days: {listed}. A rotated file may be missing."
     if dropped.get("unreadable", 0) > max(5, account.lines / 20):
@@ -59,11 +59,11 @@ def no_views(account: Account) -> str:
     return f"There are no page views by people. The lines went to: {why}." if why else "The input has no requests."
 
 
-def _missing_days(hours: pl.DataFrame, timezone: str) -> list[date]:
+def _missing_days(coverage: pl.DataFrame, timezone: str) -> list[date]:
     """Days without a line, on a site too busy for that to be chance."""
     day = pl.col("time").dt.convert_time_zone(timezone).dt.date().to_physical()
-    lines = hours.drop_nulls().group_by(day=day).agg(pl.sum("len"))
-    if lines.height < 2 or lines.select(pl.median("len") < 100).item():
+    lines = coverage.drop_nulls("time").group_by(day=day).agg(pl.sum("lines"))
+    if lines.height < 2 or lines.select(pl.median("lines") < 100).item():
         return []
     present = set(lines["day"])
     return [date(1970, 1, 1) + timedelta(day) for day in range(min(present), max(present)) if day not in present]

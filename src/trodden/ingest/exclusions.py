@@ -4,17 +4,20 @@ import polars as pl
 
 from trodden.ingest.rules import Rules
 from trodden.sessions.distinct import map_each
+from trodden.sessions.events import stay_seconds
 from trodden.sessions.globs import matches
-from trodden.sessions.model import stay_seconds
 
 
 def chosen_pages(rows: pl.DataFrame, rules: Rules, unless: str | None = None) -> pl.DataFrame:
     """Apply `--include` and `--exclude`. Rows that are true in the column `unless` need not be included."""
     include, exclude = rules.options.include, rules.options.exclude
     if exclude:
-        rows = rows.filter(~map_each(rows["page"], matches(pl.col("page"), exclude)))
+        rows = rows.filter(~map_each(rows["page"], matches(pl.col("page"), exclude).fill_null(False)))
+        referrer = pl.col("referrer")
+        kept = pl.when(referrer.str.starts_with("https://") | ~matches(referrer, exclude)).then(referrer)
+        rows = rows.with_columns(map_each(rows["referrer"], kept.cast(pl.Categorical)))
     if include:
-        is_included = map_each(rows["page"], matches(pl.col("page"), include))
+        is_included = map_each(rows["page"], matches(pl.col("page"), include).fill_null(True))
         rows = rows.filter(is_included | rows[unless] if unless else is_included)
     return rows
 

@@ -12,11 +12,10 @@ import polars as pl
 
 from trodden import logs
 from trodden.errors import LimitError
-from trodden.ingest.addresses import Identities
 from trodden.ingest.cleaning import Cleaner, encoded
-from trodden.ingest.page_names import Naming
 from trodden.options import ReadOptions
 from trodden.progress import announce
+from trodden.sessions.dimensions import logged_fields
 from trodden.store.parts import Log, Part
 
 Keep = Callable[[pl.DataFrame], list[Part]]
@@ -27,14 +26,14 @@ def read_logs(
     files: Sequence[str], options: ReadOptions, key: bytes | None, block_rows: int, keep: Keep
 ) -> list[Log | logs.NotALogError]:
     """Read each file, or give the reason why it is no log."""
-    cleaner = Cleaner(Identities(key, options.exclude_client), Naming(options.keep_param, options.keep_ids))
+    cleaner = Cleaner.of(options, key)
     found: list[Log | logs.NotALogError] = []
     with ThreadPoolExecutor(1) as worker:
         blocks = _Blocks(cleaner, block_rows, keep, worker)
         for number, path in enumerate(files):
             log, lines = Log(path), 0
             try:
-                for batch in logs.read_log(path, options, blocks.encode):
+                for batch in logs.read_log(path, options, blocks.encode, list(logged_fields().values())):
                     announce(
                         f"Reading {Path(path).name}", None if batch.done is None else (number + batch.done) / len(files)
                     )
@@ -79,7 +78,7 @@ class _Blocks:
         self.cleaning: Future[None] | None = None
 
     def encode(self, batch: logs.Batch) -> logs.Batch:
-        return replace(batch, requests=encoded(batch.requests, self.words))
+        return replace(batch, requests=encoded(batch.requests.drop("raw"), self.words))
 
     def add(self, log: Log, batch: logs.Batch, first_line: int) -> None:
         requests, style = batch.requests, (batch.kind, batch.format, batch.folds_case)

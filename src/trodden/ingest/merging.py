@@ -1,8 +1,7 @@
-"""From every bucket's cut views to one `Sessions`: numbered by time, with the papers' further steps applied."""
+"""From every bucket's visits to one `Sessions`: numbered by time, with the papers' further steps applied."""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -11,42 +10,65 @@ import polars as pl
 
 from trodden.ingest import exclusions, path_completion
 from trodden.ingest.rules import GAP_MINUTES, Rules
-from trodden.sessions.account import REASONS, Account
-from trodden.sessions.model import Sessions, logged
+from trodden.logs.batch import OWN
+from trodden.sessions import Sessions
+from trodden.sessions.events import TYPE, logged
 
 Step = Callable[[pl.DataFrame, Rules], pl.DataFrame]
 
 
-class Cut(NamedTuple):
-    """Views in session order, with what is the same throughout a session kept once, in `firsts`."""
+class Sessionised(NamedTuple):
+    """Views and named events in session order, with what is the same throughout a session kept once, in `firsts`."""
 
-    views: pl.DataFrame
+    rows: pl.DataFrame
     firsts: pl.DataFrame
 
     @classmethod
-    def of(cls, views: pl.DataFrame) -> "Cut":
+    def of(cls, rows: pl.DataFrame) -> "Sessionised":
         """From the result of `cut_sessions`."""
-        starts = views["first"].arg_true().cast(pl.Int32)
-        firsts = views.select("time", "order", "visitor").filter(views["first"])
-        lengths = starts.shift(-1, fill_value=views.height) - starts
-        return cls(views.drop("first", "order", "visitor"), firsts.with_columns(length=lengths))
+        starts = rows["first"].arg_true().cast(pl.Int32)
+        firsts = rows.select("time", "order", "visitor").filter(rows["first"])
+        lengths = starts.shift(-1, fill_value=rows.height) - starts
+        return cls(rows.drop("first", "order", "visitor"), firsts.with_columns(length=lengths))
 
 
-def finish(parts: list[Cut], others: pl.DataFrame, account: Account, rules: Rules) -> Sessions:
-    """The list of `parts` is emptied, so that their memory can go early."""
-    views, visitors = _numbered(parts)
-    dropped = Counter(account.dropped)
-    for step, reason in _steps(rules):
+def merged(parts: list[Sessionised], others: pl.DataFrame, rest: Sessions, rules: Rules) -> Sessions:
+    """`rest` gives the account, bots and coverage. `parts` is emptied, so that its memory can go early."""
+    rows, visitors = _numbered(parts)
+    views, named = _apart(rows)
+    del rows
+    dropped = Counter[str]()
+    for step, reason in (steps := _steps(rules)):
         before = logged(views)
         views = step(views, rules)
         views = views.with_columns(pl.col("session").rle_id().cast(pl.Int32))
         dropped[reason] += before - logged(views)
 
-    others = exclusions.grouped(others.sort("time", "order"), rules, "referrer")
+    others = others.sort("time", "order").drop("order")
     everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()
     number = others.join(everyone, on="visitor", how="left", maintain_order="left")["index"].cast(pl.Int32)
     others = _with_sessions(others.with_columns(visitor=number), views)
-    return Sessions(views, others, replace(account, dropped={name: dropped[name] for name in REASONS if dropped[name]}))
+    named = _with_sessions(named.sort("time", maintain_order=True), views) if steps else named
+    others = exclusions.grouped(pl.concat([others, named], how="diagonal_relaxed"), rules, "referrer")
+    views, others = (_with_own_names(each.drop("subnet", strict=False)) for each in (views, others))
+    return rest.replace(views=views, others=others, account=rest.account.counting(dropped))
+
+
+def _apart(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The page views, and the named events with their place among them."""
+    is_view = pl.col("is_view").fill_null(True) if "is_view" in rows else pl.lit(True)
+    named = rows if "is_view" in rows else rows.clear().with_columns(event=pl.lit(None, pl.Categorical))
+    step = is_view.cast(pl.Int32).cum_sum().over("session")
+    named = named.with_columns(type=pl.lit("event", TYPE), name="event", step=step).drop_nulls("name")
+    views = rows.filter(is_view) if "is_view" in rows else rows
+    return views.drop("is_view", "event", "value", strict=False), named.drop("is_view", "event", strict=False)
+
+
+def _with_own_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """An export's own column fills the dimension of its name, where there is one."""
+    own = {name.removeprefix(OWN): name for name in rows.columns if name.startswith(OWN)}
+    filled = (pl.coalesce(given, *[name] * (name in rows)).alias(name) for name, given in own.items())
+    return rows.with_columns(filled).drop(own.values())
 
 
 def _steps(rules: Rules) -> list[tuple[Step, str]]:
@@ -63,9 +85,9 @@ def _steps(rules: Rules) -> list[tuple[Step, str]]:
     return [(step, reason) for wanted, step, reason in steps if wanted]
 
 
-def _numbered(parts: list[Cut]) -> tuple[pl.DataFrame, pl.Series]:
+def _numbered(parts: list[Sessionised]) -> tuple[pl.DataFrame, pl.Series]:
     """Put sessions in the order of their start, and number them and their visitors. Also give the visitors' keys."""
-    views, firsts = (pl.concat(tables, rechunk=False) for tables in zip(*parts, strict=True))
+    views, firsts = (pl.concat(tables, how="diagonal", rechunk=False) for tables in zip(*parts, strict=True))
     parts.clear()
     firsts = firsts.with_columns(start=pl.col("length").cum_sum() - pl.col("length"))
     firsts = firsts.sort("time", "order")
@@ -78,9 +100,18 @@ def _numbered(parts: list[Cut]) -> tuple[pl.DataFrame, pl.Series]:
     session = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     shifts = firsts["start"].to_numpy() - (np.cumsum(lengths, dtype=np.int32) - lengths)
     rows = pl.Series((np.arange(len(session), dtype=np.int32) + shifts[session]).view(np.uint32))
-    columns = [views.drop_in_place(name).rechunk().gather(rows) for name in views.columns]
+    columns = [_gathered(views.drop_in_place(name), rows) for name in views.columns]
     numbered = pl.DataFrame(columns).with_columns(session=session, visitor=visitor.to_numpy().astype(np.int32)[session])
+    if "returning" not in numbered.columns:
+        returning = pl.Series(["returning", "new"], dtype=pl.Categorical).gather(
+            visitor.is_first_distinct().cast(pl.UInt8)
+        )
+        numbered = numbered.with_columns(returning=returning.gather(session))
     return numbered if "inferred" in numbered.columns else numbered.with_columns(inferred=False), visitors
+
+
+def _gathered(column: pl.Series, rows: pl.Series) -> pl.Series:
+    return column.rechunk().gather(rows) if column.count() else column.clear(len(rows))
 
 
 def _with_sessions(others: pl.DataFrame, views: pl.DataFrame) -> pl.DataFrame:
@@ -92,4 +123,4 @@ def _with_sessions(others: pl.DataFrame, views: pl.DataFrame) -> pl.DataFrame:
         moments.join_asof(near, on="time", by="visitor", strategy=way, tolerance=gap, check_sortedness=False)["session"]
         for way in ("backward", "forward")
     )
-    return others.with_columns(session=before.fill_null(after))
+    return others.with_columns(session=before.fill_null(after), step=pl.lit(None, pl.Int32))

@@ -7,7 +7,7 @@ import polars as pl
 from trodden.errors import TroddenError
 from trodden.ingest.rules import Rules
 from trodden.ingest.sessionising import changes
-from trodden.sessions.model import stay_seconds
+from trodden.sessions.events import stay_seconds
 
 
 def completed(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:

@@ -1,68 +1,63 @@
 """The steps from clean requests to `Sessions`, in order."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from trodden import logs
-from trodden.ingest import diagnostics
-from trodden.ingest.addresses import Identities
-from trodden.ingest.cleaning import Cleaner, encoded
+from trodden.ingest import diagnostics, tally
+from trodden.ingest.bot_counts import merged_bots
 from trodden.ingest.decisions import Decisions, decide
-from trodden.ingest.merging import Cut, finish
-from trodden.ingest.page_names import Naming
+from trodden.ingest.merging import merged
 from trodden.ingest.rules import Rules
+from trodden.ingest.selection import selected
 from trodden.ingest.survey import Survey
-from trodden.ingest.verdicts import Sieve, Sifted, Verdicts
+from trodden.ingest.verdicts import Judge, Judged, Verdicts
 from trodden.progress import announce
-from trodden.sessions.account import Account, Robot
-from trodden.sessions.model import Sessions
-from trodden.store.buckets import Bucket, ForEachBucket
+from trodden.sessions import Account, Bot, Sessions
+from trodden.store.buckets import ForEachBucket
 
 
 def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account) -> Sessions:
     """Make sessions. `intake` has the lines read, those dropped before they became requests, and the time zone."""
-    period = rules.period(intake.timezone)
-    announce("Telling people from robots")
-    surveys = for_each_bucket(Survey.of, lambda _: (period, rules.sites))
-    decisions = decide(Survey.joined(surveys), rules)
-    verdicts = [Verdicts.of(survey, decisions) for survey in surveys]
-    del surveys
-    announce("Cutting visits")
-    sifted, sizes = zip(*for_each_bucket(Sieve(rules, decisions, period), verdicts.__getitem__), strict=True)
-    account = _account(intake, sifted, pl.concat(sizes), decisions, rules)
-    views, others = [each.views for each in sifted], pl.concat(each.others for each in sifted)
-    del sifted, verdicts
-    return explained(finish(views, others, account, rules), rules)
+    announce("Telling people from bots")
+    surveys = for_each_bucket(Survey.of, lambda _: rules.sites)
+    survey = Survey.joined(surveys)
+    decisions = decide(survey, rules)
+    intake = replace(intake, origins=survey.formats["origin"].unique().sort().cast(pl.String).to_list())
+    verdicts = [Verdicts.of(each, decisions) for each in surveys]
+    del survey, surveys
+    announce("Sessionising")
+    judged = for_each_bucket(Judge(rules, decisions, intake.timezone), verdicts.__getitem__)
+    coverage = tally.summed([each.coverage for each in judged])
+    account = _account(intake, judged, coverage, decisions, rules)
+    rest = Sessions(pl.DataFrame(), None, account, merged_bots([each.bots for each in judged]), coverage)
+    visits, others = [each.visits for each in judged], pl.concat((each.others for each in judged), how="diagonal")
+    del judged, verdicts
+    return selected(explained(merged(visits, others, rest, rules), rules), rules)
 
 
 def _account(
-    intake: Account, sifted: Sequence[Sifted[Cut]], sizes: pl.DataFrame, decisions: Decisions, rules: Rules
+    intake: Account, judged: Sequence[Judged], coverage: pl.DataFrame, decisions: Decisions, rules: Rules
 ) -> Account:
-    views = pl.concat((each.views.views for each in sifted), rechunk=False)
-    dropped = sum((each.dropped for each in sifted), Counter(intake.dropped))
-    dropped["outside_period"] = intake.lines - dropped.total() - views.height
-    robots = pl.concat(each.robots for each in sifted).group_by("name", "rule").sum()
+    pages = pl.concat((each.visits.rows["page"] for each in judged), rechunk=False)
+    bots = pl.concat(each.bot_visitors for each in judged).group_by("name", "rule").sum()
     account = replace(
-        intake,
-        dropped=dropped,
-        robots=[Robot(*row) for row in robots.sort("lines", "name", descending=[True, False]).iter_rows()],
+        intake.counting(tally.by_reason(coverage)),
+        bots=[Bot(*row) for row in bots.sort("lines", "name", "rule", descending=[True, False, False]).iter_rows()],
         asset_rule=decisions.asset_rule,
-        unconfirmed=int(robots.filter(rule="robot_no_assets")["visitors"].sum()),
+        unconfirmed=int(bots.filter(rule="robot_no_assets")["visitors"].sum()),
         sites=decisions.sites.own,
         forward_proxy=decisions.forward_proxy,
         options=rules.shown_options(),
     )
-    hours = pl.concat(each.hours for each in sifted)
-    calls = sum(each.calls for each in sifted)
-    served = views.height + dropped["reload"] + dropped["excluded_page"]
+    calls, sizes = sum(each.calls for each in judged), pl.concat(each.sizes for each in judged)
+    served = len(pages) + account.dropped.get("reload", 0) + account.dropped.get("excluded_page", 0)
     notes = [diagnostics.asset_rule(account, decisions)] * (decisions.from_servers and rules.judges_behaviour)
     return replace(
         account,
-        warnings=[*intake.warnings, *diagnostics.warnings(account, decisions, served, calls, hours)],
-        notes=[*intake.notes, *notes, *diagnostics.telling_parameters(sizes, views["page"])],
+        warnings=[*intake.warnings, *diagnostics.warnings(account, decisions, served, calls, coverage)],
+        notes=[*intake.notes, *notes, *diagnostics.telling_parameters(sizes, pages)],
     )
 
 
@@ -73,14 +68,3 @@ def explained(sessions: Sessions, rules: Rules) -> Sessions:
     if not len(sessions):
         sessions.account.warnings.append(diagnostics.no_views(sessions.account))
     return sessions
-
-
-def from_events(frame: pl.DataFrame, rules: Rules) -> Sessions:
-    options = rules.options
-    batch = logs.events_from_frame(frame, options)
-    cleaner = Cleaner(Identities(), Naming(options.keep_param, options.keep_ids))
-    clean = cleaner.clean(encoded(batch.requests, pl.Categorical(pl.Categories.random())), batch.kind, batch.format)
-    bucket = Bucket(clean.lazy().with_columns(order=pl.col("line").cast(pl.UInt64)))
-    skipped = Counter(batch.skipped["reason"])
-    intake = Account(batch.lines, skipped, formats=[batch.format], timezone=options.timezone or "UTC")
-    return prepare(lambda work, extras: [work(bucket, extras(0))], rules, intake)

@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from trodden import logs
 from trodden.errors import TroddenError
-from trodden.ingest.behaviour import EVIDENCE_HOLDS
 from trodden.ingest.duplicates import mark_copies
 from trodden.ingest.inputs import Input, usable
 from trodden.ingest.pipeline import prepare
@@ -73,12 +71,7 @@ def _from_store(folder: Path, rules: Rules, machines: Machines) -> Sessions:
     refuse_other_options(store, rules.options)
     intake = _intake(store.logs, rules)
     intake = replace(intake, lines=intake.lines - intake.dropped.pop("duplicate"))
-    since, until = rules.period(intake.timezone)
-    start = (since - EVIDENCE_HOLDS if since else datetime.min.replace(tzinfo=UTC)).timestamp() * 1e6
-    end = (until + EVIDENCE_HOLDS if until else datetime.max.replace(tzinfo=UTC)).timestamp() * 1e6
-    needed = [
-        replace(log, parts=[part for part in log.parts if part.overlaps(int(start), int(end))]) for log in store.logs
-    ]
+    needed = store.logs
     try:
         store.verify([part for log in needed for part in log.parts])
         return _sessions([log for log in needed if log.parts] or needed[:1], intake, rules, machines)

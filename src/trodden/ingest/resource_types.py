@@ -2,7 +2,7 @@
 
 import polars as pl
 
-KIND = pl.Enum(["page", "asset", "icon", "feed", "admin", "background", "robots_txt", "speculative", "tunnel"])
+from trodden.store.schema import KIND
 
 _ASSET_SUFFIXES = (
     *("css", "js", "mjs", "cjs", "map", "wasm", "swf", "class", "htc", "axd"),

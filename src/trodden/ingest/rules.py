@@ -2,17 +2,18 @@
 
 import zlib
 from dataclasses import dataclass, field, fields, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
+from pathlib import PurePath
 from typing import Any, get_args
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
 
 from trodden.errors import TroddenError
 from trodden.ingest.addresses import address_ranges
 from trodden.ingest.page_names import split_urls
-from trodden.logs.times import Clock, date_orders
+from trodden.ingest.periods import Period, parse_period
 from trodden.options import Cut, DateOrder, Preset, ReadOptions, Transactions
+from trodden.sessions.where import Clause
 
 GAP_MINUTES = 30
 DEFAULT_CUT_AT = {"gap": GAP_MINUTES, "length": 60, "stay": 10, "referrer": GAP_MINUTES, "count": 10}
@@ -34,13 +35,17 @@ def checked(**given: Any) -> ReadOptions:
     if unknown := given.keys() - {each.name for each in fields(ReadOptions)}:
         known = ", ".join(each.name for each in fields(ReadOptions))
         raise TroddenError(f"There is no reading option {min(unknown)!r}. The options are {known}.")
-    given = {name: str(each) if isinstance(each, date) else each for name, each in given.items() if each is not None}
+    given = {
+        name: str(each) if isinstance(each, date | PurePath) else each
+        for name, each in given.items()
+        if each is not None
+    }
     if isinstance(given.get("columns"), dict):
         given["columns"] = ",".join(f"{role}={name}" for role, name in given["columns"].items())
     for name in given.keys() & _LISTS:
         values = [given[name]] if isinstance(given[name], str) else given[name]
-        splits = name in ("site", "keep_param", "exclude_client")
-        given[name] = tuple(part.strip() for each in values for part in (each.split(",") if splits else [each]))
+        splits = name in ("site", "keep_param", "exclude_client", "as_person")
+        given[name] = tuple(part.strip() for each in values for part in (each.split(",") if splits else [str(each)]))
     for name in given.keys() & _CHOICES:
         if given[name] not in get_args(_CHOICES[name]):
             raise TroddenError(f"{flag(name)} must be one of {', '.join(get_args(_CHOICES[name]))}.")
@@ -50,7 +55,9 @@ def checked(**given: Any) -> ReadOptions:
     if not 0 < given.get("navigation_share", 0.5) < 1:
         raise TroddenError("--navigation-share must lie between 0 and 1, such as 0.7.")
     options = ReadOptions(**given)
-    address_ranges(options.exclude_client)
+    address_ranges((*options.exclude_client, *options.as_person))
+    for clause in options.where:
+        Clause.parse(clause)
     Rules.of(options).period(options.timezone or "UTC")
     return options
 
@@ -85,7 +92,7 @@ class Rules:
 
     @property
     def judges_behaviour(self) -> bool:
-        """The papers know robots only by their agent and by robots.txt."""
+        """The papers know bots only by their agent and by robots.txt."""
         return self.options.preset is None
 
     @property
@@ -96,33 +103,14 @@ class Rules:
     def shown_options(self) -> dict[str, Any]:
         """The options that shape the result, with excluded networks known only by a label that many share."""
         given = {name: each for name, each in vars(self.options).items() if each not in (None, ())}
-        if ranges := sorted(address_ranges(self.options.exclude_client)):
-            given["exclude_client"] = [f"network {zlib.crc32(repr(each).encode()) % 2**16:04x}" for each in ranges]
+        for name in given.keys() & {"exclude_client", "as_person"}:
+            ranges = sorted(address_ranges(given[name]))
+            given[name] = [f"network {zlib.crc32(repr(each).encode()) % 2**16:04x}" for each in ranges]
         shown = {name: each for name, each in given.items() if name not in ("memory", "cluster")}
         return {name: list(each) if isinstance(each, tuple) else each for name, each in shown.items()}
 
-    def period(self, timezone: str) -> tuple[datetime | None, datetime | None]:
-        """The first moment that counts, and the first that does not. A bare `until` date takes in its whole day."""
-        try:
-            zone = ZoneInfo(timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise TroddenError(f"{timezone!r} is not a time zone. Give a name such as Europe/Paris or UTC.") from None
-        since, until = (parse_moment(name, getattr(self.options, name), zone) for name in ("since", "until"))
-        if since and until and since >= until:
-            raise TroddenError("--since must come before --until.")
-        return since, until
-
-
-def parse_moment(name: str, text: str | None, zone: ZoneInfo) -> datetime | None:
-    if text is None:
-        return None
-    typed = pl.Series([text.strip()])
-    proofs, doubt = date_orders(typed)
-    moment = None if doubt else Clock(zone.key, next(iter(proofs), None)).spelled(typed)["time"].item()
-    if moment is None:
-        raise TroddenError(f"{flag(name)} takes a date such as 2025-01-31 or '2025-01-31 14:00', not {text!r}.")
-    is_whole_day = name == "until" and ":" not in text
-    return (moment.astimezone(zone) + timedelta(days=is_whole_day)).astimezone(UTC)
+    def period(self, timezone: str) -> Period:
+        return parse_period(self.options.since, self.options.until, self.options.last, timezone)
 
 
 def _group(text: str) -> tuple[str, str]:

@@ -11,8 +11,8 @@ import polars as pl
 
 from trodden.errors import FileError
 from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_table
-from trodden.sessions import Account, Robot, Sessions
-from trodden.sessions.model import TIME, VIEW_SCHEMA
+from trodden.sessions import Account, Bot, Sessions
+from trodden.sessions.events import TIME, VIEW_SCHEMA
 
 FORMAT_VERSION = 1
 SUFFIXES = (".parquet", ".csv")
@@ -22,7 +22,7 @@ _CSV_HEADER = ",".join(VIEW_SCHEMA).encode()
 def write_sessions(sessions: Sessions, path: str | Path) -> None:
     check_table_name(path := Path(path), SUFFIXES)
     if path.suffix.lower() == ".csv":
-        write_table(sessions.views, path)
+        write_table(sessions.views.select(list(VIEW_SCHEMA)), path)
         return
     sessions.others.write_parquet(others := io.BytesIO())
     metadata = {
@@ -57,10 +57,12 @@ def _from_parquet(path: Path) -> Sessions | None:
         return None
     if int(metadata["trodden.version"]) > FORMAT_VERSION:
         raise FileError(path, "was written by a newer Trodden. Upgrade to open it.")
-    account = Account(**json.loads(metadata["trodden.account"]))
-    others = pl.read_parquet(base64.b64decode(metadata["trodden.others"]))
+    account = Account(
+        **{"bots" if name == "robots" else name: each for name, each in json.loads(metadata["trodden.account"]).items()}
+    )
+    others = pl.read_parquet(base64.b64decode(metadata["trodden.others"])).rename({"kind": "type"}, strict=False)
     return Sessions(
-        pl.read_parquet(path, glob=False), others, replace(account, robots=[Robot(*each) for each in account.robots])
+        pl.read_parquet(path, glob=False), others, replace(account, bots=[Bot(*each) for each in account.bots])
     )
 
 
@@ -100,7 +102,7 @@ def joined(several: list[Sessions]) -> Sessions:
         accounts[-1],
         lines=sum(each.lines for each in accounts),
         dropped=dict(sum((Counter(each.dropped) for each in accounts), Counter[str]())),
-        robots=[robot for each in accounts for robot in each.robots],
+        bots=[robot for each in accounts for robot in each.bots],
         unconfirmed=sum(each.unconfirmed for each in accounts),
         warnings=[
             *dict.fromkeys(warning for each in accounts for warning in each.warnings),

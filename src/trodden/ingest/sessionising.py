@@ -52,7 +52,9 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
         case _:
             views = views.with_columns(first=is_new | (_after_gap(GAP_MINUTES * _MINUTE) & pl.col("visit").is_null()))
 
-    if not rules.keeps_reloads:
+    if "event" in views and views["event"].count():
+        views = _with_named_events(views, rules)
+    elif not rules.keeps_reloads:
         views = views.filter(~IS_RELOAD | (pl.col("origin") == "lists"))
     if rules.cut == "count":
         row = pl.int_range(pl.len())
@@ -60,6 +62,20 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
             first=(row - pl.when("first").then(row).forward_fill()) % max(1, int(rules.cut_at)) == 0
         )
     return views.drop("visit", "origin")
+
+
+def _with_named_events(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """Mark which rows are page views, and fold their reloads.
+
+    In a visit without any, each event on a new page stands for that page's view, and one without a page is its own.
+    """
+    session, is_named, page = pl.col("first").cum_sum(), pl.col("event").is_not_null(), pl.col("page")
+    has_views = (~is_named).any().over(session)
+    stands_in = ~has_views & (pl.col("first") | changes("page") | page.is_null())
+    viewed_before = pl.when(~is_named).then(page).forward_fill().shift().over(session)
+    is_reload = ~is_named & page.eq_missing(viewed_before) & (not rules.keeps_reloads)
+    named = pl.when(has_views).then(page).otherwise(pl.coalesce(page, "event"))
+    return rows.with_columns(is_view=~is_named | stands_in, page=named).filter(rows.select(~is_reload).to_series())
 
 
 def _after_gap(limit: int) -> pl.Expr:

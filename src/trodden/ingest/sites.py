@@ -1,9 +1,11 @@
 """Which sites a log is about, and what that makes of page names and referrers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
+from trodden.ingest.channels import traffic_sources
 from trodden.ingest.page_names import ADDRESS_AS_HOST
 from trodden.sessions.distinct import map_each
 
@@ -50,28 +52,29 @@ class Sites:
     every_host_is_own: bool = False
 
     def named(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Give requests their final `page`, `url`, `referrer` and `source`."""
-        pairs = rows.select("referrer_host", "referrer_page")
-        host, page = (pl.col(name).cast(pl.String) for name in pairs.columns)
+        """Give requests their final `page`, `url` and `referrer`, and their `site`, `source` and `channel`."""
+        keys = rows.select("referrer_host", "referrer_page", "utm_source", "medium", "click_id")
+        host, page = (pl.col(name).cast(pl.String) for name in keys.columns[:2])
         is_own = host.is_in(self.own) | ((host == "") & page.is_not_null()) | (self.every_host_is_own & (host != ""))
         shown_host = host.str.replace(ADDRESS_AS_HOST, "unnamed.invalid")
         elsewhere = pl.when(host != "").then("https://" + shown_host + page.str.splitn("?", 2).struct[0])
-        rows = _with_distinct(
-            rows,
-            pairs,
-            referrer=pl.when(is_own).then(self._page(host, page)).otherwise(elsewhere),
-            source=pl.when(is_own).then(pl.lit("internal")).otherwise(shown_host.replace("", "direct")),
-        )
+
+        def describe(keys: pl.DataFrame) -> pl.DataFrame:
+            referrer = keys.select(referrer=pl.when(is_own).then(self._page(host, page)).otherwise(elsewhere))
+            return referrer.hstack(traffic_sources(keys.with_columns(is_own=is_own)))
+
+        site = pl.when(pl.col("host").is_in(self.own) | self.every_host_is_own).then("host").cast(pl.Categorical)
+        rows = _with_distinct(rows, keys, describe).with_columns(site=map_each(rows["host"], site))
+        return self.with_hosts(rows)
+
+    def with_hosts(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Where there are several sites, put the host in each `page` and `url`."""
         if not self.named_by_host:
             return rows
         host, page, url = (pl.col(name).cast(pl.String) for name in ("host", "page", "url"))
         names = rows.select("host", "page", "url")
-        return _with_distinct(
-            rows,
-            names,
-            page=self._page(host, page),
-            url=pl.when(url.str.starts_with("/")).then("//" + self._page(host, url)),
-        )
+        served = pl.when(url.str.starts_with("/")).then("//" + self._page(host, url))
+        return _with_distinct(rows, names, lambda keys: keys.select(page=self._page(host, page), url=served))
 
     def _page(self, host: pl.Expr, path: pl.Expr) -> pl.Expr:
         if not self.named_by_host:
@@ -86,9 +89,11 @@ def is_on(sites: list[str], hosts: pl.Series) -> pl.Series:
     return map_each(hosts, pl.col(hosts.name).is_in(sites).fill_null(True))
 
 
-def _with_distinct(rows: pl.DataFrame, keys: pl.DataFrame, **texts: pl.Expr) -> pl.DataFrame:
+def _with_distinct(
+    rows: pl.DataFrame, keys: pl.DataFrame, describe: Callable[[pl.DataFrame], pl.DataFrame]
+) -> pl.DataFrame:
     """Add categorical columns, worked out once for each distinct row of `keys`."""
     combined = keys.select(pl.all().to_physical()).hash_rows().alias("key")
     distinct = keys.with_columns(combined).unique("key")
-    answers = distinct.select("key", **texts).with_columns(pl.exclude("key").cast(pl.Categorical))
+    answers = describe(distinct).cast(pl.Categorical).with_columns(distinct["key"])
     return rows.with_columns(combined.to_frame().join(answers, on="key", how="left", maintain_order="left").drop("key"))

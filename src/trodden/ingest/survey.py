@@ -7,14 +7,13 @@ import polars as pl
 
 from trodden.ingest.behaviour import (
     COUNTS,
-    EVIDENCE_HOLDS,
     LOOK_AHEAD,
     TRAITS,
     page_requests,
     robot_marks,
     visitor_traits,
 )
-from trodden.store.buckets import Bucket, Period
+from trodden.store.buckets import Bucket
 
 _COLUMNS = (
     *("order", "time", "origin", "format", "address", "visitor", "network", "agent", "method", "status"),
@@ -35,10 +34,8 @@ class Survey:
     """For each format, its `lines`, its `tunnels`, and whether it `has_agents` and `has_referrers`."""
 
     @classmethod
-    def of(cls, bucket: Bucket, chosen: tuple[Period, list[str]]) -> "Survey":
-        (since, until), sites = chosen
-        widened = since and since - EVIDENCE_HOLDS, until and until + EVIDENCE_HOLDS
-        slices = [_survey_slice(requests, sites) for requests in bucket.slices(widened, _COLUMNS, LOOK_AHEAD)]
+    def of(cls, bucket: Bucket, sites: list[str]) -> "Survey":
+        slices = [_survey_slice(requests, sites) for requests in bucket.slices(_COLUMNS, LOOK_AHEAD)]
         whole = cls.joined(slices)
         if len(slices) == 1:
             return whole

@@ -1,31 +1,46 @@
 """The second pass over a bucket: each request becomes a view or gets a reason, and views become sessions."""
 
-from collections import Counter
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
 from trodden.ingest.behaviour import EVIDENCE_HOLDS, PREFETCH_SECONDS
-from trodden.ingest.cleaning import CLEAN_SCHEMA
+from trodden.ingest.bot_counts import count_bots
 from trodden.ingest.decisions import Decisions
 from trodden.ingest.diagnostics import sizes_by_parameter
 from trodden.ingest.exclusions import chosen_pages
-from trodden.ingest.merging import Cut
+from trodden.ingest.merging import Sessionised
 from trodden.ingest.rules import Rules
 from trodden.ingest.sessionising import IS_RELOAD, cut_sessions
 from trodden.ingest.sites import is_on
 from trodden.ingest.survey import Survey
+from trodden.ingest.tally import Tally
 from trodden.sessions.account import REASONS
-from trodden.sessions.model import OTHER_SCHEMA
-from trodden.store.buckets import Bucket, Period
+from trodden.sessions.distinct import map_each
+from trodden.sessions.events import TYPE
+from trodden.store.buckets import Bucket
+from trodden.store.schema import CLEAN_SCHEMA
 
-Views = TypeVar("Views")
 REASON = pl.Enum(list(REASONS))
-_NAMING = ("host", "page", "url", "referrer_host", "referrer_page")
-_VIEW = (
-    *("visitor", "visit", "order", "time", "bytes", "seconds", "campaign", "device"),
-    *("query_dropped", "parameter", "origin", "firefox"),
+_NAMING = ("host", "referrer_host", "referrer_page", "utm_source", "click_id")
+_CARRIED = (
+    *("visitor", "order", "time", "page", "url", "bytes", "seconds", "query_dropped", "subnet"),
+    *("medium", "campaign", "device", "browser", "os", "country", "title", "value"),
+)
+_BOT_FACTS = (
+    "visitor",
+    "bot",
+    "why",
+    "verified",
+    "time",
+    "host",
+    "page",
+    "url",
+    "status",
+    "query_dropped",
+    "bytes",
+    "seconds",
 )
 _REASON_OF_KIND = {"icon": "asset", "robots_txt": "background"}
 _NAME_BY_RULE = {
@@ -58,68 +73,84 @@ class Verdicts(NamedTuple):
         return cls(decisions.marks(survey), *(survey.visitors["visitor"].filter(flag) for flag in flags))
 
 
-@dataclass
-class Sifted(Generic[Views]):
-    views: Views
+class Judged(NamedTuple):
+    """What a bucket's requests came to."""
+
+    visits: Sessionised
     others: pl.DataFrame
-    dropped: Counter[str]
-    robots: pl.DataFrame
-    hours: pl.DataFrame
-    """The lines of each hour, whatever became of them."""
+    coverage: pl.DataFrame
+    bots: pl.DataFrame
+    bot_visitors: pl.DataFrame
     calls: int
     """The background calls and prefetches of visitors who viewed pages."""
+    sizes: pl.DataFrame
+    """The sizes of pages, by the query parameter that they dropped."""
+
+
+class _Slice(NamedTuple):
+    views: pl.DataFrame
+    others: pl.DataFrame
+    bots: pl.DataFrame
+    bot_visitors: pl.DataFrame
+    calls: int
 
 
 @dataclass(frozen=True)
-class Sieve:
+class Judge:
     rules: Rules
     decisions: Decisions
-    period: Period
+    timezone: str
 
-    def __call__(self, bucket: Bucket, verdicts: Verdicts) -> tuple[Sifted[Cut], pl.DataFrame]:
-        """The bucket's sessions and counts, and the sizes of its pages by the query parameter that they dropped."""
-        columns = [*CLEAN_SCHEMA.keys() - {"line"}, "order"]
-        slices = [self._sift(requests, verdicts) for requests in bucket.slices(self.period, columns)]
-        robots = pl.concat(each.robots for each in slices)
-        dropped = sum((each.dropped for each in slices), Counter[str]())
-        others, hours = pl.concat(each.others for each in slices), pl.concat(each.hours for each in slices)
-        views = pl.concat((each.views for each in slices), rechunk=False)
-        calls = sum(each.calls for each in slices)
-        del slices
-        dropped["reload"] += (
-            views.height - (views := cut_sessions(views, self.rules, self.decisions.has_referrers)).height
-        )
+    def __call__(self, bucket: Bucket, verdicts: Verdicts) -> Judged:
+        columns = [name for name in bucket.requests.collect_schema() if name not in ("line", "fingerprint")]
+        tally = Tally()
+        parts = zip(*(self._judge(requests, verdicts, tally) for requests in bucket.slices(columns)), strict=True)
+        views, others, bots, bot_visitors = (pl.concat(next(parts), rechunk=False) for _ in range(4))
+        calls = sum(next(parts))
+        del parts
+        views = tally.step(views, cut_sessions(views, self.rules, self.decisions.has_referrers), "reload")
         if self.decisions.firefox_prefetches:
-            dropped["speculative"] += views.height - (views := views.filter(~_is_firefox_prefetch())).height
-            dropped["reload"] += views.height - (views := views.filter(~IS_RELOAD)).height
-        robots = robots.group_by("name", "rule").agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len"))
-        cut = Cut.of(views.drop("firefox", "parameter"))
-        return Sifted(cut, others, dropped, robots, hours, calls), sizes_by_parameter(views)
+            views = tally.step(views, views.filter(~_is_firefox_prefetch()), "speculative")
+            views = tally.step(views, views.filter(~IS_RELOAD), "reload")
+        is_view = views.get_column("is_view", default=None)
+        tally.add(
+            views["time"], None if is_view is None else is_view.replace_strict({True: None, False: "named_event"})
+        )
+        bot_visitors = bot_visitors.group_by("name", "rule").agg(visitors=pl.n_unique("visitor"), lines=pl.sum("len"))
+        visits = Sessionised.of(views.drop("firefox", "parameter"))
+        return Judged(visits, others, tally.table(), bots, bot_visitors, calls, sizes_by_parameter(views))
 
-    def _sift(self, requests: pl.DataFrame, verdicts: Verdicts) -> Sifted[pl.DataFrame]:
+    def _judge(self, requests: pl.DataFrame, verdicts: Verdicts, tally: Tally) -> _Slice:
         requests = requests.with_columns(why=self._not_a_person(requests, verdicts))
         is_person = pl.col("why").is_null()
         flags = requests.select(
-            reason=pl.coalesce("why", self._not_a_view()),
-            is_other=is_person & _OTHER_KIND.is_not_null(),
-            is_robot=pl.col("why").is_between(pl.lit("robot_agent"), pl.lit("robot_no_assets")),
+            reason=pl.coalesce("why", pl.when(pl.col("event").is_null()).then(self._not_a_view())),
+            is_other=is_person & pl.col("event").is_null() & _OTHER_TYPE.is_not_null(),
+            is_bot=pl.col("why").is_between(pl.lit("robot_agent"), pl.lit("robot_no_assets")),
         )
         callers = requests["visitor"].filter(flags["reason"].is_in(["background", "speculative"]))
         calls = int(callers.is_in(verdicts.present.implode()).sum())
         if self.rules.by_address:
             present = requests.filter(pl.col("visitor").is_in(verdicts.present.implode()))["address"]
             requests, verdicts = requests.with_columns(visitor="address"), verdicts._replace(present=present)
-        named = self.decisions.sites.named(requests.select(*_VIEW, *_NAMING).filter(flags["reason"].is_null()))
-        views = chosen_pages(named.drop("host", "referrer_host", "referrer_page"), self.rules)
-        dropped = Counter(dict(flags["reason"].value_counts().drop_nulls().iter_rows()))
-        dropped["excluded_page"] = named.height - views.height
+        is_kept = flags["reason"].is_null()
+        tally.add(requests["time"].filter(~is_kept), flags["reason"].drop_nulls())
+        named = self._named(requests, is_kept, "visit", "event", "parameter", "origin", "firefox")
+        views = tally.step(named, chosen_pages(named, self.rules), "excluded_page")
 
-        robots = requests.select("visitor", "robot", "why").filter(flags["is_robot"]).group_by(pl.all()).len()
-        rule = pl.col("why").cast(pl.String)
-        name = pl.col("robot").cast(pl.String).fill_null(rule.replace(_NAME_BY_RULE))
-        hours = requests.lazy().group_by(pl.col("time").dt.truncate("1h")).len().collect()
-        others = self._others(requests.filter(flags["is_other"]), verdicts)
-        return Sifted(views, others, dropped, robots.select("visitor", "len", name=name, rule=rule), hours, calls)
+        name = pl.col("bot").fill_null(
+            pl.col("why").replace_strict(_NAME_BY_RULE, default=None, return_dtype=pl.Categorical)
+        )
+        bots = requests.select(_BOT_FACTS).filter(flags["is_bot"]).with_columns(bot=name, reason="why")
+        bot_visitors = bots.group_by("visitor", name="bot", rule="why").len()
+        counts = count_bots(self.decisions.sites.with_hosts(bots), self.timezone)
+        return _Slice(views, self._others(requests.filter(flags["is_other"]), verdicts), counts, bot_visitors, calls)
+
+    def _named(self, requests: pl.DataFrame, chosen: pl.Series, *more: str) -> pl.DataFrame:
+        """The chosen requests, with the columns of events."""
+        passing = [name for name in requests.columns if name not in (*CLEAN_SCHEMA, "order", "why", "is_ahead")]
+        rows = requests.select(*_CARRIED, *_NAMING, *passing, *more, network="network_name").filter(chosen)
+        return self.decisions.sites.named(rows).drop(_NAMING)
 
     def _not_a_person(self, requests: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
         on_site = is_on(self.rules.sites, requests["host"]) if self.rules.sites else True
@@ -154,21 +185,25 @@ class Sieve:
 
     def _others(self, requests: pl.DataFrame, verdicts: Verdicts) -> pl.DataFrame:
         is_present = pl.col("visitor").is_in(verdicts.present.implode()) | self.decisions.forward_proxy
-        named = self.decisions.sites.named(requests.filter(is_present)).with_columns(
-            kind=_OTHER_KIND.cast(OTHER_SCHEMA["kind"]), asset=~pl.col("kind").is_in(["page", "tunnel"])
+        named = self._named(requests, requests.select(is_present).to_series(), "kind", "method", "status")
+        posted = map_each(named["page"], ("POST " + pl.col("page")).cast(pl.Categorical))
+        others = named.with_columns(
+            type=_OTHER_TYPE,
+            name=pl.when(method="POST").then(posted).otherwise("page"),
+            asset=~pl.col("kind").is_in(["page", "tunnel"]),
         )
-        return chosen_pages(named, self.rules, unless="asset").select("order", *list(OTHER_SCHEMA)[1:])
+        return chosen_pages(others.drop("kind", "method"), self.rules, unless="asset")
 
 
-_OTHER_KIND = (
+_OTHER_TYPE = (
     pl.when(pl.col("page").is_null() | pl.col("kind").is_in(["icon", "admin", "speculative", "robots_txt"]))
     .then(None)
     .when(pl.col("status") >= 400)
-    .then(pl.when(pl.col("method").is_in(["GET", "POST"])).then(pl.lit("failure", OTHER_SCHEMA["kind"])))
+    .then(pl.when(pl.col("method").is_in(["GET", "POST"])).then(pl.lit("failure", TYPE)))
     .when(method="POST")
-    .then(pl.lit("post", OTHER_SCHEMA["kind"]))
+    .then(pl.lit("post", TYPE))
     .when(kind="tunnel")
-    .then(pl.lit("tunnel", OTHER_SCHEMA["kind"]))
+    .then(pl.lit("tunnel", TYPE))
 )
 
 

@@ -20,7 +20,7 @@ def faults(sessions: Sessions) -> pl.DataFrame:
     status, referrer, visitor = pl.col("status"), pl.col("referrer"), pl.col("visitor")
     kind = pl.when(status >= 500).then(pl.lit("server error")).when("asset").then(pl.lit("asset"))
     harmless = status.is_in(_NO_FAULT) | (pl.col("asset") & (status == 405))  # browsers try pingback links with GET
-    failures = sessions.others.filter(pl.col("kind") == "failure", ~harmless.fill_null(False))
+    failures = sessions.others.filter(pl.col("type") == "failure", ~harmless.fill_null(False))
     failures = failures.with_columns(kind=kind.otherwise(pl.lit("page")))
     keys = ["page", "kind"]
     links = (

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError
-from trodden.estimator import notebook_html
 from trodden.patterns.flows import LEFT, count_pages
 from trodden.patterns.goals import Arrivals, accepted_posts, arrivals, views_before_goal
 from trodden.sessions import Sessions, require_sessions

@@ -84,7 +84,7 @@ def matching_pages(sessions: Sessions, pattern: str) -> NDArray[np.bool_]:
 def accepted_posts(sessions: Sessions) -> pl.DataFrame:
     """The form posts within sessions that the server did not refuse."""
     accepted = pl.col("status").fill_null(200) < 400
-    return sessions.others.filter(pl.col("kind") == "post", pl.col("session").is_not_null(), accepted)
+    return sessions.others.filter(pl.col("type") == "post", pl.col("session").is_not_null(), accepted)
 
 
 def _place_posts(sessions: Sessions, pattern: str) -> pl.DataFrame:

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
+from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.estimator import notebook_html
-from trodden.ingest.rules import parse_moment
+from trodden.ingest.periods import parse_moment
 from trodden.patterns.comparison import measure_sides, rank_changes
 from trodden.patterns.groupings import local_starts
 from trodden.quantities import DAY, parse_length

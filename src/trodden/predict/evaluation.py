@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError
-from trodden.estimator import notebook_html
 from trodden.kernels import in_threads
 from trodden.output import as_records
 from trodden.predict.histories import EDGE, Site, at_most, clicks_in

@@ -1,13 +1,14 @@
 """Counts and quantiles by group. Each packs a group and a value into one integer, and sorts once."""
 
 import sys
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.sessions import Sessions
+if TYPE_CHECKING:
+    from trodden.sessions.model import Sessions
 
 Ids = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -104,27 +105,32 @@ class Groups(NamedTuple):
     @classmethod
     def of(cls, values: pl.Series) -> "Groups":
         names = values.unique().sort()
-        codes = values.to_physical().replace_strict(names.to_physical(), np.arange(len(names)), return_dtype=pl.Int32)
-        return cls(codes.cast(pl.Int32).to_numpy(), names.cast(pl.String) if names.dtype == pl.Categorical else names)
+        if names.dtype == pl.Categorical:
+            codes = (names.to_physical() + 1).fill_null(0).to_numpy()
+            places = np.zeros(codes.max(initial=0) + 1, np.int32)
+            places[codes] = np.arange(len(codes))
+            return cls(places.take((values.to_physical() + 1).fill_null(0).to_numpy()), names.cast(pl.String))
+        ids = values.to_physical().replace_strict(names.to_physical(), np.arange(len(names)), return_dtype=pl.Int32)
+        return cls(ids.cast(pl.Int32).to_numpy(), names)
 
 
-def session_ids(sessions: Sessions) -> NDArray[np.int32]:
+def session_ids(sessions: "Sessions") -> NDArray[np.int32]:
     """The session of each view."""
     return sessions.views["session"].to_numpy()
 
 
-def count_views(sessions: Sessions, of_view: Ids, size: int) -> NDArray[np.int64]:
+def count_views(sessions: "Sessions", of_view: Ids, size: int) -> NDArray[np.int64]:
     """The views in each group, without those that path completion put in."""
     inferred = sessions.views["inferred"].arg_true().to_numpy()
     return np.bincount(of_view, minlength=size) - np.bincount(of_view[inferred], minlength=size)
 
 
-def at_entry(sessions: Sessions, column: str) -> pl.Series:
+def at_entry(sessions: "Sessions", column: str) -> pl.Series:
     """A column's value at each session's first view."""
     return sessions.views[column].gather(sessions.offsets[:-1].astype(np.uint32))
 
 
-def visitors(sessions: Sessions) -> NDArray[np.int32]:
+def visitors(sessions: "Sessions") -> NDArray[np.int32]:
     """The visitor of each session. Where the input names none, each session is its own."""
     visitor = sessions.views["visitor"]
     return (

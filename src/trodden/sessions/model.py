@@ -1,85 +1,84 @@
 """`Sessions`, the one type that the mining packages see."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from trodden.display import notebook_html
 from trodden.errors import TroddenError
-from trodden.estimator import notebook_html
+from trodden.sessions import splits
 from trodden.sessions.account import Account
+from trodden.sessions.counting import Groups, at_entry, visitors
+from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
+from trodden.sessions.events import (
+    BOT_SCHEMA,
+    COVERAGE_SCHEMA,
+    ONLY_OF_OTHERS,
+    OWN_IDS,
+    as_others,
+    as_views,
+    conform,
+    interleaved,
+    logged,
+    stay_seconds,
+    view_schema,
+)
+from trodden.sessions.where import Mask, Where, matching
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-TIME = pl.Datetime("us", "UTC")
-VIEW_SCHEMA: dict[str, pl.DataType] = {
-    "session": pl.Int32(),
-    "visitor": pl.Int32(),
-    "time": TIME,
-    "page": pl.Categorical(),
-    "url": pl.Categorical(),
-    "bytes": pl.Int64(),
-    "seconds": pl.Float32(),
-    "referrer": pl.Categorical(),
-    "source": pl.Categorical(),
-    "campaign": pl.Categorical(),
-    "device": pl.Categorical(),
-    "query_dropped": pl.Boolean(),
-    "inferred": pl.Boolean(),
-}
-OTHER_SCHEMA: dict[str, pl.DataType] = {
-    "session": pl.Int32(),
-    "visitor": pl.Int32(),
-    "time": TIME,
-    "kind": pl.Enum(["failure", "post", "tunnel"]),
-    "page": pl.Categorical(),
-    "status": pl.Int16(),
-    "asset": pl.Boolean(),
-    "referrer": pl.Categorical(),
-}
-
-
-def conform(table: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
-    """Give `table` the schema's columns, with nulls for those that it lacks."""
-    given = set(table.columns)
-    filled = table.with_columns(pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in given)
-    return filled.select(pl.col(name).cast(kind) for name, kind in schema.items())
-
-
-def stay_seconds() -> pl.Expr:
-    """The time until the session's next view."""
-    goes_on = pl.col("session") == pl.col("session").shift(-1)
-    return pl.when(goes_on).then(pl.col("time").diff().shift(-1).dt.total_microseconds() / 1e6)
-
-
-def logged(views: pl.DataFrame) -> int:
-    """How many of the views stand for a line of the log."""
-    return views.height - int(views["inferred"].sum())
 
 
 class Sessions:
     """People's visits.
 
-    `views` has a row for each page view, in order, with sessions numbered from 0 by their start. A `referrer` on the
-    site is spelled as that page's name, and another site's as `https://host/path`. `source` is `direct`, `internal` or
-    the referring host; `campaign` is the `utm_campaign` or `utm_source`; `device` is `desktop`, `phone` or `tablet`.
-    What the input does not give is null.
+    `events` is all that they did, in order, each with a `type` and a `name`. It is held in two parts, so that kernels
+    read page views without a copy. `views` has the page views, with sessions numbered from 0 by their start. `others`
+    has form posts, failures, named events and proxy tunnels; `step` counts the views of the visit before each, and
+    `session` is null outside any visit.
 
-    `others` has people's failures, form posts and proxy tunnels; `session` is null for those outside any session.
-    `account` tells where every line went.
+    A `referrer` on the site is spelled as that page's name, and another site's as `https://host/path`. What the input
+    does not give is null. `bots` counts the bots' requests, `coverage` the lines of each quarter hour, and `account`
+    tells where every line went.
+
+    >>> Sessions.from_lists([["/", "/pricing"], ["/blog"]]).filter("page=/pricing").to_lists()
+    [['/', '/pricing']]
     """
 
     cluster: str | None = None
     """The Dask scheduler that these were read on, and that places them in segments. A slice has none."""
 
-    def __init__(self, views: pl.DataFrame, others: pl.DataFrame | None = None, account: Account | None = None) -> None:
-        self.views = conform(views, VIEW_SCHEMA).with_columns(pl.col("inferred").fill_null(False))
-        self.others = pl.DataFrame(schema=OTHER_SCHEMA) if others is None else conform(others, OTHER_SCHEMA)
+    store: Path | None = None
+    """The store that these were read from. A period keeps it, and a filter or a slice does not."""
+
+    def __init__(
+        self,
+        views: pl.DataFrame,
+        others: pl.DataFrame | None = None,
+        account: Account | None = None,
+        bots: pl.DataFrame | None = None,
+        coverage: pl.DataFrame | None = None,
+    ) -> None:
+        self.views = as_views(views)
+        self.others = as_others(pl.DataFrame() if others is None else others, self.views)
         self.account = account or Account(lines=logged(self.views))
+        self.bots = conform(pl.DataFrame() if bots is None else bots, BOT_SCHEMA)
+        self.coverage = conform(pl.DataFrame() if coverage is None else coverage, COVERAGE_SCHEMA)
+        self._groups: dict[str, Groups] = {}
+
+    def replace(self, **parts: Any) -> "Sessions":
+        """These sessions with other `views`, `others`, `account`, `bots` or `coverage`."""
+        own = {name: getattr(self, name) for name in ("views", "others", "account", "bots", "coverage")}
+        changed = Sessions(**own | parts)
+        changed.store = self.store
+        return changed
 
     @classmethod
     def from_lists(cls, lists: Iterable[Sequence[object]]) -> "Sessions":
@@ -98,19 +97,9 @@ class Sessions:
 
         A table with the columns of `views` is taken as it is.
         """
-        from trodden.ingest.pipeline import from_events
-        from trodden.ingest.resessionising import prepare_again
-        from trodden.ingest.rules import Rules, checked
+        from trodden.ingest.frames import from_frame
 
-        rules = Rules.of(checked(**options))
-        try:
-            table = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
-        except (TypeError, ValueError) as error:
-            raise TroddenError(f"This is not a table with one type in each column: {error}") from error
-        if not VIEW_SCHEMA.keys() <= set(table.columns):
-            return from_events(table, rules)
-        views = table.sort("session", maintain_order=True).with_columns(pl.col("session").rle_id())
-        return prepare_again(cls(views), rules)
+        return from_frame(frame, **options)
 
     def with_tunnels(self) -> "Sessions":
         """These sessions cut again, with a forward proxy's CONNECT tunnels as views of `host/`."""
@@ -131,18 +120,135 @@ class Sessions:
         """The sessions that a slice, indices or a mask choose, numbered from 0 in that order."""
         chosen = chosen if isinstance(chosen, slice) else np.asarray(chosen, None if np.size(chosen) else int)
         numbers = np.atleast_1d(np.arange(len(self), dtype=np.int32)[chosen])
+        if not isinstance(chosen, slice):
+            return self._subset(numbers, self._outside_visits["visitor"].is_in(visitors(self)[numbers]).to_numpy())
+        begun = at_entry(self, "time").search_sorted(self._outside_visits["time"], side="right")
+        return self._subset(numbers, np.isin(np.maximum(begun.cast(pl.Int64).to_numpy() - 1, 0), numbers))
+
+    @cached_property
+    def _outside_visits(self) -> pl.DataFrame:
+        return self.others.filter(pl.col("session").is_null())
+
+    def _subset(self, numbers: NDArray[np.integer[Any]], outside: Mask, reason: str = "filtered_out") -> "Sessions":
+        """Some visits, and some of the events outside any. The views that go are counted under `reason`."""
         lengths = self.lengths[numbers]
         session = np.repeat(np.arange(len(numbers), dtype=np.int32), lengths)
         rows = np.arange(len(session)) + (self.offsets[numbers] - (np.cumsum(lengths) - lengths))[session]
-        renumbered = pl.DataFrame({"session": numbers}).with_row_index("new")
-        others = self.others.join(renumbered, on="session", maintain_order="left").with_columns(session="new")
-        return Sessions(self.views[rows].with_columns(session=session), others, self.account)
+        views = self.views[rows].with_columns(session=session)
+        others = self.others
+        if others.height:
+            renumbered = pl.DataFrame({"session": numbers, "new": np.arange(len(numbers))}).cast(pl.Int32)
+            within = others.join(renumbered, on="session", maintain_order="left").with_columns(session="new")
+            others = pl.concat([within.drop("new"), self._outside_visits.filter(outside)])
+        account = self.account.counting({reason: logged(self.views) - logged(views)})
+        return Sessions(views, others, account, self.bots, self.coverage)
+
+    def matching(self, *where: Where) -> Mask:
+        """Whether each visit passes the filter. See `filter`."""
+        return matching(self, where)
+
+    def matching_others(self, *where: Where) -> Mask:
+        """Whether each row of `others` passes. One outside any visit is judged as if it were a visit of its own."""
+        passes = np.append(self.matching(*where), False).take(self.others["session"].fill_null(-1).to_numpy())
+        passes[self.others["session"].is_null().to_numpy()] = self._lone_visits.matching(*where)
+        return passes
+
+    @cached_property
+    def _lone_visits(self) -> "Sessions":
+        alone = self._outside_visits.drop(ONLY_OF_OTHERS).with_columns(session=pl.int_range(pl.len()))
+        return Sessions(alone, account=self.account)
+
+    def filter(self, *where: Where) -> "Sessions":
+        """The whole visits that pass, as `--where` chooses them.
+
+        A string is `DIM=VALUE`, also with `!=`, `>=` or `<=`, and `*` in values. Several values of one dimension mean
+        *or*, and all else *and*. A Polars expression is about the columns of `table`, or else those of `events`.
+        """
+        if not where:
+            return self
+        return self._subset(np.flatnonzero(self.matching(*where)), self._lone_visits.matching(*where))
+
+    def between(self, since: datetime | None, until: datetime | None) -> "Sessions":
+        """The visits that began from `since` and before `until`, with that period's bots and other lines."""
+        if since is None and until is None:
+            return self
+        zone = ZoneInfo(self.account.timezone)
+        since, until = (each and (each if each.tzinfo else each.replace(tzinfo=zone)) for each in (since, until))
+
+        def inside(times: pl.Series) -> Mask:
+            moments = times.dt.convert_time_zone("UTC").to_physical()
+            start, end = (
+                round(each.timestamp() * 1e6) if each else far for each, far in ((since, -(2**62)), (until, 2**62))
+            )
+            return moments.is_between(start, end, closed="left").fill_null(False).to_numpy()
+
+        chosen = np.flatnonzero(inside(at_entry(self, "time")))
+        part = self._subset(chosen, inside(self._outside_visits["time"]), "outside_period")
+        covered = inside(self.coverage["time"])
+        elsewhen = dict(self.coverage.filter(~covered).drop_nulls().group_by("reason").agg(pl.sum("lines")).iter_rows())
+        moved = {reason: -lines for reason, lines in elsewhen.items()} | {"outside_period": sum(elsewhen.values())}
+        first, last = (each and each.astimezone(zone) for each in (since, until))
+        day = pl.col("day").cast(pl.Datetime)
+        bots = self.bots.filter(
+            first is None or pl.col("day") >= first.date(), last is None or day < last.replace(tzinfo=None)
+        )
+        part.store = self.store
+        return part.replace(account=part.account.counting(moved), bots=bots, coverage=self.coverage.filter(covered))
+
+    def with_dimension(self, name: str, labels: ArrayLike | pl.Series) -> "Sessions":
+        """These sessions with a label for each visit, which filters and breakdowns then know by `name`."""
+        labels = pl.Series(name, labels).cast(pl.String).cast(pl.Categorical)
+        if len(labels) != len(self):
+            raise TroddenError(f"There are {len(labels):,} labels for {len(self):,} sessions. Give one for each.")
+        if name in ONLY_OF_OTHERS or (name in DIMENSIONS and not DIMENSIONS[name].is_column):
+            raise TroddenError(f"'{name}' already means something else. Choose another name.")
+        views, others = (rows.with_columns(labels.gather(rows["session"])) for rows in (self.views, self.others))
+        labelled = self.replace(views=views, others=others)
+        labelled.cluster, labelled._groups = self.cluster, {n: each for n, each in self._groups.items() if n != name}
+        return labelled
+
+    @cached_property
+    def dimensions(self) -> dict[str, Dimension]:
+        """What these visits can be split and filtered by: the usual dimensions, and the input's own columns."""
+        known = {*view_schema(), *OWN_IDS}
+        own = {name: Dimension(name, "visit", name) for name in self.views.columns if name not in known}
+        return own | {name: each for name, each in DIMENSIONS.items() if each.level != "bot"}
+
+    def groups(self, name: str) -> Groups:
+        """A dimension's value for each visit or, at the level of events, each view. `event` is of `others`."""
+        dimension = dimension_named(name, self.dimensions)
+        if (name := dimension.name) not in self._groups:
+            if dimension.derive:
+                found = dimension.derive(self)
+            else:
+                found = Groups.of(self.views[name] if dimension.level == "event" else at_entry(self, name))
+            self._groups[name] = Groups(found.ids, found.names.alias(name))
+        return self._groups[name]
 
     def sample(self, size: int, random_state: int | None = 0) -> "Sessions":
         """At most `size` sessions, drawn at random and left in their order."""
-        if len(self) <= size:
-            return self
-        return self[np.sort(np.random.default_rng(random_state).choice(len(self), size, replace=False))]
+        return self if len(self) <= size else self[splits.sample(len(self), size, random_state)]
+
+    @cached_property
+    def events(self) -> pl.DataFrame:
+        return interleaved(self.views, self.others)
+
+    @cached_property
+    def local_starts(self) -> pl.Series:
+        """When each visit began, in the log's own time zone."""
+        return at_entry(self, "time").dt.convert_time_zone(self.account.timezone)
+
+    @cached_property
+    def public_pages(self) -> pl.Series:
+        """The pages that may be published. Where the input holds no evidence either way, as lists do, all may."""
+        return self.views["page"].filter(self.views["public"].fill_null(True)).unique().cast(pl.String).sort()
+
+    @property
+    def people_range(self) -> tuple[int, int]:
+        """The people without, and with, the visitors whom the evidence cannot tell from bots."""
+        people = visitors(self)
+        sure = ~at_entry(self, "undecided").fill_null(False)
+        return pl.Series(people).filter(sure).n_unique(), pl.Series(people).n_unique()
 
     def to_lists(self) -> list[list[str]]:
         pages = self.views["page"].to_list()
@@ -188,10 +294,12 @@ class Sessions:
         """Seconds from each view to the next; NaN for a session's last view, and without times."""
         return self.views.select(stay_seconds().cast(pl.Float32)).to_series().to_numpy(writable=True)
 
-    @property
+    @cached_property
     def table(self) -> pl.DataFrame:
-        """One row for each session: who, when, how long, where it began and ended, and where it came from."""
+        """One row for each session: who, when, how long, where it began and ended, and its dimensions."""
         first, last = self.views[self.offsets[:-1]], self.views.select("time", "page")[self.offsets[1:] - 1]
+        usual = ("source", "campaign", "device")
+        more = [name for name, each in self.dimensions.items() if each.is_column and each.level != "event"]
         return first.select(
             "session",
             "visitor",
@@ -200,10 +308,7 @@ class Sessions:
             views=self.lengths,
             entry="page",
             exit=last["page"],
-            source="source",
-            campaign="campaign",
-            device="device",
-        )
+        ).with_columns(first.select(*dict.fromkeys([*usual, *more, *(each for each in OWN_IDS if each in first)])))
 
     def matrix(self, binary: bool = False) -> "csr_array":
         """The session-by-page matrix of view counts, or of ones. Its columns are `pages`."""
@@ -222,12 +327,15 @@ class Sessions:
             "lines": self.account.lines,
             "page_views": logged(self.views),
             "sessions": len(self),
-            "visitors": self.views["visitor"].n_unique(),
+            "visitors": (people := self.people_range)[1],
+            "people_range": list(people),
             "unconfirmed": self.account.unconfirmed,
             "asset_rule": self.account.asset_rule,
             "dropped": {"unreadable": 0, **self.account.dropped},
             "warnings": self.account.warnings,
             "notes": self.account.notes,
+            "formats": self.account.formats,
+            "columns": self.account.columns,
         }
 
 

@@ -16,9 +16,9 @@ class UrlTree:
     entry for each node. `paths[page, depth]` is the page's ancestor at that depth, or -1 below the page itself.
     """
 
-    def __init__(self, pages: pl.Series) -> None:
+    def __init__(self, pages: pl.Series, max_depth: int = MAX_DEPTH) -> None:
         self.pages = pages.cast(pl.String)
-        steps = _steps(self.pages)
+        steps = _steps(self.pages, min(max_depth, MAX_DEPTH))
         self.page_depths: NDArray[np.int32] = steps.list.len().to_numpy().astype(np.int32)
         self.paths = np.full((len(pages), self.page_depths.max(initial=0) + 1), -1, np.int32)
         self.paths[:, 0] = 0
@@ -55,11 +55,11 @@ class UrlTree:
         return self.names.gather(self.paths[np.arange(len(self.paths)), np.minimum(self.page_depths, depth)])
 
 
-def _steps(pages: pl.Series) -> pl.Series:
-    """Each page's levels, with the `/` or `?` that begins them. What lies below `MAX_DEPTH` is one level."""
+def _steps(pages: pl.Series, max_depth: int) -> pl.Series:
+    """Each page's levels, with the `/` or `?` that begins them. What lies below `max_depth` is one level."""
     steps = pages.str.extract_all(r"(?s)\?.*|/?[^/?]+")
-    too_deep = steps.list.len() > MAX_DEPTH
+    too_deep = steps.list.len() > max_depth
     if not too_deep.any():
         return steps
-    folded = pl.concat_list(steps.list.head(MAX_DEPTH - 1), steps.list.slice(MAX_DEPTH - 1).list.join(""))
+    folded = pl.concat_list(steps.list.head(max_depth - 1), steps.list.slice(max_depth - 1).list.join(""))
     return pl.select(pl.when(too_deep).then(folded).otherwise(steps)).to_series()

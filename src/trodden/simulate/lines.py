@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from trodden.sessions.model import TIME, conform
+from trodden.sessions.events import TIME, conform
 from trodden.simulate.site import ORIGIN
 
 REQUEST_SCHEMA: dict[str, pl.DataType] = {
@@ -64,7 +64,7 @@ def people_requests(views: pl.DataFrame, others: pl.DataFrame, rng: np.random.Ge
     pictures = assets.filter(chance > 1 - _PICTURES, page != "/").with_columns(
         url="/images" + page + ".jpg", bytes=pl.col("bytes") * 3, time=a_second_later
     )
-    is_post = pl.col("kind") == "post"
+    is_post = pl.col("type") == "post"
     others = (
         others.cast({pl.Categorical: pl.String})
         .join(views.filter(first).select("session", "address", "agent"), on="session", maintain_order="left")

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.sessions import Account, Sessions
-from trodden.sessions.model import TIME
+from trodden.sessions.events import TIME
 from trodden.simulate.site import HOST, PLANTED, THANKS
 from trodden.simulate.walks import OUTSIDE
 
@@ -103,7 +103,7 @@ def _others(views: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         return rows.filter(rng.random(rows.height) < share).with_columns(pl.col("time") + pl.duration(seconds=seconds))
 
     def request(kind: str, page: str, status: int, asset: bool, referrer: str) -> list[pl.Expr]:
-        fields = {"kind": kind, "page": page, "status": status, "asset": asset, "referrer": referrer}
+        fields = {"type": kind, "page": page, "status": status, "asset": asset, "referrer": referrer}
         return [pl.lit(value).alias(name) for name, value in fields.items()]
 
     failures = [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.sessions.model import conform
+from trodden.sessions.events import conform
 from trodden.simulate.lines import BROWSERS, REQUEST_SCHEMA, ipv4
 
 

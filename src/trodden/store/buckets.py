@@ -24,12 +24,12 @@ class Bucket:
     requests: pl.LazyFrame
     limit: int | None = None
 
-    def slices(self, period: Period, columns: Sequence[str], ahead: timedelta | None = None) -> Iterator[pl.DataFrame]:
-        """The period's requests, in as many spans of time as the limit needs.
+    def slices(self, columns: Sequence[str], ahead: timedelta | None = None) -> Iterator[pl.DataFrame]:
+        """The requests, in as many spans of time as the limit needs.
 
         With `ahead`, a slice also has that much of what follows it, marked by `is_ahead`.
         """
-        requests = self.requests.filter(within(period)).select(columns)
+        requests = self.requests.select(columns)
         borders = self._borders(requests)
         for start, stop in zip([None, *borders], [*borders, None], strict=True):
             rows = requests.filter(within((start, stop))).with_columns(is_ahead=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from trodden.ingest.cleaning import CLEAN_SCHEMA
+from trodden.store.schema import CLEAN_SCHEMA
 
 
 @dataclass

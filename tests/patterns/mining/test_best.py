@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from trodden.ingest import read
+from trodden import read
 from trodden.patterns.mining import NoPatternsWarning, contrast, itemsets, rules, sequences
 from trodden.sessions import Sessions
 from trodden.simulate import PLANTED, simulate

@@ -36,7 +36,7 @@ def test_the_planted_page_is_the_first_that_is_not_simply_on_the_way(shop):
     assert found.pages.filter(~pl.col("nearly_always"))["page"][0] == PLANTED.leads_to_goal
     assert found.sequences["pages"][0].to_list() == list(PLANTED.funnel[:-1])
     assert found.quality["auc"][0] > 0.95
-    assert found.goal_rate == shop.sessions.others.filter(kind="post")["session"].n_unique() / 5000
+    assert found.goal_rate == shop.sessions.others.filter(type="post")["session"].n_unique() / 5000
 
 
 def test_both_classes_have_the_same_lengths_and_nothing_from_the_goal_on():

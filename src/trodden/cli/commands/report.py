@@ -73,7 +73,7 @@ def demo(
     with working():
         write_folder(log.parent, {log.name: simulate(visits, pages, days, random_state).write_log})
     sessions = Source([str(log)], {}).read()
-    someone_buys = PLANTED.goal.removeprefix("POST ") in sessions.others.filter(kind="post")["page"].to_list()
+    someone_buys = PLANTED.goal.removeprefix("POST ") in sessions.others.filter(type="post")["page"].to_list()
     goal = PLANTED.goal if someone_buys else None
     with working():
         written = write_report(sessions, output, goal=goal, title="A simulated shop", random_state=random_state)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.estimator import notebook_html
 from trodden.output import as_records
 from trodden.patterns.mining import contrast
 from trodden.predict.classes.examples import REACHED, goal_examples

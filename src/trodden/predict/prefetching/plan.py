@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.estimator import notebook_html
 from trodden.output import write_folder
 from trodden.predict.periods import Window, first_later, latest
 from trodden.predict.prefetching.amounts import Amount

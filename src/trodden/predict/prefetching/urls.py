@@ -70,7 +70,7 @@ def judge_urls(
     if site:
         table = table.with_columns(url.str.strip_prefix(f"//{site}").str.strip_prefix(site))
     table = table.with_columns(map_some(table["url"], r"[ \x{80}-\x{10ffff}]", _escaped))
-    posted = sessions.others.filter(kind="post")["page"].unique().cast(pl.String)
+    posted = sessions.others.filter(type="post")["page"].unique().cast(pl.String)
     table = table.with_columns(is_download=(url.str.contains(_DOWNLOAD) | (pl.col("most") > largest)).fill_null(False))
     vouched = matches(page, allow) | matches(url, allow)
     tests = {

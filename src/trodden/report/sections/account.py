@@ -4,7 +4,7 @@ import polars as pl
 
 from trodden.report.drawing.blocks import Column, aside, beside, table
 from trodden.report.section import Findings, Study
-from trodden.sessions import Robot, Sessions
+from trodden.sessions import Bot, Sessions
 from trodden.sessions.account import REASONS
 
 _KNOWN_BY = {
@@ -41,7 +41,7 @@ def find(study: Study) -> Findings:
         schema={"reason": pl.String, "meaning": pl.String, "lines": pl.Int64, "share": pl.Float64},
         orient="row",
     ).sort("lines", descending=True, maintain_order=True)
-    robots = pl.DataFrame(account.robots, schema=Robot.__annotations__, orient="row")
+    robots = pl.DataFrame(account.bots, schema=Bot.__annotations__, orient="row")
     robots = robots.sort("lines", descending=True, maintain_order=True)
     by_reason = table(
         "Lines",

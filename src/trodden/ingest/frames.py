@@ -1,0 +1,47 @@
+"""A table in memory to `Sessions`."""
+
+from collections import Counter
+from typing import Any
+
+import polars as pl
+
+from trodden import logs
+from trodden.errors import TroddenError
+from trodden.ingest.cleaning import Cleaner, encoded
+from trodden.ingest.pipeline import prepare
+from trodden.ingest.resessionising import prepare_again
+from trodden.ingest.rules import Rules, checked
+from trodden.sessions import Account, Sessions
+from trodden.sessions.events import VIEW_SCHEMA
+from trodden.store.buckets import Bucket
+
+
+def from_frame(frame: Any, **options: Any) -> Sessions:
+    rules = Rules.of(checked(**options))
+    try:
+        table = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+    except (TypeError, ValueError) as error:
+        raise TroddenError(f"This is not a table with one type in each column: {error}") from error
+    if not VIEW_SCHEMA.keys() <= set(table.columns):
+        return _from_events(table, rules)
+    rows = table.sort("session", maintain_order=True, nulls_last=True)
+    rows = rows.with_columns(pl.when(pl.col("session").is_not_null()).then(pl.col("session").rle_id()))
+    is_view = pl.col("type") == "view" if "type" in rows.columns else pl.lit(True)
+    others = rows.with_columns(step=is_view.cast(pl.Int32).cum_sum().over("session")) if "type" in rows else rows
+    return prepare_again(Sessions(rows.filter(is_view), others.filter(~is_view)), rules)
+
+
+def _from_events(frame: pl.DataFrame, rules: Rules) -> Sessions:
+    options = rules.options
+    batch = logs.events_from_frame(frame, options)
+    raw = encoded(batch.requests.drop("raw"), pl.Categorical(pl.Categories.random()))
+    clean = Cleaner.of(options).clean(raw, batch.kind, batch.format)
+    bucket = Bucket(clean.lazy().with_columns(order=pl.col("line").cast(pl.UInt64)))
+    intake = Account(
+        batch.lines,
+        Counter(batch.skipped["reason"]),
+        formats=[batch.format],
+        columns=dict(batch.columns),
+        timezone=options.timezone or "UTC",
+    )
+    return prepare(lambda work, extras: [work(bucket, extras(0))], rules, intake)

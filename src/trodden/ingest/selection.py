@@ -1,0 +1,33 @@
+"""Dates and `--where`. They apply last, so a week has the same count however it is asked for."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from trodden.ingest.rules import Rules
+from trodden.sessions import Sessions
+from trodden.sessions.where import no_match
+
+
+def selected(sessions: Sessions, rules: Rules) -> Sessions:
+    dated = sessions.between(*rules.period(sessions.account.timezone))
+    if len(sessions) and not len(dated):
+        return _warned(dated.filter(*rules.options.where), _no_visit_then(sessions))
+    return filtered(dated, rules.options.where)
+
+
+def filtered(sessions: Sessions, where: list[str] | tuple[str, ...]) -> Sessions:
+    """Like `Sessions.filter`, with a warning if nothing is left."""
+    chosen = sessions.filter(*where)
+    return _warned(chosen, no_match(sessions, where)) if len(sessions) and not len(chosen) else chosen
+
+
+def _no_visit_then(sessions: Sessions) -> str:
+    if not sessions.has_times:
+        return "No visit began in that period: this input has no times."
+    first, last = pl.DataFrame({"day": sessions.local_starts.dt.date()}).select(a=pl.min("day"), b=pl.max("day")).row(0)
+    return f"No visit began in that period. This input's visits are from {first} to {last}."
+
+
+def _warned(sessions: Sessions, warning: str) -> Sessions:
+    return sessions.replace(account=replace(sessions.account, warnings=[*sessions.account.warnings, warning]))

@@ -1,0 +1,57 @@
+"""Clean requests: what is kept of each line. They hold no address, no agent and no dropped query value.
+
+An export's own columns (`own.NAME`) and the dimensions that copy a logged field follow these.
+"""
+
+import polars as pl
+
+NETWORK = pl.Enum(["public", "private", "cdn", "excluded"])
+AGENT = pl.Enum(["unlogged", "blank", "browser", "robot"])
+KIND = pl.Enum(["page", "asset", "icon", "feed", "admin", "background", "robots_txt", "speculative", "tunnel"])
+ORIGIN = pl.Enum(["server", "proxy", "events", "lists"])
+METHOD = pl.Enum(["GET", "POST", "CONNECT", "other"])
+CLEAN_SCHEMA: dict[str, pl.DataType] = {
+    "line": pl.UInt32(),
+    "fingerprint": pl.UInt64(),
+    "time": pl.Datetime("us", "UTC"),
+    "origin": ORIGIN,
+    "format": pl.Categorical(),
+    "address": pl.UInt64(),
+    "subnet": pl.UInt64(),
+    "visitor": pl.UInt64(),
+    "user": pl.UInt64(),
+    "visit": pl.UInt64(),
+    "network": NETWORK,
+    "network_name": pl.Categorical(),
+    "country": pl.Categorical(),
+    "agent": AGENT,
+    "firefox": pl.Boolean(),
+    "bot": pl.Categorical(),
+    "verified": pl.Boolean(),
+    "device": pl.Categorical(),
+    "browser": pl.Categorical(),
+    "browser_version": pl.UInt16(),
+    "os": pl.Categorical(),
+    "protocol": pl.Categorical(),
+    "method": METHOD,
+    "status": pl.Int16(),
+    "kind": KIND,
+    "probe": pl.Boolean(),
+    "host": pl.Categorical(),
+    "page": pl.Categorical(),
+    "url": pl.Categorical(),
+    "query_dropped": pl.Boolean(),
+    "parameter": pl.Categorical(),
+    "utm_source": pl.Categorical(),
+    "medium": pl.Categorical(),
+    "campaign": pl.Categorical(),
+    "click_id": pl.Categorical(),
+    "referrer_host": pl.Categorical(),
+    "referrer_page": pl.Categorical(),
+    "from_search": pl.Boolean(),
+    "bytes": pl.Int64(),
+    "seconds": pl.Float32(),
+    "event": pl.Categorical(),
+    "value": pl.Float64(),
+    "title": pl.Categorical(),
+}
