@@ -1,12 +1,13 @@
 """Saved models: one `.npz` file of arrays and JSON, which loads without pickle."""
 
+import inspect
 import json
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from trodden.errors import FileError
 from trodden.output import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Arrays = Mapping[str, NDArray[Any]]
+Model = TypeVar("Model")
 
 
 def save_model(path: str | Path, kind: str, facts: Mapping[str, Any], arrays: Arrays) -> None:
@@ -54,3 +56,9 @@ def open_model(path: str | Path, kind: str) -> Iterator[tuple[dict[str, Any], Ar
         RuntimeError,
     ) as error:
         raise FileError(path, f"is damaged, or is not a Trodden {kind} model. Fit and save it again.") from error
+
+
+def with_params(model: type[Model], params: Mapping[str, Any]) -> Model:
+    """An estimator with its saved parameters. A newer one takes its default, and one that is gone is passed over."""
+    known = inspect.signature(model).parameters
+    return model(**{name: value for name, value in params.items() if name in known})

@@ -14,10 +14,10 @@ def log(tmp_path_factory):
 def test_segments_prints_exports_saves_and_places(run, log):
     done = run("segments", log, "-o", "labels.csv", "--descriptions", "kinds.csv", "--save", "model.npz")
     assert done.returncode == 0
-    assert all(part in done.stdout for part in ("0. Shop", "Typical", "One-page visits"))
+    assert all(part in done.stdout for part in ("0. Shop", "Typical", "say too little"))
     assert set(pl.read_csv("kinds.csv")["name"]) == {"Shop", "Guides", "Blog", "Help"}
     assert run("segments", log, "--model", "model.npz", "-o", "placed.csv").returncode == 0
-    assert pl.read_csv("placed.csv").equals(pl.read_csv("labels.csv").drop("apart"))
+    assert pl.read_csv("placed.csv").equals(pl.read_csv("labels.csv"))
 
 
 @pytest.mark.parametrize("of", ["visitors", "pages"])

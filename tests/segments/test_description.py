@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from trodden import Segments, Sessions, dissimilarity
 from trodden.segments import map as flat
-from trodden.segments.names import distinct_names
+from trodden.segments.names import Term, distinct_names
 
 
 def test_figures_worked_out_by_eye():
@@ -12,12 +12,13 @@ def test_figures_worked_out_by_eye():
     blog = [["/blog/x", "/blog/y"]] * 3 + [["/", "/blog/x", "/blog/y"]]
     bounces = [["/blog/x"]] * 5 + [["/blog/y", "/blog/y"]] + [["/"]] * 2
     model = Segments(2).fit(Sessions.from_lists(shop + blog + bounces))
-    first = model.describe().row(0, named=True)
+    first = model.describe().row(1, named=True)
     assert (first["name"], first["visits"], first["share"], first["views"]) == ("Shop", 8, 8 / 20, 3)
     assert (first["entries"], first["exits"], first["typical"]) == (["/", "/shop/a"], ["/shop/b"], shop[0])
-    assert model.telling_pages().filter(page="/").rows() == [(0, "/", 6 / 8, (6 / 8) / (1 / 4))]
-    assert model.one_page_visits().rows() == [("/blog", 6, 6, pytest.approx(0.3), "/blog/x"), ("/", 2, 2, 2 / 20, "/")]
-    assert model.apart_.tolist() == [False] * 12 + [True] * 8
+    assert model.telling_pages().filter(page="/").rows() == [(1, "/", 6 / 8, (6 / 8) / (1 / 10))]
+    assert model.describe()["visits"].to_list() == [10, 8]
+    assert model.one_page_visits().rows() == [("/", 2, 2, 2 / 20, "/")]
+    assert model.apart_.tolist() == [False] * 18 + [True] * 2
 
 
 def test_a_typical_visit_is_real_central_and_of_usual_length(simulation):
@@ -43,9 +44,8 @@ def test_one_page_visits_go_below_a_folder_that_all_share():
         (["/shuttle/missions/sts-71"], "Missions: STS-71"),
         (["/history/mercury", "/history/gemini"], "History: Mercury and Gemini"),
         (["/shop", "/"], "Shop and the home page"),
-        (["/2014"], "Pages from 2014"),
-        (["/blog/2014/05"], "Pages from May 2014"),
-        (["/2015/11/04/setting-up-a-standalone-cluster-on-ubuntu", "/a"], "Setting up a standalone cluster… and more"),
+        (["/apollo/apollo-1", "/apollo/apollo.html"], "Apollo 1"),
+        (["/2015/11/04/setting-up-a-standalone-cluster-on-ubuntu", "/about"], "Setting up a standalone cluster… and more"),
         (["/index.php?title=Main_Street"], "Main Street"),
         (["/orders/:id"], "Orders"),
         (["/product/1042"], "Product 1042"),
@@ -55,11 +55,11 @@ def test_one_page_visits_go_below_a_folder_that_all_share():
     ],
 )
 def test_paths_in_words(paths, name):
-    assert distinct_names([paths]) == [name]
+    assert distinct_names([[*map(Term, paths)]]) == [name]
 
 
 def test_names_never_repeat():
-    assert distinct_names([["/a/docs.html"], ["/a/docs.php"], [], []]) == [
+    assert distinct_names([[Term("/a/docs.html")], [Term("/a/docs.php")], [], []]) == [
         "/a/docs.html",
         "/a/docs.php",
         "Mixed",

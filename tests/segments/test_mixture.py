@@ -32,7 +32,7 @@ def test_noise_is_one_segment(count, pages):
     draws = (rng.choice(pages, rng.integers(1, 7), p=popularity / popularity.sum()) for _ in range(count))
     model = Segments().fit(Sessions.from_lists([[f"/{n % 5}/{n}" for n in each] for each in draws]))
     assert (model.n_clusters_, model.names_) == (1, ["Visits of several pages"])
-    assert "No distinct kinds" in model.notes_[0]
+    assert "No distinct segments" in model.notes_[0]
 
 
 def test_too_little_data_is_said():

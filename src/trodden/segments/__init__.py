@@ -2,7 +2,18 @@
 
 from trodden.segments.comparison import compare, measures_experiment
 from trodden.segments.estimator import Segments
+from trodden.segments.finding import find_segments, segmented
 from trodden.segments.methods import METHODS
+from trodden.segments.titles import read_titles
 from trodden.segments.validity import validity
 
-__all__ = ["METHODS", "Segments", "compare", "measures_experiment", "validity"]
+__all__ = [
+    "METHODS",
+    "Segments",
+    "compare",
+    "find_segments",
+    "measures_experiment",
+    "read_titles",
+    "segmented",
+    "validity",
+]

@@ -1,42 +1,85 @@
 """What each segment is like, as tables."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
+from trodden.segments import differences as contrasts
 from trodden.segments.features import by_label, touching
 from trodden.segments.methods.base import NOISE
-from trodden.segments.names import name_segments
-from trodden.sessions import Sessions
+from trodden.segments.names import Nodes, name_groups
+from trodden.segments.storage import saved_as
+from trodden.segments.words import is_dated, page_titles
+from trodden.sessions import Sessions, splits
+from trodden.sessions.counting import visitors
 from trodden.sessions.url_tree import UrlTree
 from trodden.similarity import Vectors, between
 
-NOISE_NAME = "Unplaced"
+UNPLACED, PRIVATE = "Unplaced", "(private)"
 _TOP_PAGES, _TOP_ENDS = 5, 3
 _MIN_LIFT, _MIN_VISITS = 1.2, 2
-_NAMING_SESSIONS = 30_000
+_NAMING_SESSIONS, _NAMING_PEOPLE = 30_000, 3
 _MEDOID_SESSIONS = 400
 _TYPICAL_VIEWS = 30
 
 
+@saved_as("Description")
 @dataclass(frozen=True)
 class Description:
     segments: pl.DataFrame
     telling_pages: pl.DataFrame
     one_page_visits: pl.DataFrame
+    differences: pl.DataFrame = field(default_factory=contrasts.SCHEMA.to_frame)
+
+    def only_of(self, public: pl.Series) -> "Description":
+        """With `PRIVATE` for each page or folder that holds no public page."""
+        known = pl.concat([public, UrlTree(public).names] if len(public) else [public]).implode()
+
+        def hidden(page: pl.Expr) -> pl.Expr:
+            return pl.when(page.is_in(known)).then(page).otherwise(pl.lit(PRIVATE))
+
+        def in_table(table: pl.DataFrame) -> pl.DataFrame:
+            lists = [name for name in ("pages", "entries", "exits", "typical") if name in table]
+            cells = [hidden(pl.col(name)).alias(name) for name in ("page", "section") if name in table]
+            return table.with_columns(*cells, pl.col(lists).list.eval(hidden(pl.element())))
+
+        return Description(*map(in_table, (self.segments, self.telling_pages, self.one_page_visits)), self.differences)
+
+    def without_visits(self) -> "Description":
+        no_visit = pl.col("typical").list.head(0), pl.lit(None, pl.Int64).alias("typical_session")
+        return replace(self, segments=self.segments.with_columns(no_visit))
+
+
+def name_visits(sessions: Sessions, labels: Array, apart: Array, keywords: Mapping[int, str], seed: int) -> list[str]:
+    if labels.min() == labels.max() == 0:
+        return ["Visits of several pages" if apart.any() else "All visits"]
+    chosen = np.flatnonzero(~apart)
+    chosen = chosen[splits.sample(len(chosen), _NAMING_SESSIONS, seed)]
+    return _names(sessions[chosen], labels[chosen], labels.max() + 1, sessions.public_pages, keywords)
+
+
+def name_pages(sessions: Sessions, labels: Array) -> list[str]:
+    """Name groups of pages, in which busy ones count for more: `labels` has one for each of the sessions' pages."""
+    if labels.min() == labels.max() == 0:
+        return ["All pages"]
+    views = sessions.page_ids[splits.sample(len(sessions.page_ids), _NAMING_SESSIONS)]
+    pages = np.concatenate((np.arange(len(labels)), views))
+    alone = {"page": sessions.pages.gather(pages), "title": page_titles(sessions).gather(pages)}
+    as_visits = Sessions(pl.DataFrame({"session": np.arange(len(pages)), **alone}))
+    return _names(as_visits, labels[pages], labels.max() + 1, sessions.public_pages, {})
 
 
 def describe_visits(sessions: Sessions, labels: Array, apart: Array, seed: int) -> Description:
     """Describe each label's sessions, leaving those that are shown `apart` to a table of their own."""
-    rng = np.random.default_rng(seed)
-    visits = sessions.table.with_columns(segment=labels)
+    count, labels = labels.max() + 1, labels.astype(np.int32)
+    visits = sessions.table.select("session", "visitor", "views", "duration", "entry", "exit", segment=labels)
     grouped = visits.filter(~apart)
-    tree = UrlTree(sessions.pages)
-    telling = _telling_pages(sessions, np.where(apart, labels.max() + 1, labels), labels.max() + 1)
-    shuffled = rng.permutation(np.flatnonzero(~apart))
-    typical = _typical_visits(sessions, shuffled, labels[shuffled])
+    telling = _telling_pages(sessions, np.where(apart, count, labels), count)
+    differences = contrasts.differences(sessions, np.where(apart | (labels == NOISE), count, labels), count)
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(~apart))
     stays = pl.DataFrame(
         {"segment": np.repeat(labels, sessions.lengths), "stay": pl.Series(sessions.stays, nan_to_null=True)}
     )
@@ -47,33 +90,31 @@ def describe_visits(sessions: Sessions, labels: Array, apart: Array, seed: int) 
         views=pl.col("views").median(),
         duration=pl.col("duration").median(),
     )
-    lone = "Visits of several pages" if apart.any() else "All visits"
     for part in (
-        _names(sessions, tree, shuffled[:_NAMING_SESSIONS], labels, lone),
         telling.group_by("segment").agg(pages="page", lifts="lift"),
         _commonest(grouped, "entry", "entries"),
         _commonest(grouped, "exit", "exits"),
         stays.group_by("segment").agg(pl.col("stay").median().cast(pl.Float64)),
-        typical,
+        _typical_visits(sessions, shuffled, labels[shuffled]),
+        contrasts.in_phrases(differences),
     ):
         table = table.join(part.cast({"segment": pl.Int32}), on="segment", how="left")
-    columns = "segment name visits people share pages lifts entries exits views duration stay typical typical_session"
-    table = table.with_columns(pl.col("pages", "lifts").fill_null([])).select(columns.split())
-    return Description(_noise_last(table), telling, _by_section(visits.filter(apart), sessions, tree))
+    columns = "visits people share pages lifts entries exits views duration stay typical typical_session differences"
+    table = table.with_columns(pl.col("pages", "lifts", "differences").fill_null([])).select(
+        "segment", *columns.split()
+    )
+    return Description(_noise_last(table), telling, _by_section(visits.filter(apart), sessions), differences)
 
 
 def describe_pages(sessions: Sessions, labels: Array) -> Description:
-    """Describe groups of pages: `labels` has one for each of the sessions' pages."""
     pages = pl.DataFrame({"segment": labels, "page": sessions.pages, "views": np.bincount(sessions.page_ids)})
     busiest_first = pages.sort("views", descending=True, maintain_order=True)
     table = busiest_first.group_by("segment").agg(
-        size=pl.len().cast(pl.Int64), views=pl.col("views").sum(), pages=pl.col("page").head(_TOP_PAGES)
+        size=pl.len().cast(pl.Int64),
+        views=pl.col("views").sum(),
+        share=pl.col("views").sum() / len(sessions.page_ids),
+        pages=pl.col("page").head(_TOP_PAGES),
     )
-    views = np.random.default_rng(0).permutation(sessions.page_ids)[:_NAMING_SESSIONS]
-    alone = Sessions(pl.DataFrame({"session": np.arange(len(labels)), "page": sessions.pages}))
-    names = _names(alone, UrlTree(sessions.pages), np.concatenate((np.arange(len(labels)), views)), labels, "All pages")
-    table = table.join(names, on="segment").with_columns(share=pl.col("views") / len(sessions.page_ids))
-    table = table.select("segment", "name", "size", "views", "share", "pages")
     return Description(_noise_last(table), busiest_first.sort("segment", maintain_order=True), pl.DataFrame())
 
 
@@ -81,17 +122,18 @@ def _noise_last(table: pl.DataFrame) -> pl.DataFrame:
     return table.sort(pl.col("segment") == NOISE, "segment")
 
 
-def _names(sessions: Sessions, tree: UrlTree, chosen: Array, labels: Array, lone: str) -> pl.DataFrame:
-    count = labels.max() + 1
-    if count == 1 and labels.min() == 0:
-        names = [lone]
-    else:
-        sample, own = sessions[chosen], labels[chosen]
-        # The root stands for the home page here: every session lies under it, so as a folder it tells nothing.
-        nodes = np.where((tree.paths == 0) & (tree.page_depths[:, None] > 0), -1, tree.paths)
-        touched = touching(sample, nodes[sessions.pages.search_sorted(sample.pages)], len(tree))
-        names = name_segments(tree, touched, own, count)
-    return pl.DataFrame({"segment": np.arange(NOISE, count, dtype=np.int32), "name": [NOISE_NAME, *names]})
+def _names(sessions: Sessions, labels: Array, count: int, public: pl.Series, keywords: Mapping[int, str]) -> list[str]:
+    """A name is saved and shown, so it comes from what is public or what several people saw."""
+    tree = UrlTree(sessions.pages)
+    # The root stands for the home page here: every session lies under it, so as a folder it tells nothing.
+    nodes = np.where((tree.paths == 0) & (tree.page_depths[:, None] > 0), -1, tree.paths)
+    touched, people = touching(sessions, nodes, len(tree)), visitors(sessions)
+    may_name = np.append((by_label(people, people.max() + 1) @ touched).sign().sum(0) >= _NAMING_PEOPLE, False)
+    may_name[tree.paths[sessions.pages.is_in(public.implode()).to_numpy()]] = True
+    titles = tree.names.clear(len(tree)).scatter(tree.page_nodes, page_titles(sessions))
+    return name_groups(
+        Nodes(tree.names, tree.is_folder, titles), (touched * may_name[:-1]).tocsr(), labels, count, keywords
+    )
 
 
 def _telling_pages(sessions: Sessions, labels: Array, apart: int) -> pl.DataFrame:
@@ -135,12 +177,16 @@ def _typical_visits(sessions: Sessions, shuffled: Array, labels: Array) -> pl.Da
     return pl.DataFrame({"segment": segments, "typical": typical, "typical_session": medoids})
 
 
-def _by_section(visits: pl.DataFrame, sessions: Sessions, tree: UrlTree) -> pl.DataFrame:
-    """One-page visits by where they land: the first level below what nearly all pages share, such as a host."""
-    pages = sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
+def _by_section(visits: pl.DataFrame, sessions: Sessions) -> pl.DataFrame:
+    """One-page visits by where they land: the first level below what nearly all pages share, such as a host.
+
+    A date is no section, so a page below one stands for itself.
+    """
+    tree, pages = UrlTree(sessions.pages), sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
     shared = [np.bincount(nodes[nodes >= 0], minlength=1).max() > 0.9 * len(pages) for nodes in tree.paths[pages].T]
     depth = max(1, int(np.argmin([*shared[:-1], False])))
-    landed = visits.select("visitor", page=sessions.pages.gather(pages), section=tree.sections(depth).gather(pages))
+    sections = sessions.pages.zip_with(pl.Series(is_dated(tree.sections(depth))), tree.sections(depth))
+    landed = visits.select("visitor", page=sessions.pages.gather(pages), section=sections.gather(pages))
     table = landed.group_by("section").agg(
         visits=pl.len().cast(pl.Int64),
         people=pl.col("visitor").n_unique().cast(pl.Int64),

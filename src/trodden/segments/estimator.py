@@ -1,6 +1,9 @@
 """`Segments`, the one interface to every clustering method."""
 
+from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
+from math import isqrt
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -11,31 +14,41 @@ from numpy.typing import NDArray
 from trodden.arrays import Array
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
-from trodden.saved import open_model, save_model
-from trodden.segments import fitting, items
-from trodden.segments.description import NOISE_NAME, Description, describe_pages, describe_visits
+from trodden.saved import open_model, save_model, with_params
+from trodden.segments import continuity, description, fitting, items
+from trodden.segments.description import UNPLACED, Description
 from trodden.segments.features import by_label
 from trodden.segments.holdout import CURVE_SCHEMA
-from trodden.segments.methods.base import NOISE, SoftPlacer
+from trodden.segments.methods import METHODS
+from trodden.segments.methods.base import NOISE, Placed, SoftPlacer
+from trodden.segments.methods.topics import Topics
 from trodden.segments.options import settings_of
 from trodden.segments.storage import pack, unpack
+from trodden.segments.titles import NO_TITLES, Titles, read_titles, with_titles
 from trodden.sessions import Sessions, require_sessions
 from trodden.store.cluster import in_blocks
 
-_RESULTS = "labels_", "apart_", "n_clusters_", "notes_", "chosen_", "curve_"
-_SAVED = *_RESULTS, "_of", "_seed", "_placer", "_numbers", "_members", "_description"
+# Files hold these names. One that is added needs a default in `load`, and one that is renamed its old name there.
+_SAVED = (
+    *("labels_", "apart_", "n_clusters_", "notes_", "chosen_", "curve_"),
+    *("_of", "_seed", "_placer", "_numbers", "_members", "_description", "_names", "_titles", "_sets_apart"),
+)
 
 
 class Segments(Estimator):
-    """Kinds of visit, or with `of` of visitor or page. `docs/segments.md` describes the methods and their options.
+    """Segments of visits, or with `of` of visitors or pages. `docs/segments.md` describes the methods and options.
 
     An option left at `None` is chosen from the data. After `fit`:
 
-    - `labels_`: each item's segment, numbered from the largest, or -1 for noise. Visitors are in the order of their
-      ids, and pages in that of `sessions.pages`.
-    - `apart_`: whether an item has one page and is shown apart. The mixture labels such items too.
-    - `n_clusters_`, `names_`; `curve_`, the held-out bits that chose k; `chosen_`, other values taken from the data.
+    - `labels_`: each item's segment, or -1 for noise. Segments are numbered from the largest, unless they keep a
+      previous model's numbers. Visitors are in the order of their ids, and pages in that of `sessions.pages`.
+    - `apart_`: whether an item says too little to count in its segment. The mixture labels such items too.
+    - `n_clusters_`; `names_`, by number; `curve_`, the held-out bits at each k; `chosen_`, values taken from the data.
     - `notes_`: sentences on sampling, too little data or no structure.
+
+    >>> sessions = Sessions.from_lists([["/shop/a", "/shop/b"]] * 60 + [["/help/a", "/help/b"]] * 40)
+    >>> Segments(2).fit(sessions).names_
+    ['Shop', 'Help']
     """
 
     def __init__(
@@ -62,33 +75,45 @@ class Segments(Estimator):
         """Raise what `fit` would for a wrong option, before any data is read."""
         settings_of(self.get_params())
 
-    def fit(self, sessions: Sessions, y: None = None) -> Self:
+    def fit(
+        self, sessions: Sessions, y: None = None, *, previous: "Segments | None" = None, titles: Titles | None = None
+    ) -> Self:
+        """Segments that a `previous` model also has keep its numbers and names. For `titles`, see `read_titles`."""
         name, of, settings, notes = settings_of(self.get_params())
         if not len(require_sessions(sessions)):
             raise TooLittleDataError("There are no sessions to segment. `trodden sessions` shows where the lines went.")
+        previous = copy(previous)  # it may be this very model
+        if previous is not None:
+            previous.require_fit()
+            if previous._of != of:
+                raise TroddenError(f"The previous model groups {previous._of}, so it cannot name segments of {of}.")
+        self._titles = read_titles(titles, sessions) if titles is not None else getattr(previous, "_titles", NO_TITLES)
+        self._given, sessions = sessions, with_titles(sessions, self._titles)
+        self._of, self._seed = of, settings.seed
         if of == "pages":
             pages, clustered = items.transpose(sessions, settings.rng)
-            if not len(clustered):
-                raise TooLittleDataError("Pages are grouped by the sessions that they share, and no session has two.")
             if len(clustered.pages) == items.SHARED_SESSIONS:
                 notes.append(f"Pages were compared on a sample of {items.SHARED_SESSIONS:,} sessions.")
         else:
-            clustered = items.pool_visitors(sessions) if of == "visitors" else sessions
-        fit, self.apart_, remarks = fitting.run(name, clustered, settings, of)
-        self._of, self._seed, self._placer = of, settings.seed, fit.placer
+            clustered = self._items(sessions)
+        fit = fitting.run(name, clustered, settings, of)
+        self._placer, self._sets_apart = fit.placer, fit.sets_apart
         self.chosen_ = {name: np.asarray(value).item() for name, value in fit.chosen.items()}
         self._sessions: Sessions | None = sessions
-        vars(self).pop("_description", None)
+        for cached in ("_description", "_names"):
+            vars(self).pop(cached, None)
 
-        clusters = self._place(clustered)
+        clusters, self.apart_ = self._place(clustered)
         self._numbers, self.n_clusters_ = _by_size(clusters[~self.apart_], fit.placer.has_noise)
         self.labels_ = self._numbers[clusters]
         if of == "pages":
             self._members = pl.DataFrame({"page": pages, "segment": self.labels_})
-            self.labels_, self.apart_ = self.predict(sessions), np.zeros(len(sessions.pages), bool)
+            self.labels_, self.apart_ = self._label(sessions)
+        if previous is not None and min(previous.n_clusters_, self.n_clusters_) > 1:
+            self._continue_from(previous, sessions)
         self._members = items.listed(sessions, of, self.labels_).with_columns(apart=self.apart_)
         self.curve_ = pl.DataFrame(schema=CURVE_SCHEMA) if fit.curve is None else fit.curve
-        self.notes_ = notes + remarks + self._verdict(settings.n_clusters, remarks)
+        self.notes_ = notes + fit.notes + fitting.verdict(fit, self.n_clusters_, of)
         return self
 
     def fit_predict(self, sessions: Sessions, y: None = None) -> NDArray[np.int32]:
@@ -96,49 +121,72 @@ class Segments(Estimator):
 
     def predict(self, sessions: Sessions) -> NDArray[np.int32]:
         """The segment of each session, visitor or page. Pages that the model has not seen are no obstacle."""
-        self.require_fit()
-        if not len(require_sessions(sessions)):
-            return np.empty(0, np.int32)
-        if self._of == "pages":
-            return items.place_pages(sessions, self._members.select("page", "segment")).astype(np.int32)
-        return self._numbers[self._place(self._items(sessions))]
+        return self._label(self._titled(sessions))[0]
 
     def predict_proba(self, sessions: Sessions) -> NDArray[np.float64]:
         """Each item's membership of each segment, for the methods `mixture`, `fuzzy` and `gaussian`."""
-        self.require_fit()
+        placed = self._items(self._titled(sessions))
         if self._of == "pages" or not isinstance(self._placer, SoftPlacer):
             if self.n_clusters_ == 1 and self._of != "pages":
-                return np.ones((len(self._items(sessions)), 1))
+                return np.ones((len(placed), 1))
             raise TroddenError("Memberships need the method mixture, fuzzy or gaussian, on sessions or visitors.")
-        shares = self._placer.memberships(self._items(require_sessions(sessions)))
-        return (by_label(self._numbers[: shares.shape[1]], self.n_clusters_) @ shares.T).T
+        shares = self._placer.memberships(placed)
+        return (by_label(self._numbers[: shares.shape[1]], self._names.height) @ shares.T).T
+
+    def segment_names(self, sessions: Sessions, titles: Titles | None = None) -> pl.Series:
+        """The name of each visit's segment, or `Unplaced` for noise and for a visit that says too little."""
+        self.require_fit()
+        if self._of == "pages":
+            raise TroddenError("This model groups pages. To place visits, fit one of sessions or of visitors.")
+        is_fitted = self._sessions is not None and sessions is self._given
+        labels, apart = (self.labels_, self.apart_) if is_fitted else self._label(self._titled(sessions, titles))
+        return self._named(np.where(apart, NOISE, labels)[self._item_of(sessions)]).alias("segment")
 
     @property
     def names_(self) -> list[str]:
-        return self.describe().filter(pl.col("segment") != NOISE)["name"].to_list()
+        return self._names["name"].to_list()
+
+    def number_of(self, segment: int | str) -> int:
+        """The number of the segment with this number or name, in any letter case."""
+        return continuity.number_of(self.names_, segment)
+
+    def rename(self, names: Mapping[int | str, str]) -> Self:
+        """Give segments, by number or name, new names. A saved model keeps them, and hands them on as `previous`."""
+        if names:
+            self._names = continuity.renamed(self._names, names)
+        return self
 
     def describe(self) -> pl.DataFrame:
-        """A row for each segment: its name, size, telling pages, entries, exits, medians and a real typical visit."""
-        return self._description.segments
+        """A row for each segment: its name, size, telling pages, differences, medians and a real typical visit."""
+        table = self._description.segments
+        return table.select("segment", self._named(table["segment"].to_numpy()), pl.exclude("segment", "name"))
 
     def telling_pages(self) -> pl.DataFrame:
         """For each segment's top pages, the `share` of its visits that see them, and that over other visits' share."""
         return self._description.telling_pages
 
+    def differences(self) -> pl.DataFrame:
+        """Where a segment's `share` of a channel, device, country, return or event really differs from `others`."""
+        return self._description.differences
+
     def one_page_visits(self) -> pl.DataFrame:
         """The visits that are shown apart, by the section that they land in."""
         return self._description.one_page_visits
 
-    def members(self, sessions: Sessions | None = None) -> pl.DataFrame:
+    def members(self, sessions: Sessions | None = None, titles: Titles | None = None) -> pl.DataFrame:
         """A row for each session, visitor or page with its segment and name: of the fitted data, or of `sessions`."""
-        names = pl.Series([NOISE_NAME, *self.names_])
-        members = self._members if sessions is None else items.listed(sessions, self._of, self.predict(sessions))
-        return members.with_columns(name=names.gather(members["segment"] - NOISE))
+        self.require_fit()
+        members = self._members
+        if sessions is not None:
+            labels, apart = self._label(self._titled(sessions, titles))
+            members = items.listed(sessions, self._of, labels).with_columns(apart=apart)
+        return members.with_columns(self._named(members["segment"].to_numpy()))
 
     def summary(self) -> dict[str, Any]:
         """What `trodden segments --json` prints."""
         self.require_fit()
         tables = {"segments": self.describe(), "one_page_visits": self.one_page_visits(), "curve": self.curve_}
+        tables["differences"] = self.differences()
         facts = {"method": self.method, "of": self._of, "n_clusters": self.n_clusters_, "chosen": self.chosen_}
         return facts | {name: table.to_dicts() for name, table in tables.items()} | {"notes": self.notes_}
 
@@ -154,68 +202,122 @@ class Segments(Estimator):
         labels, apart = self._by_session(self._sessions)
         chosen = np.sort(np.random.default_rng(self._seed).permutation(np.flatnonzero(~apart))[: min(size, 10_000)])
         x, y = flat_map(self._sessions[chosen], self._seed).T
-        table = pl.DataFrame({"session": chosen, "segment": labels[chosen], "x": x, "y": y})
-        named = table.join(self.describe(), on="segment", maintain_order="left")
-        return named.select("session", "segment", "name", "x", "y")
+        table = pl.DataFrame({"session": chosen, "segment": labels[chosen]})
+        return table.with_columns(self._named(labels[chosen]), x=x, y=y)
 
-    def picture(self) -> str:
-        """The self-organising map, as SVG."""
+    def lattice(self) -> pl.DataFrame:
+        """The self-organising map: each unit's `row`, `column` and `segment`, and the sessions that it won, `hits`."""
         from trodden.segments.methods.som import Lattice
-        from trodden.segments.picture import draw_lattice
 
         self.require_fit()
         if not isinstance(self._placer, Lattice):
             raise TroddenError("Only the method som has a picture, and only when it finds two or more segments.")
+        row, column = divmod(np.arange(len(self._placer.units)), isqrt(len(self._placer.units)))
+        segments = self._numbers[self._placer.clusters]
+        return pl.DataFrame({"row": row, "column": column, "segment": segments, "hits": self._placer.hits})
+
+    def picture(self) -> str:
+        """The self-organising map, as SVG."""
+        from trodden.segments.picture import draw_lattice
+
+        self.lattice()
         return draw_lattice(self._placer, self._numbers, self.names_)
 
+    def without_visits(self) -> "Segments":
+        """A copy that places and names as this does, and holds nothing of any one visit."""
+        bare, nothing = copy(self), slice(0)
+        bare._names, bare._description = self._names, self._description.without_visits()
+        bare.labels_, bare.apart_, bare._members = self.labels_[nothing], self.apart_[nothing], self._members[nothing]
+        return bare
+
     def save(self, path: str | Path) -> None:
+        """The file names only public pages, unless the method needs others to place by: see `docs/segments.md`."""
         self.require_fit()
+        state = {name: getattr(self, name) for name in _SAVED}
+        state["_placer"] = self._placer.without_names()
+        if self._sessions is not None:
+            public = self._sessions.public_pages
+            state["_description"] = self._description.only_of(public)
+            state["_titles"] = self._titles.filter(pl.col("page").is_in(public.implode()))
         arrays: dict[str, Array] = {}
-        params = {name: pack(value, arrays) for name, value in self.get_params().items()}
-        state = {name: pack(getattr(self, name), arrays) for name in _SAVED}
-        save_model(path, "segments", {"params": params, "state": state}, arrays)
+        parts = {"params": self.get_params(), "state": state}
+        facts = {part: {name: pack(value, arrays) for name, value in each.items()} for part, each in parts.items()}
+        save_model(path, "segments", facts, arrays)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         with open_model(path, "segments") as (facts, arrays):
-            model = cls(**{name: unpack(value, arrays) for name, value in facts["params"].items()})
-            vars(model).update({name: unpack(facts["state"][name], arrays) for name in _SAVED}, _sessions=None)
+            model = with_params(cls, {name: unpack(value, arrays) for name, value in facts["params"].items()})
+            METHODS[model.method.lower()].load()
+            state = {name: unpack(value, arrays) for name, value in facts["state"].items() if name in _SAVED}
+            if "_names" not in state:
+                names = state["_description"].segments.filter(pl.col("segment") != NOISE)["name"]
+                state |= {"_names": continuity.name_table(names), "_sets_apart": bool(state["apart_"].any())}
+            state.setdefault("_titles", NO_TITLES)
+            vars(model).update({name: state[name] for name in _SAVED}, _sessions=None)
         return model
+
+    @cached_property
+    def _names(self) -> pl.DataFrame:
+        self.require_fit()
+        assert self._sessions is not None, "a loaded model comes with its names"
+        if self._of == "pages":
+            return continuity.name_table(description.name_pages(self._sessions, self.labels_))
+        keywords = self._placer.keywords if isinstance(self._placer, Topics) else []
+        by_number = {self._numbers[cluster]: word for cluster, word in enumerate(keywords)}
+        labels, apart = self._by_session(self._sessions)
+        return continuity.name_table(description.name_visits(self._sessions, labels, apart, by_number, self._seed))
 
     @cached_property
     def _description(self) -> Description:
         self.require_fit()
         assert self._sessions is not None, "a loaded model comes with its description"
         if self._of == "pages":
-            return describe_pages(self._sessions, self.labels_)
-        return describe_visits(self._sessions, *self._by_session(self._sessions), self._seed)
+            return description.describe_pages(self._sessions, self.labels_)
+        return description.describe_visits(self._sessions, *self._by_session(self._sessions), self._seed)
 
-    def _place(self, sessions: Sessions) -> Array:
-        return np.concatenate(in_blocks(self._placer.place, sessions))
+    def _continue_from(self, previous: "Segments", sessions: Sessions) -> None:
+        labels, apart = previous._label(previous._titled(sessions))
+        before, now = np.where(apart, NOISE, labels), np.where(self.apart_, NOISE, self.labels_)
+        numbers, self._names = continuity.carry_over(previous._names, before, self.names_, now)
+        numbers = np.append(numbers, NOISE).astype(np.int32)
+        self._numbers, self.labels_ = numbers[self._numbers], numbers[self.labels_]
+
+    def _named(self, labels: Array) -> pl.Series:
+        return pl.Series("name", [UNPLACED, *self.names_]).gather(labels - NOISE)
+
+    def _titled(self, sessions: Sessions, titles: Titles | None = None) -> Sessions:
+        self.require_fit()
+        given = NO_TITLES if titles is None else read_titles(titles, require_sessions(sessions))
+        return with_titles(require_sessions(sessions), pl.concat([given, self._titles]))
+
+    def _label(self, sessions: Sessions) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        """Each item's segment, and whether it is shown apart."""
+        if not len(sessions):
+            return np.empty(0, np.int32), np.empty(0, bool)
+        if self._of == "pages":
+            labels = items.place_pages(sessions, self._members.select("page", "segment")).astype(np.int32)
+            return labels, np.zeros(len(labels), bool)
+        clusters, apart = self._place(self._items(sessions))
+        return self._numbers[clusters], apart
+
+    def _place(self, sessions: Sessions) -> Placed:
+        clusters, says_little = map(np.concatenate, zip(*in_blocks(self._placer.placed, sessions), strict=True))
+        return Placed(clusters, says_little & self._sets_apart)
 
     def _items(self, sessions: Sessions) -> Sessions:
         return items.pool_visitors(sessions) if self._of == "visitors" else sessions
 
-    def _by_session(self, sessions: Sessions) -> tuple[Array, Array]:
-        item = items.visitor_numbers(sessions) if self._of == "visitors" else slice(None)
-        return self.labels_[item], self.apart_[item]
+    def _item_of(self, sessions: Sessions) -> Array | slice:
+        return items.visitor_numbers(sessions) if self._of == "visitors" else slice(None)
 
-    def _verdict(self, wanted: int | None, remarks: list[str]) -> list[str]:
-        if self.curve_.height and self.n_clusters_ == 1:
-            return [f"No distinct kinds were found: no grouping of these {self._of} holds up on held-out data."]
-        if self.n_clusters_ == 0:
-            return ["No dense groups were found: everything is noise."]
-        if self.n_clusters_ == 1 and not wanted and not isinstance(self._placer, fitting.Everyone):
-            return [f"No distinct kinds were found: this method puts the {self._of} in one group."]
-        if wanted and self.n_clusters_ < wanted and not any("asked for" in each for each in remarks):
-            return [f"{wanted} segments were asked for, but this method could tell only {self.n_clusters_} apart."]
-        return []
+    def _by_session(self, sessions: Sessions) -> tuple[Array, Array]:
+        item = self._item_of(sessions)
+        return self.labels_[item], self.apart_[item]
 
 
 def _by_size(clusters: Array, has_noise: bool) -> tuple[NDArray[np.int32], int]:
     """Each cluster's segment number, and how many there are. A cluster that won no item gives way."""
     sizes = np.bincount(clusters[clusters != NOISE], minlength=fitting.MAX_CLUSTERS)
-    numbers = np.argsort(np.argsort(-sizes, kind="stable"))
-    return np.append(np.where(sizes > 0, numbers, NOISE if has_noise else 0), NOISE).astype(np.int32), int(
-        (sizes > 0).sum()
-    )
+    numbers = np.where(sizes > 0, np.argsort(np.argsort(-sizes, kind="stable")), NOISE if has_noise else 0)
+    return np.append(numbers, NOISE).astype(np.int32), int((sizes > 0).sum())

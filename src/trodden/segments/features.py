@@ -1,7 +1,7 @@
-"""Sessions as sparse rows of the pages and folders that they touched."""
+"""Sessions as sparse rows of the pages, folders, words and actions that they touched."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,48 +10,117 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trodden.arrays import Array
+from trodden.segments.storage import DIGEST, digests, saved_as
+from trodden.segments.words import is_dated, page_titles, page_words, shared_words
 from trodden.sessions import Sessions
 from trodden.sessions.url_tree import UrlTree
 
 _ROWS_AT_A_TIME = 50_000
+_LEAST_ACTORS = 20
 
 
+def _no_names() -> pl.Series:
+    return pl.Series(dtype=pl.String)
+
+
+@saved_as("Features")
 @dataclass(frozen=True)
 class Features:
-    """The columns that a model knows, pages first. A page that it has not seen still counts for its folders."""
+    """The columns that a model knows, in this order. A page that it has not seen counts for its folders and words."""
 
     pages: pl.Series
     folders: pl.Series
+    words: pl.Series = field(default_factory=_no_names)
+    actions: pl.Series = field(default_factory=_no_names)
 
     @classmethod
-    def of(cls, sessions: Sessions, folders: bool = True) -> "Features":
+    def of(cls, sessions: Sessions) -> "Features":
+        """Pages and all their folders."""
         tree = UrlTree(sessions.pages)
-        return cls(sessions.pages, tree.names.filter(tree.is_folder & (tree.depths > 0) & folders))
+        return cls(sessions.pages, tree.names.filter(tree.is_folder & (tree.depths > 0)))
+
+    @classmethod
+    def with_words(cls, sessions: Sessions) -> "Features":
+        """Pages, the folders that are no dates, and the words that pages share."""
+        plain = cls.of(sessions)
+        words = shared_words(page_words(sessions.pages, page_titles(sessions), folders=False), len(sessions.pages))
+        return cls(plain.pages, plain.folders.filter(~is_dated(plain.folders)), words)
+
+    def with_actions(self, sessions: Sessions) -> "Features":
+        counted = actions(sessions).unique().group_by("name").len()
+        return replace(self, actions=counted.filter(pl.col("len") >= _LEAST_ACTORS)["name"].sort())
+
+    def without_names(self) -> "Features":
+        return Features(*map(digests, (self.pages, self.folders, self.words, self.actions)))
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(self.pages), len(self.folders), len(self.words), len(self.actions)]
 
     def __len__(self) -> int:
-        return len(self.pages) + len(self.folders)
+        return sum(self.sizes)
 
     def rows(self, sessions: Sessions) -> sparse.csr_array:
-        """A one for each known page and folder that each session touched."""
-        tree = UrlTree(sessions.pages)
+        """A one for each known page, folder, word and action of each session."""
+        tree, starts = UrlTree(sessions.pages), np.cumsum(self.sizes)
         folders = places(tree.names, self.folders)
-        above = np.where((tree.paths >= 0) & (folders[tree.paths] >= 0), folders[tree.paths] + len(self.pages), -1)
-        return touching(sessions, np.column_stack((places(sessions.pages, self.pages), above)), len(self))
+        above = np.where((tree.paths >= 0) & (folders[tree.paths] >= 0), folders[tree.paths] + starts[0], -1)
+        spread = _spread(np.column_stack((places(sessions.pages, self.pages), above)), starts[1])
+        if len(self.words):
+            words = page_words(sessions.pages, page_titles(sessions), folders=False)
+            spread = sparse.hstack((spread, word_matrix(words, self.words, len(sessions.pages))), "csr")
+        rows = through_pages(sessions, spread)
+        if len(self.actions):
+            done = actions(sessions)
+            cells = done["session"].to_numpy(), places(done["name"], self.actions)
+            rows = sparse.hstack((rows, incidence(*cells, (len(sessions), len(self.actions)))), "csr")
+        return rows
+
+
+def actions(sessions: Sessions) -> pl.DataFrame:
+    """The `session` and `name` of each form post and named event."""
+    done = sessions.others.filter(pl.col("type").is_in(["post", "event"]), pl.col("session").is_not_null())
+    return done.select("session", pl.col("name").cast(pl.String))
+
+
+def word_matrix(words: pl.DataFrame, known: pl.Series, pages: int) -> sparse.csr_array:
+    """Pages by known words, from the rows of `page_words`."""
+    return incidence(words["page"].to_numpy(), places(words["word"], known), (pages, len(known)))
 
 
 def places(names: pl.Series, known: pl.Series) -> Array:
-    return names.replace_strict(known, pl.int_range(len(known), eager=True), default=-1).cast(pl.Int32).to_numpy()
+    """Each name's place among the known ones, or -1. A saved model knows names by their digests."""
+    if known.dtype == DIGEST:
+        names = digests(names)
+    found = names.replace_strict(known, pl.int_range(len(known), eager=True), default=-1, return_dtype=pl.Int32)
+    return found.cast(pl.Int32).to_numpy()
+
+
+def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
+    """A one at each (row, column), however often the pair is given. A column of -1 is passed over."""
+    cells = rows[columns >= 0].astype(np.int32), columns[columns >= 0].astype(np.int32)
+    matrix = sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)
+    matrix.data[:] = 1
+    return matrix
 
 
 def touching(sessions: Sessions, columns: Array, width: int) -> sparse.csr_array:
     """Ones for the columns that each session's pages stand for. `columns` has a row a page, padded with -1."""
-    used = columns >= 0
-    starts = np.concatenate(([0], np.cumsum(used.sum(1)))).astype(np.int32)
-    spread = sparse.csr_array((np.ones(starts[-1], np.float32), columns[used], starts), shape=(len(columns), width))
+    return through_pages(sessions, _spread(columns, width))
+
+
+def through_pages(sessions: Sessions, spread: sparse.csr_array) -> sparse.csr_array:
+    """Ones for the columns that each session's pages have in `spread`."""
     views = (np.ones(len(sessions.page_ids), np.float32), sessions.page_ids, sessions.offsets.astype(np.int32))
-    rows = sparse.csr_array(views, shape=(len(sessions), len(columns))) @ spread
+    rows = sparse.csr_array(views, shape=(len(sessions), spread.shape[0])) @ spread
     rows.data[:] = 1
     return rows
+
+
+def _spread(columns: Array, width: int) -> sparse.csr_array:
+    used = columns >= 0
+    starts = np.concatenate(([0], np.cumsum(used.sum(1)))).astype(np.int32)
+    return sparse.csr_array((np.ones(starts[-1], np.float32), columns[used], starts), shape=(len(columns), width))
 
 
 def rarities(rows: sparse.csr_array) -> Array:

@@ -9,7 +9,8 @@ import polars as pl
 from trodden.arrays import Array
 from trodden.segments.features import by_label, touching
 from trodden.segments.items import visitor_numbers
-from trodden.sessions import Sessions
+from trodden.sessions import Sessions, splits
+from trodden.sessions.counting import visitors
 from trodden.sessions.url_tree import UrlTree
 
 MIN_SESSIONS = 30
@@ -41,7 +42,11 @@ class Holdout:
         self.train, tested = sessions[~test], sessions[test]
         shown = _halves(tested, rng)
         halves = [tested.views.filter(shown), tested.views.filter(~shown).with_columns(pl.col("session") + len(tested))]
-        self.shown = Sessions(pl.concat(halves))
+        # What a visitor did goes with the page that they did it on.
+        done = tested.others.drop_nulls("session")
+        views = tested.offsets[done["session"].to_numpy()] + np.maximum(done["step"].to_numpy() - 1, 0)
+        done = done.with_columns(session=done["session"] + len(tested) * ~shown[views])
+        self.shown = Sessions(pl.concat(halves), done)
         tree = UrlTree(sessions.pages)
         train_pages, shown_pages = (sessions.pages.search_sorted(each.pages) for each in (self.train, self.shown))
         targets = _targets(tree, touching(self.train, tree.paths[train_pages], len(tree)).sum(0))
@@ -81,7 +86,10 @@ class Holdout:
 
 
 def folds(sessions: Sessions, count: int, rng: np.random.Generator) -> list[Holdout]:
-    fold = rng.permutation(len(sessions)) % count
+    """A visitor's sessions stay in one fold, unless so few visitors have made them that a fold would be starved."""
+    fold = splits.folds(visitors(sessions), count, rng)
+    if np.bincount(fold, minlength=count).min() < len(sessions) / count / 3:
+        fold = splits.folds(np.arange(len(sessions)), count, rng)
     return [Holdout(sessions, fold == number, rng) for number in range(count)]
 
 
@@ -104,6 +112,12 @@ def _targets(tree: UrlTree, sessions_by_node: Array) -> Array:
 
 def bits_a_page(holdouts: Sequence[Holdout], scores: Sequence[Score]) -> float:
     return float(sum(each.gains.sum() for each in scores) / sum(each.pages.sum() for each in holdouts))
+
+
+def clearly_beats(holdouts: Sequence[Holdout], ones: Sequence[Score], others: Sequence[Score], bits: float) -> bool:
+    """Whether the first scores lead by `bits` a page, and by more than chance would give on the same sessions."""
+    leads = np.concatenate([one.gains - other.gains for one, other in zip(ones, others, strict=True)])
+    return bool(leads.sum() > max(bits * sum(each.pages.sum() for each in holdouts), 2 * np.sqrt((leads**2).sum())))
 
 
 def choose_k(holdouts: Sequence[Holdout], scores: Sequence[Mapping[int, Score]]) -> tuple[int, pl.DataFrame]:

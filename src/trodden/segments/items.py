@@ -4,17 +4,18 @@ import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
+from trodden.errors import TooLittleDataError
 from trodden.segments.features import by_label, draw, has_one_page
 from trodden.segments.methods.base import NOISE
 from trodden.sessions import Sessions
+from trodden.sessions.counting import visitors
 
 SHARED_SESSIONS = 20_000
 
 
 def visitor_numbers(sessions: Sessions) -> Array:
     """The place of each session's visitor among the visitors, in the order of their ids."""
-    visitors = sessions.views["visitor"].fill_null(sessions.views["session"]).gather(sessions.offsets[:-1])
-    return visitors.rank("dense").to_numpy().astype(np.int32) - 1
+    return np.unique(visitors(sessions), return_inverse=True)[1].astype(np.int32)
 
 
 def listed(sessions: Sessions, of: str, labels: Array) -> pl.DataFrame:
@@ -37,6 +38,8 @@ def pool_visitors(sessions: Sessions) -> Sessions:
 def transpose(sessions: Sessions, rng: np.random.Generator) -> tuple[pl.Series, Sessions]:
     """The pages that share a session with another, and for each of them those sessions, as if they were its pages."""
     sample = draw(sessions, ~has_one_page(sessions), SHARED_SESSIONS, rng)
+    if not len(sample):
+        raise TooLittleDataError("Pages are grouped by the sessions that they share, and no session has two.")
     cells = pl.DataFrame({"session": sample.page_ids, "page": sample.views["session"]}).unique().sort(pl.all())
     return sample.pages, Sessions(cells.cast({"page": pl.String}))
 

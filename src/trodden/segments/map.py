@@ -1,7 +1,7 @@
 """A flat map of sessions, on which similar ones lie together.
 
-This is t-SNE (van der Maaten and Hinton, 2008) on neighbours by pages and folders. scikit-learn's takes longer to
-import than this takes to run, and the report draws a map every time.
+This is t-SNE (van der Maaten and Hinton, 2008) on neighbours by pages, folders and words. scikit-learn's takes
+longer to import than this takes to run, and the report draws a map every time.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ def flat_map(sessions: Sessions, seed: int) -> Array:
     """An x and a y from 0 to 1 for each session. Identical sessions form a small cloud."""
     rng, vectors = np.random.default_rng(seed), Vectors.of(sessions, "cosine")
     first, kinds, counts = vectors.distinct()
-    rows = Features.of(sessions).rows(sessions)
+    rows = Features.with_words(sessions).rows(sessions)
     rows = unit_rows(rows[first].multiply(rarities(rows)).tocsr()).astype(np.float32)
     points = _lay_out((rows @ rows.T).toarray(), rng)[kinds]
     spread = 0.003 * np.sqrt(counts[kinds] - 1)[:, None] * max(np.ptp(points), 1e-3)

@@ -1,47 +1,93 @@
-"""A short name for each segment, from the pages and folders that set it apart."""
+"""A short name for each segment or community, from the pages, folders and words that set it apart."""
 
 import re
-from calendar import month_name
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from trodden.arrays import Array
-from trodden.segments.features import by_label
-from trodden.sessions.url_tree import UrlTree
+from trodden.segments.features import by_label, word_matrix
+from trodden.segments.words import SUFFIX, is_dated, page_texts, page_words, shared_words, spelled_out
 
 _MAX_LETTERS = 32
 _WELL_COVERED, _WORTH_ADDING = 0.65, 0.15
-_SUFFIX = re.compile(r"(?<=.)\.(s?html?|php|aspx?|jsp|cfm|cgi|pl|txt|pdf)$", re.IGNORECASE)
-_DATE_FOLDER = re.compile(r"/((?:19|20)\d\d)(?:/(0[1-9]|1[0-2])(?:/[0-3]\d)?)?$")
+_KEYWORD_MERIT, _PAGE_MERIT, _WORD_MERIT, _LONG_PAGE_MERIT = 2, 0.9, 0.85, 0.5  # as names, beside a folder
+_SPELLING_PAGES = 40
+_SUFFIX = re.compile(rf"(?<=.){SUFFIX.removeprefix('(?i)')}$", re.IGNORECASE)
 _INITIALS = re.compile(r"\b([b-df-hj-np-tv-xz]{2,4}|faq|api)\b")
 _FILLER = frozenset({"index", "default", "main", "page", "pages", "www", "en", "category", "tag"})
 
 
-def name_segments(tree: UrlTree, touched: sparse.csr_array, labels: Array, count: int) -> list[str]:
+@dataclass(frozen=True)
+class Nodes:
+    """The pages and folders, or the categories, that a group can be named for. Parents come before their children."""
+
+    paths: pl.Series
+    is_folder: Array
+    titles: pl.Series | None = None
+
+
+class Term(NamedTuple):
+    """One part of a name: a path, or with `is_word` a word. `title` is how to spell it, where that is known."""
+
+    path: str
+    title: str | None = None
+    is_word: bool = False
+
+
+def name_groups(
+    nodes: Nodes, touched: sparse.csr_array, labels: Array, count: int, keywords: Mapping[int, str] | None = None
+) -> list[str]:
     """Name labels 0 to `count` - 1. `touched` has a row for each session and a column for each node.
 
-    A segment is named for the node that most of it and few others touch, and for a second if that leaves out much of
-    it. The clearest cases choose first, and no two lead with the same node.
+    A group is named for the node or word that most of it and few others touch, and for a second if that leaves out
+    much of it. The clearest cases choose first, no two lead with the same one, and none is named for a date. A label
+    that was gathered round one of the `keywords` leans to it.
     """
+    is_seen = touched.sum(0) > 0
+    words = page_words(nodes.paths, nodes.titles, folders=False)
+    words = words.filter(is_seen[words["page"]])
+    known = shared_words(words, int(is_seen.sum()))
+    has = word_matrix(words, known, len(nodes.paths))
+    touched = sparse.hstack((touched, (touched @ has).sign()), "csr")
     counts = (by_label(labels + 1, count + 1) @ touched)[1:].toarray()
     sizes, overall = np.bincount(labels + 1, minlength=count + 1)[1:], touched.sum(0)
-    scores = 2 * counts / (sizes[:, None] + overall + 1e-9)
+    scores = 2 * counts / (sizes[:, None] + overall + 1e-9) * np.append(_merits(nodes), [_WORD_MERIT] * len(known))
     scores[counts * len(labels) <= overall * sizes[:, None]] = 0
-    scores *= 1 + 1e-6 * tree.depths * tree.is_folder  # of nodes that tell the same, the deepest folder
+    for label, keyword in (keywords or {}).items():
+        scores[label, len(nodes.paths) :][(known == keyword).to_numpy()] *= _KEYWORD_MERIT
     chosen: dict[int, list[int]] = {}
     for label in np.argsort(-scores.max(1), kind="stable"):
-        taken = [nodes[0] for nodes in chosen.values() if nodes]
         own = scores[label].copy()
-        own[taken] = 0
-        chosen[label] = _telling_nodes(own, touched[np.flatnonzero(labels == label)])
-    paths = [[tree.names[node] for node in chosen[label]] for label in range(count)]
-    return distinct_names(paths)
+        own[[columns[0] for columns in chosen.values() if columns]] = 0
+        chosen[label] = _telling_columns(own, touched[np.flatnonzero(labels == label)])
+
+    def term(label: int, column: int) -> Term:
+        if (word := column - len(nodes.paths)) < 0:
+            return Term(nodes.paths[column], None if nodes.titles is None else nodes.titles[column])
+        read = counts[label, : len(nodes.paths)] * has[:, [word]].toarray()[:, 0]
+        pages = np.argsort(-read, kind="stable")[: min(_SPELLING_PAGES, np.count_nonzero(read))]
+        titles = None if nodes.titles is None else nodes.titles.gather(pages)
+        texts = page_texts(nodes.paths.gather(pages), titles, folders=False).to_list()
+        return Term(known[word], spelled_out(known[word], texts), is_word=True)
+
+    return distinct_names([[term(label, column) for column in chosen[label]] for label in range(count)])
 
 
-def _telling_nodes(scores: Array, members: sparse.csr_array) -> list[int]:
+def _merits(nodes: Nodes) -> Array:
+    """How well each node would do as a name. Of nodes that tell the same, the deepest folder does best."""
+    is_long = nodes.paths.str.contains(f"[^/]{{{_MAX_LETTERS + 5}}}$").to_numpy()
+    depths = nodes.paths.str.count_matches("/", literal=True).to_numpy()
+    merits = np.where(nodes.is_folder, 1 + 1e-6 * depths, np.where(is_long, _LONG_PAGE_MERIT, _PAGE_MERIT))
+    return merits * ~is_dated(nodes.paths)
+
+
+def _telling_columns(scores: Array, members: sparse.csr_array) -> list[int]:
     if scores.max() == 0:
         return []
     first = int(scores.argmax())
@@ -54,32 +100,42 @@ def _telling_nodes(scores: Array, members: sparse.csr_array) -> list[int]:
     return [first, int(others.argmax())] if others.max() >= scores[first] / 2 else [first]
 
 
-def distinct_names(paths: Sequence[Sequence[str]]) -> list[str]:
-    """Put each segment's paths into words. Where two would read alike, the paths themselves are used."""
-    names = [_phrase(each) for each in paths]
+def distinct_names(terms: Sequence[Sequence[Term]]) -> list[str]:
+    """Put each group's terms into words. Where two would read alike, the paths themselves are used."""
+    names = [_phrase(each) for each in terms]
     repeated = Counter(names)
-    names = [
-        " and ".join(each) if each and repeated[name] > 1 else name for name, each in zip(names, paths, strict=True)
-    ]
-    places = [names[: place + 1].count(name) for place, name in enumerate(names)]
-    return [name if place == 1 else f"{name} ({place})" for name, place in zip(names, places, strict=True)]
+    return numbered(
+        [
+            " and ".join(term.path for term in each) if each and repeated[name] > 1 and not each[0].is_word else name
+            for name, each in zip(names, terms, strict=True)
+        ]
+    )
 
 
-def _phrase(paths: Sequence[str]) -> str:
-    if not paths:
+def numbered(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
+    """The names, with a number after each that is taken or came before, in any letter case."""
+    distinct, used = [], {name.casefold() for name in taken}
+    for name in names:
+        tries = (f"{name} ({place})" if place > 1 else name for place in range(1, len(used) + 2))
+        distinct.append(next(each for each in tries if each.casefold() not in used))
+        used.add(distinct[-1].casefold())
+    return distinct
+
+
+def _phrase(terms: Sequence[Term]) -> str:
+    if not terms:
         return "Mixed"
-    (context, title), *others = map(_words, paths)
+    (context, title), *others = (("", _title(term.title)) if term.title else _words(term.path) for term in terms)
     for other_context, other in others:
-        context = context if context == other_context else ""
-        other = other.replace("Pages from", "pages from").replace("Home page", "the home page")
-        title += f" and {other if len(title) + len(other) <= _MAX_LETTERS else 'more'}"
+        other = other.replace("Home page", "the home page")
+        if f" {other} ".casefold() not in f" {context} {title} ".casefold():
+            context = context if context == other_context else ""
+            title += f" and {other if len(title) + len(other) <= _MAX_LETTERS else 'more'}"
     return f"{context}: {title}" if context else title
 
 
 def _words(path: str) -> tuple[str, str]:
     """A path's last step that says something, and before it the step that gives its context, if that adds any."""
-    if date := _DATE_FOLDER.search(path):
-        return "", f"Pages from {month_name[int(date[2] or 0)]} {date[1]}".replace("  ", " ")
     address, _, query = path.partition("?")
     steps = [_SUFFIX.sub("", step) for step in address.split("/") if step]
     if query:
@@ -106,8 +162,8 @@ def _title(step: str) -> str:
         return step.upper()
     if re.fullmatch(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}", step):
         return step
-    words = " ".join(re.sub(r"[-_+]", " ", step).split()) or step
+    words = " ".join((step if " " in step else re.sub(r"[-_+]", " ", step)).split()) or step
     words = _INITIALS.sub(lambda found: found[0].upper(), words)
     if len(words) > _MAX_LETTERS:
         words = words[:_MAX_LETTERS].rsplit(" ", 1)[0] + "…"
-    return words[0].upper() + words[1:]
+    return words if words[1:2].isupper() else words[0].upper() + words[1:]

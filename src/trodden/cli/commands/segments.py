@@ -24,6 +24,13 @@ def _count(text: str) -> Any:
     return int(text) if text.isdecimal() else text.lower()
 
 
+def _old_and_new(text: str) -> tuple[int | str, str]:
+    old, equals, new = text.rpartition("=")
+    if not equals:
+        raise TroddenError(f"--rename takes a segment's number or name and its new name, such as 0=Buyers, not {text}.")
+    return old, new
+
+
 @app.command()
 @reads_input
 def segments(
@@ -70,14 +77,28 @@ def segments(
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Fit nothing: place the input with this saved model.")
     ] = None,
+    previous: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Fit anew, but keep this saved model's numbers and names. A store keeps its own."
+        ),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Rename the segment with this number or name. Repeatable."),
+    ] = None,
+    titles: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Pages' titles: a table, a feed or sitemap, or the built site's folder."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the kinds of visit, and describe each with a real typical visit.
+    """Find the segments of the visits, and describe each with a real typical visit.
 
     Example: trodden segments access.log -o labels.csv
     """
     from trodden.output import check_table_name, write_table, write_text
-    from trodden.segments import Segments
+    from trodden.segments import Segments, find_segments
 
     for table in filter(None, (output, descriptions)):
         check_table_name(table)
@@ -98,12 +119,16 @@ def segments(
         sample_size=sample_size,
     )
     fitted.check_options()
-    if model and fitted.get_params() != Segments().get_params():
+    if model and (previous or fitted.get_params() != Segments().get_params()):
         raise TroddenError("A saved model keeps the options that it was fitted with. Leave them out, or drop --model.")
-    fitted = Segments.load(model) if model else fitted
+    names = dict(map(_old_and_new, rename or []))
+    fitted = Segments.load(model).rename(names) if model else fitted
     sessions = source.read()
     with working():
-        members = fitted.members(sessions) if model else fitted.fit(sessions).members()
+        if model:
+            members = fitted.members(sessions, titles)
+        else:
+            members = find_segments(sessions, fitted, previous=previous, rename=names, titles=titles).members()
     if picture:
         write_text(fitted.picture(), picture)
     if descriptions:
@@ -111,9 +136,9 @@ def segments(
     if save:
         fitted.save(save)
     if model:
-        placed = members.group_by("segment", "name").len("count").sort("segment")
-        if deliver(members, output, as_json, {"placed": placed}):
-            show_table(placed, f"Placed with {model}")
+        placed = members.filter(~members["apart"]).group_by("segment", "name").len("count").sort("segment")
+        if deliver(members, output, as_json, {"placed": placed, "apart": members["apart"].sum()}):
+            show_table(placed, f"Placed with {model}; {members['apart'].sum():,} more say too little")
     elif deliver(members, output, as_json, fitted.summary()):
         _show_segments(fitted)
 
@@ -128,7 +153,7 @@ def _show_segments(model: "Segments") -> None:
     for row in table.iter_rows(named=True):
         _show_segment(row)
     if (apart := model.one_page_visits()).height:
-        title = f"One-page visits, {apart['share'].sum():.0%} of all, by where they land"
+        title = f"Visits that say too little, {apart['share'].sum():.0%} of all, by where they land"
         show_table(apart.head(_SECTIONS_SHOWN).rename({"page": "commonest_page"}), title, percent=["share"])
     if model.chosen_:
         show("\n" + ", ".join(f"{name} {value:.6g}" for name, value in model.chosen_.items()), style="dim")
@@ -148,6 +173,7 @@ def _show_segment(row: dict[str, Any]) -> None:
         "Enters": ", ".join(row["entries"][:2]),
         "Leaves": ", ".join(row["exits"][:2]),
         "Usually": f"{row['views']:g} view{'s' * (row['views'] != 1)}{timing}",
+        "Differs": f"\n{'':11}".join(row.get("differences", [])),
         "Typical": " > ".join(row["typical"][:_STEPS_SHOWN]) + " > …" * (len(row["typical"]) > _STEPS_SHOWN),
     }
     for label, text in lines.items():

@@ -1,5 +1,6 @@
 """The clustering methods. Each is a function from sessions and `Settings` to a `Fit`, imported when it is used."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
@@ -17,9 +18,13 @@ class Method(NamedTuple):
     sample_size: int
     picks_own_k: bool = True
 
-    def fit(self, sessions: Sessions, settings: Settings) -> Fit:
+    def load(self) -> Callable[[Sessions, Settings], Fit]:
+        """The method's function. Importing it also makes its parts known to `storage`."""
         module, function = self.home.split(".")
-        fit = getattr(import_module(f"{__name__}.{module}"), function)
+        return getattr(import_module(f"{__name__}.{module}"), function)
+
+    def fit(self, sessions: Sessions, settings: Settings) -> Fit:
+        fit = self.load()
         with threadpool_limits(1):  # BLAS and OpenMP add up in an order that depends on their threads
             return fit(sessions, settings)
 

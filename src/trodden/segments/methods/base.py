@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,6 +35,13 @@ class Settings:
         return np.random.default_rng(self.seed)
 
 
+class Placed(NamedTuple):
+    """Each session's cluster, and whether the session says too little for that to be more than a guess."""
+
+    clusters: Array
+    says_little: Array
+
+
 class Placer(ABC):
     """A fitted method: a dataclass of arrays, which is all that a saved model needs to place new sessions."""
 
@@ -45,6 +52,13 @@ class Placer(ABC):
     @abstractmethod
     def place(self, sessions: Sessions) -> Array:
         """Each session's cluster, or `NOISE`."""
+
+    def placed(self, sessions: Sessions) -> Placed:
+        return Placed(self.place(sessions), np.zeros(len(sessions), bool))
+
+    def without_names(self) -> "Placer":
+        """The same, for saving: the names that it only looks up are replaced by their digests."""
+        return self
 
 
 class SoftPlacer(Placer):
@@ -68,12 +82,19 @@ class SoftPlacer(Placer):
 
 @dataclass
 class Fit:
-    """`fitted_on` counts the sessions that shaped the clusters, and `chosen` holds the values taken from the data."""
+    """`fitted_on` counts the sessions that shaped the clusters, and `chosen` holds the values taken from the data.
+
+    `asked_for` is the number of clusters that the method was to find. With `sets_apart`, items that say little are
+    left out of the segments.
+    """
 
     placer: Placer
     fitted_on: int
     chosen: dict[str, float] = field(default_factory=dict)
     curve: pl.DataFrame | None = None
+    asked_for: int | None = None
+    sets_apart: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 def softmax(scores: Array) -> Array:

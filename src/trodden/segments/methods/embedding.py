@@ -7,11 +7,13 @@ from sklearn.utils.extmath import randomized_svd
 
 from trodden.arrays import Array
 from trodden.segments.features import Features, in_parts, rarities, unit_rows
+from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
 _DIMENSIONS = 10
 
 
+@saved_as("Embedding")
 @dataclass(frozen=True)
 class Embedding:
     """Latent semantic analysis of pages and folders: tf-idf, its leading singular vectors, then unit length."""
@@ -27,6 +29,9 @@ class Embedding:
         weighted = unit_rows(rows.multiply(weights).tocsr())
         _, strengths, axes = randomized_svd(weighted, min(_DIMENSIONS, *rows.shape), random_state=seed)
         return cls(features, (axes[strengths > 1e-6 * strengths[0]] * weights).T.astype(np.float32, order="C"))
+
+    def without_names(self) -> "Embedding":
+        return Embedding(self.features.without_names(), self.projection)
 
     def leading(self, dimensions: int) -> "Embedding":
         return Embedding(self.features, np.ascontiguousarray(self.projection[:, :dimensions]))

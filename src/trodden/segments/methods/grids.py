@@ -4,8 +4,9 @@ Each tries a few grids and thresholds of density, and keeps those whose clusters
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
+from typing import Self
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +16,7 @@ from scipy.stats import poisson
 from trodden.arrays import Array
 from trodden.segments.methods.base import NOISE, Fit, Placer, Settings
 from trodden.segments.methods.embedding import Embedding
+from trodden.segments.storage import saved_as
 from trodden.segments.validity import clearest
 from trodden.sessions import Sessions
 
@@ -29,6 +31,7 @@ Axes = tuple[int, ...]
 Dense = Iterator[tuple[float, Axes, Array]]  # a threshold, a subspace, and which of its cells pass
 
 
+@saved_as("Grid")
 @dataclass(frozen=True)
 class Grid(Placer):
     """`cells` holds the cluster of each cell of a grid over the embedding's `axes`."""
@@ -36,6 +39,9 @@ class Grid(Placer):
     embedding: Embedding
     axes: Array
     cells: Array
+
+    def without_names(self) -> Self:
+        return replace(self, embedding=self.embedding.without_names())
 
     @property
     def has_noise(self) -> bool:

@@ -11,6 +11,7 @@ from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
 from trodden.segments.features import by_label, in_parts, places, unit_rows
 from trodden.segments.methods.base import Fit, Placer, Settings
+from trodden.segments.storage import digests, saved_as
 from trodden.sessions import Sessions
 
 _MAX_ROUNDS = 50
@@ -21,6 +22,7 @@ _THRESHOLDS = (1.98, 1.95, 1.9, 1.8, 1.7, 1.65, 1.6, 1.55, 1.5, 1.4, 1.2, 1.0, 0
 _LARGEST_SHARE = 2 / 3
 
 
+@saved_as("Centres")
 @dataclass(frozen=True)
 class Centres(Placer):
     """`centres` has a row a page and a column a cluster. `order` is 2 for cosine and 1 for city-block distance."""
@@ -28,6 +30,9 @@ class Centres(Placer):
     pages: pl.Series
     centres: Array
     order: int
+
+    def without_names(self) -> "Centres":
+        return Centres(digests(self.pages), self.centres, self.order)
 
     def place(self, sessions: Sessions) -> Array:
         rows, known = _unit_counts(sessions, self.order), places(sessions.pages, self.pages)

@@ -1,25 +1,28 @@
-"""A mixture of multinomials over the pages and folders that a session touched.
+"""A mixture of multinomials over the pages, folders and words that a session touched, and what it did.
 
 EM starts with too many components and merges the most alike, which escapes most poor optima and passes through every
-k on the way. Each session is weighed ascorest counts that leave it out, so rare pages cannot hold it in place.
+k on the way. Each session is weighed against counts that leave it out, so rare pages cannot hold it in place.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
-from trodden.segments.features import Features
-from trodden.segments.holdout import MAX_CHOSEN, Holdout, Score, choose_k, folds
-from trodden.segments.methods.base import Fit, Settings, SoftPlacer
+from trodden.segments.features import Features, has_one_page, in_parts
+from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Holdout, Score, choose_k, clearly_beats, folds
+from trodden.segments.methods.base import Fit, Placed, Settings, SoftPlacer, softmax
+from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
 _BLEND = 0.2  # the share of each component that is the site's overall distribution
-_FOLDER_WEIGHT = 0.7
+_WEIGHTS = [1, 0.7, 0.2, 0.7]  # of a page, a folder, a word and an action
 _SHARPNESS = 1.5  # pages of one session are not independent: n of them count as this times √n
+_SURE = 0.2  # how far one page must take a segment from its prior chance towards certainty
+_ACTION_BITS = 0.01
 _SPARE_COMPONENTS = 14
 _SEARCH_SESSIONS = 4500
 _FOLDS, _RESTARTS, _RESTARTED_COMPONENTS = 3, 8, 200
@@ -27,6 +30,7 @@ _MERGE_FEATURES = 600
 _FIRST_SWEEPS, _SWEEPS_A_MERGE, _LAST_SWEEPS = 12, 3, 12
 
 
+@saved_as("Mixture")
 @dataclass(frozen=True)
 class Mixture(SoftPlacer):
     features: Features
@@ -38,6 +42,22 @@ class Mixture(SoftPlacer):
 
     def scores(self, rows: sparse.csr_array) -> Array:
         return (rows @ self.log_lifts) * _temperatures(rows, _weights(self.features))[:, None] + self.log_priors
+
+    def placed(self, sessions: Sessions) -> Placed:
+        rows, priors = self.rows(sessions), softmax(self.log_priors[None])[0]
+
+        def best_and_rise(part: sparse.csr_array) -> Array:
+            shares = softmax(self.scores(part))
+            best = shares.argmax(1)
+            return np.column_stack((best, (shares.max(1) - priors[best]) / (1 - priors[best] + 1e-9)))
+
+        best, rise = in_parts(best_and_rise, rows).T
+        is_blank = (np.diff(rows.indptr) == 0) & (len(priors) > 1)
+        at_home = sessions.pages.str.contains("^[^/]*/$").to_numpy()[sessions.page_ids[sessions.offsets[:-1]]]
+        return Placed(best.astype(np.int32), (has_one_page(sessions) & ((rise < _SURE) | at_home)) | is_blank)
+
+    def without_names(self) -> "Mixture":
+        return replace(self, features=self.features.without_names())
 
 
 def fit(sessions: Sessions, settings: Settings) -> Fit:
@@ -52,8 +72,9 @@ def fit(sessions: Sessions, settings: Settings) -> Fit:
         k, sample = settings.n_clusters, _Sample(searched)
         seeds = settings.rng.spawn(min(_RESTARTS, 1 + _RESTARTED_COMPONENTS // k))
         starts = in_threads(lambda rng: _search(sample, k, rng), seeds)
-    whole = _Sample(sessions)
-    first = _Sample(searched) if len(searched) < len(sessions) else whole
+    with_actions = k > 1 and _actions_help(searched, starts[0], settings.rng)
+    whole = _Sample(sessions, with_actions)
+    first = _Sample(searched, with_actions) if len(searched) < len(sessions) else whole
     tried = in_threads(lambda start: first.settle(start.memberships(searched), _LAST_SWEEPS), starts)
     shares = max(tried, key=lambda each: each[1])[0]
     if whole is not first:
@@ -75,8 +96,23 @@ def _judge_path(holdout: Holdout, rng: np.random.Generator) -> tuple[dict[int, M
     return models, scores
 
 
+def _actions_help(sessions: Sessions, start: Mixture, rng: np.random.Generator) -> bool:
+    """Whether form posts and events tell more about held-out visits' hidden pages than the pages shown do alone."""
+    if len(sessions) < MIN_SESSIONS or not len(start.features.with_actions(sessions).actions):
+        return False
+    holdouts = folds(sessions, _FOLDS, rng)[: 1 if len(sessions) > _SEARCH_SESSIONS // 3 else _FOLDS]
+
+    def score(holdout: Holdout, with_actions: bool) -> Score:
+        sample = _Sample(holdout.train, with_actions)
+        model = sample.model(sample.settle(start.memberships(holdout.train), _LAST_SWEEPS // 2)[0])
+        return holdout.score(model.place_rows(sample.rows), model.place(holdout.shown))
+
+    doing, reading = ([score(holdout, with_actions) for holdout in holdouts] for with_actions in (True, False))
+    return clearly_beats(holdouts, doing, reading, _ACTION_BITS)
+
+
 def _weights(features: Features) -> Array:
-    return np.repeat([1, _FOLDER_WEIGHT], [len(features.pages), len(features.folders)])
+    return np.repeat(_WEIGHTS, features.sizes)
 
 
 def _temperatures(rows: sparse.csr_array, weights: Array) -> Array:
@@ -86,8 +122,9 @@ def _temperatures(rows: sparse.csr_array, weights: Array) -> Array:
 class _Sample:
     """The sessions that EM runs on. Its state is `shares`: each session's share in each component."""
 
-    def __init__(self, sessions: Sessions) -> None:
-        self.features = Features.of(sessions)
+    def __init__(self, sessions: Sessions, with_actions: bool = False) -> None:
+        features = Features.with_words(sessions)
+        self.features = features.with_actions(sessions) if with_actions else features
         self.rows = self.features.rows(sessions)
         self.rows.sort_indices()
         self.weights = _weights(self.features)

@@ -1,7 +1,8 @@
 """Fuzzy c-means and Gaussian mixtures, on the embedding. Both give each session a share in every cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,6 +14,7 @@ from trodden.arrays import Array
 from trodden.segments.holdout import MAX_CHOSEN
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
 from trodden.segments.methods.embedding import Embedding
+from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
 _FUZZINESS = 1.5
@@ -25,10 +27,14 @@ _SHAPES = ("spherical", "diag", "tied", "full")
 class Embedded(SoftPlacer):
     embedding: Embedding
 
+    def without_names(self) -> Self:
+        return replace(self, embedding=self.embedding.without_names())
+
     def rows(self, sessions: Sessions) -> Array:
         return self.embedding(sessions)
 
 
+@saved_as("FuzzyCentres")
 @dataclass(frozen=True)
 class FuzzyCentres(Embedded):
     centres: Array
@@ -55,6 +61,7 @@ def _log_closeness(points: Array, centres: Array, fuzziness: float) -> Array:
     return np.log(cdist(points, centres, "sqeuclidean") + 1e-12) / (1 - fuzziness)
 
 
+@saved_as("Gaussians")
 @dataclass(frozen=True)
 class Gaussians(Embedded):
     weights: Array

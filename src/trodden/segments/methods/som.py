@@ -1,6 +1,7 @@
 """Kohonen's self-organising map, trained in batches on the embedding. Ward's method groups its units into segments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,6 +12,7 @@ from trodden.arrays import Array
 from trodden.segments.features import by_label
 from trodden.segments.methods.base import Fit, Placer, Settings
 from trodden.segments.methods.embedding import Embedding
+from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
 _SIDE = 10
@@ -18,6 +20,7 @@ _ROUNDS = 25
 _LAST_RADIUS = 0.4
 
 
+@saved_as("Lattice")
 @dataclass(frozen=True)
 class Lattice(Placer):
     """A square of units, row by row: each one's point, its cluster, and how many fitted sessions it won."""
@@ -26,6 +29,9 @@ class Lattice(Placer):
     units: Array
     clusters: Array
     hits: Array
+
+    def without_names(self) -> Self:
+        return replace(self, embedding=self.embedding.without_names())
 
     def place(self, sessions: Sessions) -> Array:
         return self.clusters[pairwise_distances_argmin(self.embedding(sessions).astype(float), self.units)]

@@ -1,0 +1,97 @@
+"""How a segment's visits differ from all others, where chance would not explain it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from trodden.arrays import Array
+from trodden.segments.features import actions
+from trodden.sessions import Sessions
+from trodden.sessions.counting import pack, visitors
+
+_PHRASES = {
+    "channel": "by the {} channel",
+    "device": "on a {}",
+    "country": "from {}",
+    "returning": "{} visitors",
+    "event": "with {}",
+}
+_LEAST_G = 16  # passed by chance once in 16,000 comparisons, and a log makes a few hundred
+_LEAST_RATIO, _LEAST_GAP = 1.25, 0.02
+_MOST_VALUES, _MOST_PHRASES = 30, 4
+SCHEMA = pl.Schema(
+    {"segment": pl.Int32, "dimension": pl.String, "value": pl.String, "share": pl.Float64, "others": pl.Float64}
+)
+
+
+def differences(sessions: Sessions, labels: Array, count: int) -> pl.DataFrame:
+    """For labels below `count`: each value whose `share` of the visits differs from that of `others`, clearest first.
+
+    A form post or a named event is the dimension `event`, and its share is a conversion rate.
+    """
+    sizes = np.bincount(labels, minlength=count + 1)
+    inside, outside = _independent_visits(labels, visitors(sessions), count + 1)
+    found = [pl.DataFrame(schema={**SCHEMA, "g": pl.Float64})]
+    for dimension, visits, values, names in _values(sessions):
+        commonest = np.argsort(-np.bincount(values, minlength=len(names)), kind="stable")[:_MOST_VALUES]
+        cells = np.bincount(labels[visits] * len(names) + values, minlength=len(sizes) * len(names))
+        counts = cells.reshape(len(sizes), -1)[:, commonest]
+        share = counts / np.maximum(sizes, 1)[:, None]
+        others = (counts.sum(0) - counts) / np.maximum(sizes.sum() - sizes, 1)[:, None]
+        g = _g_statistic(share, inside[:, None], others, outside[:, None])
+        low, high = np.minimum(share, others), np.maximum(share, others)
+        real = (g >= _LEAST_G) & (high >= _LEAST_RATIO * low) & (high - low >= _LEAST_GAP)
+        segment, value = cell = np.nonzero(real[:count])
+        columns = [
+            segment,
+            [dimension] * len(value),
+            names.gather(commonest[value]),
+            share[cell],
+            others[cell],
+            g[cell],
+        ]
+        found.append(pl.DataFrame(dict(zip(found[0].columns, columns, strict=True)), found[0].schema))
+    return pl.concat(found).drop_nulls().sort("segment", -pl.col("g"), maintain_order=True).drop("g")
+
+
+def in_phrases(table: pl.DataFrame) -> pl.DataFrame:
+    """For each segment, its `differences` in words: one a dimension, and rather a rise than a fall."""
+    rises_first = table.sort(pl.col("share") < pl.col("others"), maintain_order=True)
+    rows = rises_first.unique(["segment", "dimension"], keep="first", maintain_order=True)
+    phrases = [
+        f"{_percent(share)} {_PHRASES[dimension].format(value)} (others {_percent(others)})"
+        for _, dimension, value, share, others in rows.iter_rows()
+    ]
+    spoken = rows.select("segment", differences=pl.Series(phrases, dtype=pl.String))
+    return spoken.group_by("segment").agg(pl.col("differences").head(_MOST_PHRASES))
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{int(0 < share < 0.1)}%}"
+
+
+def _values(sessions: Sessions) -> Iterator[tuple[str, Array | slice, Array, pl.Series]]:
+    """Each dimension, with the visits that have a value, each one's value, and the values' names."""
+    for dimension in ("channel", "device", "country", "returning"):
+        ids, names = sessions.groups(dimension)
+        yield dimension, slice(None), ids, names.cast(pl.String)
+    if (done := actions(sessions).unique()).height:
+        names = done["name"].unique().sort()
+        yield "event", done["session"].to_numpy(), names.search_sorted(done["name"]).to_numpy().astype(int), names
+
+
+def _independent_visits(labels: Array, people: Array, count: int) -> tuple[Array, Array]:
+    """What the visits in and outside each segment are worth as evidence, when one person's are all alike (Kish)."""
+    pairs, visits = np.unique(pack(labels, people), return_counts=True)
+    sizes, squares = (np.bincount(pairs >> 32, visits**power, count) for power in (1.0, 2.0))
+    return sizes**2 / np.maximum(squares, 1), (sizes.sum() - sizes) ** 2 / np.maximum(squares.sum() - squares, 1)
+
+
+def _g_statistic(share: Array, size: Array, other_share: Array, other_size: Array) -> Array:
+    both = (share * size + other_share * other_size) / np.maximum(size + other_size, 1)
+
+    def divergence(own: Array) -> Array:
+        return sum(p * np.log((p + 1e-12) / (q + 1e-12)) for p, q in ((own, both), (np.abs(1 - own), np.abs(1 - both))))
+
+    return 2 * (size * divergence(share) + other_size * divergence(other_share))

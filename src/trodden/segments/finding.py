@@ -1,0 +1,73 @@
+"""The segments of an input, as the commands find them: a store remembers its last ones."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from trodden.errors import FileError
+from trodden.segments.estimator import Segments
+from trodden.segments.titles import Titles
+from trodden.sessions import Sessions, require_sessions
+
+STORE_MODEL = "segments.npz"
+Model = Segments | str | Path
+
+
+def find_segments(
+    sessions: Sessions,
+    model: Segments | None = None,
+    *,
+    previous: Model | None = None,
+    rename: Mapping[int | str, str] | None = None,
+    titles: Titles | None = None,
+    random_state: int | None = 0,
+) -> Segments:
+    """Fit `model`, by default the mixture, and keep the numbers and names of a `previous` one.
+
+    For a store, that is its last model, and a mixture of sessions that finds segments becomes the new last one.
+    `rename` maps numbers or names to new names.
+
+    >>> sessions = Sessions.from_lists([["/shop/a", "/shop/b"]] * 60 + [["/help/a", "/help/b"]] * 40)
+    >>> find_segments(sessions, Segments(2), rename={"Shop": "Buyers"}).names_
+    ['Buyers', 'Help']
+    """
+    model = model or Segments(random_state=random_state)
+    is_kept = require_sessions(sessions).store and (model.method.lower(), model.of.lower()) == ("mixture", "sessions")
+    last = _opened(previous) or (_last_model(sessions) if is_kept else None)
+    model.fit(sessions, previous=last, titles=titles).rename(rename or {})
+    if sessions.store and is_kept and model.n_clusters_ > 1:
+        try:
+            model.without_visits().save(sessions.store / STORE_MODEL)
+            (sessions.store / STORE_MODEL).chmod(0o600)
+        except (FileError, OSError):
+            model.notes_.append("The store cannot be written to, so it will not remember these segments' names.")
+    return model
+
+
+def segmented(
+    sessions: Sessions, model: Model | None = None, *, titles: Titles | None = None, random_state: int | None = 0
+) -> Sessions:
+    """The sessions with the dimension `segment`: each visit's segment by name, or `Unplaced`.
+
+    `model` is a fitted or a saved one. Without it, sessions keep the segments that they have, a store's are placed by
+    its last model, and any others are fitted now.
+
+    >>> sessions = Sessions.from_lists([["/shop/a", "/shop/b"]] * 60 + [["/help/a", "/help/b"]] * 40)
+    >>> len(segmented(sessions, Segments(2).fit(sessions)).filter("segment=Help"))
+    40
+    """
+    given = require_sessions(sessions).views["segment"]
+    if not len(sessions) or (model is None and given.null_count() < len(given)):
+        return sessions
+    fitted = (
+        _opened(model) or _last_model(sessions) or find_segments(sessions, titles=titles, random_state=random_state)
+    )
+    return sessions.with_dimension("segment", fitted.segment_names(sessions, titles))
+
+
+def _opened(model: Model | None) -> Segments | None:
+    return model if model is None or isinstance(model, Segments) else Segments.load(model)
+
+
+def _last_model(sessions: Sessions) -> Segments | None:
+    path = sessions.store and sessions.store / STORE_MODEL
+    return Segments.load(path) if path and path.exists() else None
