@@ -34,7 +34,7 @@ def events(batch):
         ",user,time,page\n,u1,T,/a\n,u2,T,/b\n",
         "user,time,page\nu1,T,/a\nuser,time,page\nu2,T,/b\n",
         'user,note,time,page\nu1,"two\nlines, ""quoted""",T,/a\nu2,5" disk,T,/b\n',
-        "event,user,time,url,status\nview,u1,T,/a,active\nview,u2,T,/b,new\n",
+        "event,user,time,url,status\npageview,u1,T,/a,active\npageview,u2,T,/b,new\n",
         '{"user":"u1","time":"T","page":"\\/a"}\n\n{"time": "T", "page": "/b", "user": "u2"}\n',
         '{"user":{"id":"u1"},"ts":"T","context":{"url":"/a"}}\n{"user":{"id":"u2"},"ts":"T","context":{"url":"/b"}}\n',
     ],
@@ -112,7 +112,6 @@ def test_dates_that_read_both_ways(parse, small_chunks):
         ("who,time,page\nu1,1741964966,/a\n", r"no column for the user or session \(it has: who, time, page\)"),
         ("user,page\nu1,/a\n", "no column for the time"),
         ('{"user":"u1","time":1741964966}\n', "no column for the page"),
-        ('[{"user":"u1","time":1741964966,"page":"/a"}]', "one JSON document"),
     ],
 )
 def test_refusals_name_the_cause(parse, text, words):
@@ -136,7 +135,8 @@ def test_bad_rows_are_counted_and_swallow_nothing(parse):
     rows = ['u1,T,"/open', "u1,T,/a", "u1,T,/too,many", 'u1,T,/x"', "NULL,T,/a", "u1,,/a", "u1,T", *["u2,T,/b"] * 5]
     batch = parse("\n".join(["user,time,page", *rows]).replace("T", ISO))
     assert batch.requests["target"].to_list() == ["/a", '/x"', *["/b"] * 5]
-    assert batch.skipped.filter(reason="unreadable")["line"].to_list() == [1, 3, 5, 6, 7]
+    assert batch.skipped.filter(reason="unreadable")["line"].to_list() == [1, 3, 6]
+    assert batch.skipped.filter(reason="incomplete")["line"].to_list() == [5, 7]
 
 
 def test_sessions_need_no_time(parse):

@@ -1,10 +1,11 @@
-"""Tables as spreadsheets and databases export them: delimited text, JSON Lines and Parquet."""
+"""Tables as spreadsheets and databases export them: delimited text, JSON Lines, Parquet and workbooks."""
 
 import csv
 import io
 import os
+import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -20,6 +21,9 @@ from trodden.logs.json_lines import Objects, keys_of
 SEPARATORS = ",\t;|"
 LINES_ABOVE_HEADER = 50
 LINES_IN_A_CELL = 20
+LINES_IN_A_ROW = 5_000
+LONGEST_HEADER = 1_000_000
+LARGEST_WORKBOOK = 1 << 30
 PARQUET_ROWS = 250_000
 
 
@@ -42,14 +46,17 @@ class Delimited:
     names: tuple[str, ...]
     header: int
     has_names: bool = True
+    has_quotes: bool = True
 
-    def rows(self, lines: pl.DataFrame, wanted: Sequence[int]) -> tuple[pl.DataFrame, pl.Series]:
+    def rows(
+        self, lines: pl.DataFrame, wanted: Sequence[int], with_text: bool = False
+    ) -> tuple[pl.DataFrame, pl.Series]:
         """The `line` and the `wanted` cells of each whole row, and the numbers of the lines that continue a cell.
 
         One more cell, past the header's last, may be asked for.
         """
         continued = pl.Series(dtype=pl.UInt32)
-        if lines["text"].str.contains('"', literal=True).any():
+        if self.has_quotes and lines["text"].str.contains('"', literal=True).any():
             lines, continued = self._well_quoted(lines)
         names = [str(place) for place in range(max(wanted) + 1)]
         # The row in front fixes the width, and keeps an empty first row from being passed over.
@@ -60,14 +67,18 @@ class Delimited:
             infer_schema=False,
             columns=sorted(set(wanted)),
             truncate_ragged_lines=True,
+            quote_char='"' if self.has_quotes else None,
         )
-        return _tidied(table).with_columns(lines["line"]), continued
+        return _tidied(table).hstack(lines.select("line", *["text"] * with_text)), continued
 
     def _well_quoted(self, lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
         """Mend or leave out each line whose quotes are not as RFC 4180 has them, so that none swallows the next."""
         cell = f'(?:"(?:[^"]|"")*"|[^"{self.separator}]*)'
+        well_formed = f"^{cell}(?:[{self.separator}]{cell})*$"
         text = lines["text"].clone()
-        odd = (~text.str.contains(f"^{cell}(?:[{self.separator}]{cell})*$")).arg_true().to_list()
+        odd = (~text.str.contains(well_formed)).arg_true().to_list()
+        if odd and (joined := self._joined(lines, well_formed)) is not None:
+            return joined, lines.join(joined, on="line", how="anti", maintain_order="left")["line"]
         mended: dict[int, str | None] = {}
         continued: list[int] = []
         for start, end in zip(odd, [*odd[1:], None], strict=False):
@@ -84,15 +95,60 @@ class Delimited:
             text.scatter(places, pl.Series([mended[place] for place in places], dtype=pl.String))
         return lines.with_columns(text).drop_nulls("text"), lines["line"].gather(pl.Series(continued, dtype=pl.UInt32))
 
+    def _joined(self, lines: pl.DataFrame, well_formed: str) -> pl.DataFrame | None:
+        """A line for each row, if every open quote is that of a cell with line breaks, such as indented JSON."""
+        quotes = pl.col("text").str.count_matches('"', literal=True)
+        starts_row = (quotes.cum_sum() - quotes) % 2 == 0
+        rows = lines.group_by(row=starts_row.cum_sum(), maintain_order=True).agg(
+            pl.first("line"),
+            pl.col("text").str.join(" "),
+            lines=pl.len(),
+            later=pl.col("text").slice(1, pl.len().cast(pl.Int64).sub(2).clip(0)),
+        )
+        broken = rows.filter(pl.col("lines") > 1)
+        separators = pl.first().str.replace_all('"[^"]*"', "").str.count_matches(self.separator, literal=True)
+        is_full = separators == len(self.names) - 1
+        hides_rows = broken.select(pl.col("later").explode()).select(is_full.any()).item()
+        is_right = rows["text"].str.contains(well_formed).all() and broken.select("text").select(is_full.all()).item()
+        return rows.select("line", "text") if is_right and not hides_rows else None
+
     def _closes(self, text: pl.Series) -> bool:
         """Whether these lines are one row with a line break in a cell, and not good rows between two broken ones."""
         widths = [len(cells(line, self.separator)) for line in (" ".join(text), *text[1:-1])]
         return widths[0] == len(self.names) and len(self.names) not in widths[1:]
 
 
+def whole_rows(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Move the lines of a row whose quote is open at a chunk's end to the next chunk."""
+    rest = b""
+    for chunk in chunks:
+        data, rest = rest + chunk.data, b""
+        if data.count(b'"') % 2 and chunk.done != 1:
+            start = _open_row(data)
+            data, rest = data[:start], data[start:]
+        yield chunk._replace(data=data)
+    if rest:
+        yield Chunk(rest, 1.0)
+
+
+def _open_row(data: bytes) -> int:
+    """Where the last row starts, if its cell stays open: before it, the quotes are even."""
+    end, quotes = len(data), 0
+    for _ in range(LINES_IN_A_ROW):
+        start = data.rfind(b"\n", 0, end - 1) + 1
+        quotes += data.count(b'"', start, end)
+        if not start or quotes % 2:
+            return start or len(data)
+        end = start
+    return len(data)
+
+
 def find_header(text: pl.Series, accepts: Callable[[list[str]], bool] | None = None) -> Delimited | None:
-    """The first row that `accepts` takes for column names; without it, the first as full as the rows usually are."""
-    head = [line[:20_000] for line in text.head(2 * LINES_ABOVE_HEADER)]
+    """The first row that `accepts` takes for column names; without it, the first as full as the rows usually are.
+
+    Of several separators that give such a row, the one wins that cuts most lines into as many cells.
+    """
+    head = [line[:LONGEST_HEADER] for line in text.head(2 * LINES_ABOVE_HEADER)]
     choices = []
     for separator in SEPARATORS:
         rows = [cells(line, separator) for line in head]
@@ -107,6 +163,14 @@ def find_header(text: pl.Series, accepts: Callable[[list[str]], bool] | None = N
                 choices.append(((usual > 1, count, usual), Delimited(separator, tuple(row), number)))
                 break
     return max(choices, key=lambda choice: choice[0])[1] if choices else None
+
+
+def split_rows(
+    sample: Sequence[str], is_row: Callable[[list[str]], bool], separators: str = SEPARATORS
+) -> tuple[str, list[list[str]]]:
+    """For a table that may have no header: the separator under which most lines are rows, and every line's cells."""
+    readings = {separator: [cells(line, separator) for line in sample] for separator in separators}
+    return max(readings.items(), key=lambda reading: sum(map(is_row, reading[1])))
 
 
 def json_rows(lines: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
@@ -132,14 +196,36 @@ def scan_parquet(path: str, opened: Opened) -> pl.LazyFrame:
     return pl.scan_parquet(source, glob=False, hive_partitioning=False)
 
 
-def parquet_parts(path: str, table: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, float]]:
+def parquet_parts(path: str, table: pl.LazyFrame, rows: int = PARQUET_ROWS) -> Iterator[tuple[pl.DataFrame, float]]:
     """Each slice of the rows, with the share of them that is then read."""
     try:
         height = table.select(pl.len()).collect().item()
-        for start in range(0, height or 1, PARQUET_ROWS):
-            yield table.slice(start, PARQUET_ROWS).collect(), min((start + PARQUET_ROWS) / (height or 1), 1.0)
+        for start in range(0, height or 1, rows):
+            yield table.slice(start, rows).collect(), min((start + rows) / (height or 1), 1.0)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise FileError(path, "this Parquet file is damaged or cut off. Fetch it again, or leave it out.") from error
+
+
+def is_workbook(start: bytes) -> bool:
+    """Whether these first bytes are a workbook's: a ZIP archive of certain files, or Excel's older container."""
+    marks = (b"[Content_Types].xml", b"xl/", b"_rels/.rels", b"docProps/", b"mimetypeapplication/vnd.oasis")
+    return start.startswith(b"\xd0\xcf\x11\xe0") or (start.startswith(b"PK\x03\x04") and start[30:].startswith(marks))
+
+
+def read_sheets(path: str, opened: Opened) -> Iterator[pl.DataFrame]:
+    """Each sheet of a workbook as text, header and all."""
+    import fastexcel
+
+    data = opened.content.read()
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
+        if sum(member.file_size for member in members) > LARGEST_WORKBOOK:
+            raise FileError(path, "this workbook unpacks to more than 1 GB. Save the sheet as CSV.")
+        book = fastexcel.read_excel(data)
+        for name in book.sheet_names:
+            yield book.load_sheet(name, header_row=None, dtypes="string").to_polars()
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise NotALogError(path, "it is no workbook that can be opened. Save the sheet as CSV.") from error
 
 
 def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:

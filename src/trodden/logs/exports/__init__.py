@@ -1,0 +1,1 @@
+"""What analytics tools, warehouses and spreadsheets export."""
