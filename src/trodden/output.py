@@ -1,9 +1,12 @@
 """Writing results: whole or not at all, never over someone else's file, and with log text kept as text."""
 
+import csv
 import json
-import re
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,19 +21,30 @@ FOLDER_INDEX = ".trodden-files.json"
 STORE_MANIFEST = "trodden-store.json"
 _FORMULA_START = r"([=+\-@\t\r])"
 _NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
+_TELLING_COLUMNS = 5
 
 Content = str | pl.DataFrame | Callable[[Path], object]
 """Text, a table, or a function that writes to the path that it is given."""
+Index = dict[str, dict[str, list[int]]]
+"""For each set of results in a folder, its files, with the checksums that they may have."""
 
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
-    """Give a path beside `path` to write to, and rename it into place if the block ends well."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    """Give a path beside `path` to write to, and rename it into place if the block ends well.
+
+    A file that it replaces hands on its mode, and a link keeps pointing where it did.
+    """
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if replaces := target.is_file():
+            draft.touch(0o600)
         yield draft
-        draft.replace(path)
+        if replaces:
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except (OSError, pl.exceptions.ComputeError) as error:
         raise FileError(path, f"cannot be written: {getattr(error, 'strerror', None) or error}") from error
     finally:
@@ -39,24 +53,41 @@ def drafting(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Like `drafting`, but a file that is already there must be a result of the same kind."""
+def replacing(path: Path, columns: Sequence[str] | None = None) -> Iterator[Path]:
+    """Like `drafting`, but a file that is already there must be a result of the same kind. A table gives `columns`."""
     with drafting(path) as draft:
         yield draft
-        if path.exists() and (theirs := _kind_of(path)) and _kind_of(draft) != theirs:
-            raise FileError(path, _NOT_OURS)
+        if path.exists() and (theirs := _signature(path, path.suffix)):
+            ours = _signature(draft, path.suffix) or list(columns or ())
+            if not _is_earlier(theirs, ours):
+                raise FileError(path, _NOT_OURS)
 
 
-def _kind_of(path: Path) -> bytes:
-    """What results of one kind have in common: Parquet's mark, an archive's first name, a first key or a header."""
+def _is_earlier(theirs: list[str], ours: list[str]) -> bool:
+    """An earlier release may have written fewer columns. A column that we do not write is someone's own work."""
+    return theirs[:1] == ours[:1] and set(theirs) <= set(ours) and len(theirs) >= min(len(ours), _TELLING_COLUMNS)
+
+
+def _signature(path: Path, suffix: str) -> list[str]:
+    """What results of one kind have in common: a mark, columns, keys or a first line. It is empty for an empty file."""
     with path.open("rb") as file:
-        head = file.read(4096)
-    if head.startswith(b"PAR1"):
-        return b"ours" if PARQUET_MARK in pl.read_parquet_metadata(path) else b"theirs"
-    if head.startswith(b"PK"):
-        return head[30:41]
-    first_key = re.match(rb'[\[{][\[{\s]*("[^"]*"|(?=\]$))', head)
-    return first_key[1] if first_key else head.lstrip().partition(b"\n")[0].strip()
+        head = file.read(1 << 16)
+    try:
+        if head.startswith(b"PAR1"):
+            mark = pl.read_parquet_metadata(path).get(PARQUET_MARK, "")
+            return list(pl.read_parquet_schema(path)) if mark == "table" else [f"Parquet: {mark}"]
+        if head.startswith(b"PK"):
+            with zipfile.ZipFile(path) as archive:
+                header = archive.read("trodden.npy")
+            return [f"model: {json.loads(header[header.index(b'{', 11) :])['kind']}"]
+        if suffix.lower() == ".json" and head.strip() not in (b"", b"[]"):
+            return list(json.JSONDecoder().raw_decode(head.decode(errors="replace").lstrip("[ \n"))[0].keys())
+        first_line = head.decode().lstrip().partition("\n")[0].strip()
+    except (pl.exceptions.PolarsError, zipfile.BadZipFile, ValueError, LookupError, AttributeError):
+        return [repr(head[:20])]
+    return (
+        [] if first_line in ("", "[]") else next(csv.reader([first_line])) if suffix.lower() == ".csv" else [first_line]
+    )
 
 
 def write_text(text: str, path: Path) -> None:
@@ -72,35 +103,68 @@ def check_table_name(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Write CSV, Parquet or JSON, by the path's suffix."""
     check_table_name(path)
-    with replacing(path) as draft:
+    with replacing(path, table.columns) as draft:
         _write(table, draft, path.suffix)
 
 
 def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
-    """Write a set of results, in place of the set that an earlier run left. An index tells those from other files."""
-    index = folder / FOLDER_INDEX
-    earlier = set(json.loads(index.read_bytes())) if index.exists() else set()
-    for name in files.keys() - earlier:
+    """Write a set of results, in place of the set that the same command left.
+
+    An index of checksums tells that set from other commands' results, and from files that someone made or edited.
+    """
+    index, owner = _read_index(folder), _main_file(files)
+    earlier = {name: sums for name, sums in index.get(owner, {}).items() if _is_as_written(folder, name, sums)}
+    for name in files.keys() - earlier.keys():
         if (folder / name).exists():
             raise FileError(folder / name, _NOT_OURS)
+    written = {}
     with ExitStack() as drafts:
         for name, content in files.items():
-            _write(content, drafts.enter_context(drafting(folder / name)), Path(name).suffix)
-        _write_index(index, earlier | files.keys())
-    for name in earlier - files.keys():
-        if (folder / name).resolve().is_relative_to(folder.resolve()):
-            (folder / name).unlink(missing_ok=True)
-    _write_index(index, set(files))
+            _write(content, draft := drafts.enter_context(drafting(folder / name)), Path(name).suffix)
+            written[name] = [_checksum(draft)]
+        both = {name: [*earlier.get(name, ()), *written.get(name, ())] for name in earlier | written}
+        _write_index(folder, index | {owner: both})
+    for name in earlier.keys() - files.keys():
+        (folder / name).unlink()
+    _write_index(folder, index | {owner: written})
+
+
+def _main_file(names: Iterable[str]) -> str:
+    """A set of results goes by the name of its page or script."""
+    return min(names, key=lambda name: (Path(name).suffix not in (".html", ".js"), name), default="")
+
+
+def _is_as_written(folder: Path, name: str, checksums: list[int]) -> bool:
+    path = folder / name
+    return Path(name).name == name and path.is_file() and _checksum(path) in checksums
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
+
+
+def _read_index(folder: Path) -> Index:
+    path = folder / FOLDER_INDEX
+    try:
+        index = json.loads(path.read_bytes()) if path.exists() else {}
+        if isinstance(index, list):  # version 0.1 listed the last command's files, with no checksums
+            names = [name for name in index if (folder / name).is_file()]
+            return {_main_file(names): {name: [_checksum(folder / name)] for name in names}}
+        return {owner: {name: list(sums) for name, sums in own.items()} for owner, own in index.items()}
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise FileError(
+            path, "is damaged, so earlier results cannot be told from your own files. Choose a new or empty folder."
+        ) from error
+
+
+def _write_index(folder: Path, index: Index) -> None:
+    with drafting(folder / FOLDER_INDEX) as draft:
+        draft.write_text(json.dumps(index), encoding="utf-8")
 
 
 def is_our_folder(path: Path) -> bool:
     """Whether this is a folder of results or a store, whose tables must not be read as logs."""
     return path.is_dir() and any((path / name).exists() for name in (FOLDER_INDEX, STORE_MANIFEST))
-
-
-def _write_index(index: Path, names: set[str]) -> None:
-    with drafting(index) as draft:
-        draft.write_text(json.dumps(sorted(names)), encoding="utf-8")
 
 
 def _write(content: Content, draft: Path, suffix: str) -> None:

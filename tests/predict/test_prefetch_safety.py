@@ -100,7 +100,7 @@ def test_a_plain_url_is_listed():
         ("/archive.tar.gz", {"size": None}, "download"),
         ("/film", {"size": 5_000_000}, "download"),
         ("/long-read", {"size": 90_000, "max_size": "50kB"}, "download"),
-        ("/contact", {"others": pl.DataFrame({"kind": ["post"], "page": ["/contact"]})}, "takes_posts"),
+        ("/contact", {"others": pl.DataFrame({"type": ["post"], "page": ["/contact"]})}, "takes_posts"),
     ],
 )
 def test_downloads_and_forms_are_not_prefetched_but_what_follows_them_is(target, settings, reason):
@@ -111,7 +111,7 @@ def test_downloads_and_forms_are_not_prefetched_but_what_follows_them_is(target,
 
 
 def test_a_post_from_before_the_window_still_counts():
-    posts = pl.DataFrame({"session": [0], "kind": ["post"], "page": ["/contact"]})
+    posts = pl.DataFrame({"session": [0], "type": ["post"], "page": ["/contact"]})
     assert plan_for("/contact", others=posts, window=30).rules["url"].to_list() == ["/end"]
 
 

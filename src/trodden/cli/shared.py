@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ import typer
 from trodden.cli.process import reusing_chunks
 from trodden.cli.reading_options import READING_OPTIONS
 from trodden.cli.terminal import show_aside, show_warning, working
+from trodden.errors import FileError
 
 if TYPE_CHECKING:
     from trodden.sessions import Sessions
@@ -54,15 +56,28 @@ class Source:
     inputs: list[str]
     options: dict[str, Any]
 
+    def without(self, name: str) -> "Source":
+        return Source(self.inputs, {key: each for key, each in self.options.items() if key != name})
+
     def read(self, with_tunnels: bool = False) -> "Sessions":
         """Read the sessions, with progress, and print the warnings that belong above every result."""
         from trodden.ingest.reading import read
 
         with working(), reusing_chunks():
-            sessions = read(*self.inputs, **self.options)
+            if any(each.lower().lstrip().startswith("segment") for each in self.options.get("where", ())):
+                from trodden.ingest.selection import filtered
+                from trodden.segments import segmented
+
+                everyone = read(*self.inputs, **self.options | {"where": None})
+                sessions = filtered(segmented(everyone), self.options["where"])
+            else:
+                sessions = read(*self.inputs, **self.options)
             sessions = sessions.with_tunnels() if with_tunnels else sessions
         for warning in sessions.account.warnings:
             show_warning(warning)
+        if columns := sessions.account.columns:
+            taken = ",".join(f"{role}={name}" for role, name in columns.items())
+            show_aside(f"Read as {', '.join(sessions.account.formats)}, with --columns {taken}")
         for sample in sessions.account.samples:
             show_aside(f"Unreadable line: {sample}")
         return sessions
@@ -72,12 +87,23 @@ def reads_input(command: Callable[..., None]) -> Callable[..., None]:
     """Turn a command's first parameter, a `Source`, into the INPUT argument and all the reading options."""
 
     def with_source(inputs: list[str], options: dict[str, Any], **own: Any) -> None:
+        _refuse_input_as_output(own.get("output"), [*inputs, *(each for name, each in own.items() if name != "output")])
         command(Source(inputs, options), **own)
 
     first, *own = inspect.signature(command).parameters.values()
     functools.update_wrapper(with_source, command)
     _set_parameters(with_source, [first.replace(name="inputs", annotation=Inputs), *own])
     return takes_options(READING_OPTIONS)(with_source)
+
+
+def _refuse_input_as_output(output: Path | None, given: list[object]) -> None:
+    if not (output and Path(output).is_file()):
+        return
+    for path in (Path(each) for each in given if isinstance(each, str | Path) and os.path.exists(each)):  # noqa: PTH110 (any text)
+        if path.samefile(output) or (
+            Path(output).suffix != ".npz" and Path(output).resolve().is_relative_to(path.resolve())
+        ):
+            raise FileError(output, "is part of this command's input, so it is left alone. Choose another name.")
 
 
 def takes_options(names: Iterable[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -43,7 +43,10 @@ def _with_runs_masked(text: pl.Expr, letters: str, is_id: pl.Expr) -> pl.Expr:
 
 
 def _is_token(run: pl.Expr) -> pl.Expr:
+    return (run.str.len_bytes() >= 20) & run.str.contains(_MIXED) & (usual_share(run) < 0.6)
+
+
+def usual_share(run: pl.Expr) -> pl.Expr:
     """In words and numbers most neighbouring characters are usual pairs. In random text about a third are."""
-    length, separators = run.str.len_bytes(), run.str.count_matches("[_+-]")
-    usual = run.str.find_many(_USUAL_PAIRS, overlapping=True).list.len() + separators
-    return (length >= 20) & run.str.contains(_MIXED) & (usual < 0.6 * (length - 1 - separators))
+    length, separators = run.str.len_bytes().cast(pl.Int32), run.str.count_matches("[_+-]")
+    return (run.str.find_many(_USUAL_PAIRS, overlapping=True).list.len() + separators) / (length - 1 - separators)

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from trodden.ingest import exclusions, path_completion
+from trodden.ingest.public_pages import with_public
 from trodden.ingest.rules import GAP_MINUTES, Rules
+from trodden.ingest.secrets import with_secrets_masked
 from trodden.logs.batch import OWN
 from trodden.sessions import Sessions
 from trodden.sessions.events import TYPE, logged
@@ -37,6 +39,11 @@ def merged(parts: list[Sessionised], others: pl.DataFrame, rest: Sessions, rules
     rows, visitors = _numbered(parts)
     views, named = _apart(rows)
     del rows
+    others, bots = _with_visitor_numbers(others, visitors), rest.bots
+    if "public" not in views and set(rest.account.origins) != {"lists"}:
+        both = pl.concat([others, named], how="diagonal_relaxed")
+        views, both, bots = with_secrets_masked(views, both, bots, rules.options.keep_ids)
+        views, others, named = with_public(views, bots), both.head(others.height), both.slice(others.height)
     dropped = Counter[str]()
     for step, reason in (steps := _steps(rules)):
         before = logged(views)
@@ -44,14 +51,18 @@ def merged(parts: list[Sessionised], others: pl.DataFrame, rest: Sessions, rules
         views = views.with_columns(pl.col("session").rle_id().cast(pl.Int32))
         dropped[reason] += before - logged(views)
 
-    others = others.sort("time", "order").drop("order")
-    everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()
-    number = others.join(everyone, on="visitor", how="left", maintain_order="left")["index"].cast(pl.Int32)
-    others = _with_sessions(others.with_columns(visitor=number), views)
+    others = _with_sessions(others, views)
     named = _with_sessions(named.sort("time", maintain_order=True), views) if steps else named
     others = exclusions.grouped(pl.concat([others, named], how="diagonal_relaxed"), rules, "referrer")
     views, others = (_with_own_names(each.drop("subnet", strict=False)) for each in (views, others))
-    return rest.replace(views=views, others=others, account=rest.account.counting(dropped))
+    return rest.replace(views=views, others=others, bots=bots, account=rest.account.counting(dropped))
+
+
+def _with_visitor_numbers(others: pl.DataFrame, visitors: pl.Series) -> pl.DataFrame:
+    others = others.sort("time", "order").drop("order")
+    everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()
+    number = others.join(everyone, on="visitor", how="left", maintain_order="left")["index"].cast(pl.Int32)
+    return others.with_columns(visitor=number)
 
 
 def _apart(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -10,7 +10,9 @@ from trodden.ingest import diagnostics
 from trodden.ingest.exclusions import chosen_pages
 from trodden.ingest.merging import Sessionised, merged
 from trodden.ingest.pipeline import explained
+from trodden.ingest.public_pages import with_public
 from trodden.ingest.rules import Rules, flag
+from trodden.ingest.secrets import with_secrets_masked
 from trodden.ingest.selection import selected
 from trodden.ingest.sessionising import cut_sessions
 from trodden.options import ReadOptions
@@ -49,6 +51,12 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
     if (options.since or options.until or options.last) and not (account.formats or options.timezone):
         account.warnings.append("These sessions do not name their log's time zone, so dates are read as UTC.")
     sessions = sessions.replace(account=account)
+    if account.formats and account.origins != ["lists"] and not sessions.views["public"].count():
+        # Format 1 was saved before secrets and private pages were told apart.
+        views, others, bots = with_secrets_masked(
+            sessions.views, sessions.others, sessions.bots, account.options.get("keep_ids", ())
+        )
+        sessions = sessions.replace(views=with_public(views, bots), others=others)
     if not rules.shown_options().keys() <= _CHOOSE_WHOLE_VISITS:
         sessions = explained(_cut_again(sessions, rules), rules)
     return selected(sessions, rules)

@@ -54,7 +54,7 @@ def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: i
     """
     model = model or NextPage()
     effort, sessions = model.effort(), latest(sessions, model.window)
-    site, cut = Site(sessions.pages.to_list()), first_later(sessions)
+    site, cut = Site.of(sessions), first_later(sessions)
     trail = site.trail_of(sessions)
     edges = np.flatnonzero(trail == EDGE)
     later = trail[edges[cut] :]

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.sessions import Sessions
+from trodden.sessions.splits import sample
 from trodden.sessions.url_tree import UrlTree
 
 Tokens = NDArray[np.int32]
@@ -17,6 +18,8 @@ Floats = NDArray[np.float32]
 EDGE = 0
 """The token between sessions. As the last one seen it is an empty history, and as the next one it is leaving."""
 LEVELS = 8
+PRIVATE = "(a private page)"
+"""One token for all the pages that are not public, so that no model holds or predicts their names."""
 
 
 class Site:
@@ -30,6 +33,19 @@ class Site:
         self.folders = np.array([EDGE, *map(self._folders.get, homes), *self._folders.values()], np.int32)
         """The folder of each token."""
         self.size = len(self.folders)
+
+    @classmethod
+    def of(cls, sessions: Sessions) -> "Site":
+        public = sessions.public_pages.to_list()
+        return cls([*public, PRIVATE] if len(public) < len(sessions.pages) else public)
+
+    @property
+    def private(self) -> int:
+        return self._tokens.get(PRIVATE, EDGE)
+
+    @property
+    def public(self) -> Sequence[str]:
+        return self.pages[:-1] if self.private else self.pages
 
     def __contains__(self, page: str) -> bool:
         return page in self._tokens
@@ -50,8 +66,12 @@ class Site:
 
     def trail_of(self, sessions: Sessions) -> Tokens:
         """The sessions' tokens, with an `EDGE` before and after each, and reloads folded."""
-        tokens = np.array([self.token(page) for page in sessions.pages.to_list()], np.int32)[sessions.page_ids]
-        fresh = np.diff(sessions.page_ids, prepend=-1) != 0
+        tokens = np.array(
+            [self._tokens.get(page) or self.private or self.token(page) for page in sessions.pages.to_list()], np.int32
+        )[sessions.page_ids]
+        fresh = (np.diff(sessions.page_ids, prepend=-1) != 0) & (
+            (tokens != self.private) | (np.diff(tokens, prepend=-1) != 0)
+        )
         fresh[sessions.offsets[:-1]] = True
         return np.insert(tokens, sessions.offsets, EDGE)[np.insert(fresh, sessions.offsets, True)]
 
@@ -88,4 +108,4 @@ def latest_first(trail: Tokens) -> Tokens:
 
 
 def at_most(places: Places, count: int, rng: np.random.Generator) -> Places:
-    return places if len(places) <= count else np.sort(rng.choice(places, count, replace=False))
+    return places[sample(len(places), count, rng)]

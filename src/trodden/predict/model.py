@@ -16,7 +16,7 @@ from trodden.predict.methods import METHODS, Effort, Forecast, best_pages, choos
 from trodden.predict.periods import MOST_VIEWS, Window, latest
 from trodden.predict.prefetching.urls import main_site, safe_urls
 from trodden.predict.spelling import Speller
-from trodden.saved import open_model, save_model
+from trodden.saved import open_model, save_model, with_params
 from trodden.sessions import Sessions
 
 Histories = Iterable[Sequence[object]] | Sessions
@@ -72,14 +72,19 @@ class NextPage(Estimator):
 
     def fit(self, sessions: Sessions, y: None = None) -> Self:
         effort, recent = self.effort(), latest(sessions, self.window)
-        site = Site(recent.pages.to_list())
+        site = Site.of(recent)
         trail = site.trail_of(recent)
         name, notes = choose(self.method, trail)
         if self.window is None and len(recent) < len(sessions):
             notes.append(f"The model holds the latest {MOST_VIEWS:,} views, which are {len(recent):,} sessions.")
+        if site.private:
+            hidden = len(recent.pages) - len(site.pages) + 1
+            notes.append(
+                f"{hidden:,} of {len(recent.pages):,} pages are not shown to be public, and are never predicted."
+            )
         self._fitted = fit_method(name, site, trail, effort, self.random_state)
         self._urls, self._main_site = safe_urls(recent), main_site(recent)
-        self.method_, self.notes_, self.pages_ = name, notes, site.pages
+        self.method_, self.notes_, self.pages_ = name, notes, site.public
         vars(self).pop("_speller", None)
         return self
 
@@ -120,7 +125,7 @@ class NextPage(Estimator):
             },
             "method": self.method_,
             "notes": self.notes_,
-            "pages": self.pages_,
+            "pages": self._fitted.site.pages,
             "urls": self._urls,
             "main_site": self._main_site,
         }
@@ -129,7 +134,7 @@ class NextPage(Estimator):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         with open_model(path, _KIND) as (facts, arrays):
-            model, weights = cls(**facts["params"]), dict(arrays)
+            model, weights = with_params(cls, facts["params"]), dict(arrays)
             site, trail = Site([str(page) for page in facts["pages"]]), weights.pop("trail")
             # The kernels do not check their indices, so the trail is checked here.
             in_range = trail.dtype == np.int32 and 0 <= trail.min() < trail.max() <= len(site.pages)
@@ -138,7 +143,7 @@ class NextPage(Estimator):
             model._fitted = METHODS[facts["method"]](site, trail)
             model._fitted.weights = weights
             model._urls, model._main_site = dict(facts["urls"]), str(facts["main_site"])
-            model.method_, model.notes_, model.pages_ = facts["method"], list(facts["notes"]), site.pages
+            model.method_, model.notes_, model.pages_ = facts["method"], list(facts["notes"]), site.public
             if not np.isfinite(model._best([site.pages[:1]], 1).leave).all():
                 raise ValueError("not weights")
         return model

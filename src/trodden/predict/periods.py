@@ -8,9 +8,10 @@ from trodden.errors import TooLittleDataError, TroddenError
 from trodden.quantities import parse_length
 from trodden.sessions import Sessions, require_sessions
 from trodden.sessions.counting import at_entry
+from trodden.sessions.splits import by_time
 
 Window = int | str | None
-TEACHING_SHARE = 0.8
+HELD_OUT_SHARE = 0.2
 MOST_VIEWS = 10_000_000
 
 
@@ -23,7 +24,7 @@ def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIE
         return sessions
     # A form post stays evidence that its URL acts, however old it is.
     others = sessions.others.with_columns(session=None)
-    return Sessions(sessions[min(first, len(sessions) - 1) :].views, others, sessions.account)
+    return sessions[min(first, len(sessions) - 1) :].replace(others=others)
 
 
 def _first_within(sessions: Sessions, window: Window) -> int:
@@ -40,4 +41,4 @@ def _first_within(sessions: Sessions, window: Window) -> int:
 
 def first_later(sessions: Sessions) -> int:
     """The number of the first session that is held back as a test."""
-    return int(TEACHING_SHARE * len(sessions))
+    return by_time(sessions, HELD_OUT_SHARE)

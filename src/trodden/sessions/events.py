@@ -120,3 +120,8 @@ def stay_seconds() -> pl.Expr:
 def logged(views: pl.DataFrame) -> int:
     """How many of the views stand for a line of the log."""
     return views.height - int(views["inferred"].sum())
+
+
+def is_arrival() -> pl.Expr:
+    """Whether someone entered the site at a view. A click after a long pause begins a visit, but is no arrival."""
+    return pl.col("session").ne_missing(pl.col("session").shift()) & pl.col("source").ne_missing("internal")

@@ -45,7 +45,9 @@ def _show_account(found: "Sessions") -> None:
     from trodden.sessions.account import REASONS
 
     summary = found.summary()
-    show("People: {visitors:,}   Visits: {sessions:,}   Page views: {page_views:,}".format(**summary), style="bold")
+    fewest, most = found.people_range
+    people = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+    show(f"People: {people}   " + "Visits: {sessions:,}   Page views: {page_views:,}".format(**summary), style="bold")
     dropped = sorted(found.account.dropped.items(), key=lambda each: -each[1])
     rows = [("Page views by people", summary["page_views"]), *((REASONS[reason], lines) for reason, lines in dropped)]
     table = pl.DataFrame(rows, schema=["what", "lines"], orient="row")

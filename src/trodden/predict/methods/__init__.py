@@ -44,6 +44,6 @@ def fit_method(name: str, site: Site, trail: Tokens, effort: Effort, random_stat
 def best_pages(method: Method, asked: Tokens, places: Places, top: int) -> Forecast:
     """The `top` pages after each place, likeliest first."""
     if len(places) <= _BLOCK:
-        return method.forecast(asked, places).best(top)
+        return method.forecast(asked, places).without(method.site.private).best(top)
     parts = in_threads(lambda block: best_pages(method, asked, places[slice(*block)], top), blocks(len(places), _BLOCK))
     return Forecast(*map(np.concatenate, zip(*parts, strict=True)))

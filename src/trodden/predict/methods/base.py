@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from trodden.predict.histories import Floats, Places, Site, Tokens
+from trodden.predict.histories import EDGE, Floats, Places, Site, Tokens
 
 CANDIDATES = 40
 """The most pages that are ranked for one history."""
@@ -17,6 +17,12 @@ class Forecast(NamedTuple):
     pages: Tokens
     probabilities: Floats
     leave: Floats
+
+    def without(self, token: int) -> Self:
+        if token == EDGE:
+            return self
+        hidden = self.pages == token
+        return type(self)(np.where(hidden, EDGE, self.pages), np.where(hidden, 0, self.probabilities), self.leave)
 
     def best(self, top: int) -> Self:
         order = np.argsort(-self.probabilities, axis=1, kind="stable")[:, : min(top, CANDIDATES)]

@@ -7,6 +7,7 @@ import polars as pl
 
 from trodden.ingest.masking import MASK
 from trodden.predict.prefetching.actions import may_act
+from trodden.predict.prefetching.content import content_pages
 from trodden.sessions import Sessions, matches
 from trodden.sessions.distinct import map_some
 
@@ -19,6 +20,8 @@ REASONS = {
     "may_act": "Named like an action",
     "never": "Ruled out by --never",
     "few_people": f"Seen by fewer than {LEAST_PEOPLE} people",
+    "private": "Not shown to be public",
+    "no_entries": "Nobody enters the site there, so it may act",
     "takes_posts": "Takes form posts",
     "download": "A download, or too large",
 }
@@ -80,6 +83,8 @@ def judge_urls(
         "may_act": pl.lit(may_act(table["url"])) & ~vouched,
         "never": matches(page, never) | matches(url, never),
         "few_people": pl.col("people") < LEAST_PEOPLE,
+        "private": ~page.is_in(sessions.public_pages.implode()) & ~vouched,
+        "no_entries": ~page.is_in(content_pages(sessions).implode()) & ~vouched,
         # Scripts post to the home page under queries that its name has lost.
         "takes_posts": page.is_in(posted.implode()) & (url != "/") & ~vouched,
         "download": pl.col("is_download"),
