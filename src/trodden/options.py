@@ -60,7 +60,6 @@ ADD_OPTIONS = (
     "exclude_client",
     "keep_param",
     "keep_ids",
-    "as_person",
     "geoip",
     "bot_ranges",
     "memory",

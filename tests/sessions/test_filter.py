@@ -152,7 +152,8 @@ def test_a_new_dimension_from_a_logged_field_takes_one_row(run, tmp_path, monkey
         for each in walk(["/", "/a"], f"203.{n}.0.1", 99 * n, assets=True, tail=f' "{code}"')
     ]
     (tmp_path / "a.log").write_text("".join(lines))
-    layout = '$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" "$http_accept_language"'
+    layout = '$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"'
+    layout += ' "$http_accept_language"'
     trodden.add("store", "a.log", format=layout)
 
     rows = json.loads(run("stats", "store", "--by", "language", "--json").stdout)["rows"]

@@ -13,7 +13,7 @@ def _option(kind: Any, metavar: str | None, text: str) -> Any:
 
 READING_OPTIONS = {
     "format": _option(str, "FORMAT", "An Apache LogFormat or nginx log_format string. Usual formats need none."),
-    "columns": _option(str, "MAP", "An event table's columns, such as user=uid,time=when,page=url."),
+    "columns": _option(str, "MAP", "A table's columns, as in user=uid,time=when,page=url. Also ROLE=none, own=NAME."),
     "date_order": _option(DateOrder, None, "How to read a date such as 03/04/2025."),
     "timezone": _option(str, "ZONE", "For times without a zone, --since, --until and results, such as Europe/Paris."),
     "since": _option(str, "DATE", "Start at this date or time, or 7d or yesterday."),

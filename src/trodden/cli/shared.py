@@ -76,8 +76,10 @@ class Source:
         for warning in sessions.account.warnings:
             show_warning(warning)
         if columns := sessions.account.columns:
-            taken = ",".join(f"{role}={name}" for role, name in columns.items())
-            show_aside(f"Read as {', '.join(sessions.account.formats)}, with --columns {taken}")
+            own = [name for role, name in columns.items() if role.startswith("own.")]
+            taken = ", ".join(f"{role}={name}" for role, name in columns.items() if not role.startswith("own."))
+            more = f" Dimensions: {', '.join(own)}." * bool(own)
+            show_aside(f"Read as {', '.join(sessions.account.formats)}: {taken}.{more} --columns corrects any of them.")
         for sample in sessions.account.samples:
             show_aside(f"Unreadable line: {sample}")
         return sessions

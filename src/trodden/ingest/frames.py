@@ -11,6 +11,7 @@ from trodden.ingest.cleaning import Cleaner, encoded
 from trodden.ingest.pipeline import prepare
 from trodden.ingest.resessionising import prepare_again
 from trodden.ingest.rules import Rules, checked
+from trodden.ingest.stitching import Stitches, sign_ins
 from trodden.sessions import Account, Sessions
 from trodden.sessions.events import VIEW_SCHEMA
 from trodden.store.buckets import Bucket
@@ -36,7 +37,8 @@ def _from_events(frame: pl.DataFrame, rules: Rules) -> Sessions:
     batch = logs.events_from_frame(frame, options)
     raw = encoded(batch.requests.drop("raw"), pl.Categorical(pl.Categories.random()))
     clean = Cleaner.of(options).clean(raw, batch.kind, batch.format)
-    bucket = Bucket(clean.lazy().with_columns(order=pl.col("line").cast(pl.UInt64)))
+    rows = clean.lazy().with_columns(order=pl.col("line").cast(pl.UInt64))
+    bucket = Bucket(Stitches.of([sign_ins(rows)]).apply(rows))
     intake = Account(
         batch.lines,
         Counter(batch.skipped["reason"]),

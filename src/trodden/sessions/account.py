@@ -16,8 +16,8 @@ REASONS = {
     "robot_agent": "Bots, known by their user agent",
     "robot_robots_txt": "Bots that read robots.txt",
     "robot_probe": "Scanners that probe for weak spots",
-    "robot_speed": "Bots, too fast for a person",
-    "robot_no_assets": "Unconfirmed: never loaded a style, script or image",
+    "robot_speed": "Bots, too fast or too regular for a person",
+    "robot_no_assets": "Bots disguised as browsers",
     "asset": "Styles, scripts, images, fonts and media",
     "feed": "Feeds",
     "admin": "Admin pages",
@@ -44,6 +44,8 @@ class Bot(NamedTuple):
     rule: str
     visitors: int
     lines: int
+    evidence: str = ""
+    """What gave a disguised group away, in words."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Account:
     asset_rule: bool = False
     """Whether visitors who load no assets were taken for bots."""
     unconfirmed: int = 0
-    """The visitors that the asset rule alone removed."""
+    """The visitors that were set aside under `robot_no_assets`."""
     warnings: list[str] = field(default_factory=list)
     """What changes the meaning of the numbers. It belongs at the top of every result."""
     notes: list[str] = field(default_factory=list)
@@ -67,6 +69,8 @@ class Account:
     """The column of a table that was taken for each role."""
     sites: list[str] = field(default_factory=list)
     """The site's own hosts, busiest first, from the log's host field or its referrers."""
+    base_urls: dict[str, str] = field(default_factory=dict)
+    """How each site's URLs begin, such as `http://www.example.com:8080`."""
     forward_proxy: bool = False
     timezone: str = "UTC"
     """The zone to show times in: `--timezone`, else the log's own offset, as a name that Polars takes."""
