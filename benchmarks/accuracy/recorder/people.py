@@ -14,7 +14,7 @@ from benchmarks.accuracy.recorder import content
 from benchmarks.accuracy.recorder.servers import Served
 
 _STEPS = {"click": 66, "back": 17, "new tab": 12, "reload": 5}
-_HOVER_SECONDS = 0.35
+HOVER_SECONDS = 0.35
 _QUIET_SECONDS = 0.4
 _SHOWS = """
 const heading = document.querySelector("h1");
@@ -91,15 +91,20 @@ class Person:
         """Stay for about half a minute, and half of the time rest the pointer on a link or two without pressing."""
         self._pause(min(self.random.lognormvariate(3.1, 0.8), 300))
         for _ in range(self.random.choice([0, 0, 1, 2])):
-            self._pointer().move_to_element(self._link()[0]).pause(_HOVER_SECONDS).perform()
-            self._pointer().move_to_element(self.browser.find_element("tag name", "h1")).perform()
+            self._pointer().move_to_element(self._link()[0]).pause(HOVER_SECONDS).perform()
+            self._leave_link()
             self._wait_for_quiet()
             self._pause(self.random.uniform(1, 8))
+
+    def _leave_link(self) -> None:
+        pointer = self._pointer()
+        pointer.w3c_actions.pointer_action.move_to_location(2, 2)
+        pointer.perform()
 
     def _follow(self, in_new_tab: bool) -> None:
         link, page = self._link()
         tabs, approached = self.browser.window_handles, time.time()
-        self._pointer().move_to_element(link).pause(self.random.choice([0, _HOVER_SECONDS, _HOVER_SECONDS])).perform()
+        self._pointer().move_to_element(link).pause(self.random.choice([0, HOVER_SECONDS, HOVER_SECONDS])).perform()
         pressed = time.time()
         if not in_new_tab:
             self._pointer().click_and_hold().pause(0.08).release().perform()

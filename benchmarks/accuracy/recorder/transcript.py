@@ -2,7 +2,8 @@
 
 Clients were run one after another, from 127.0.0.1 and without stopping to read. Three things are changed, and no line
 is added or removed: each client gets an address and a starting time of its own, the pauses in its diary are added to
-its clock, and the two loopback origins in referrers get public names. Gaps within a page load stay as they were.
+its clock (with up to 2.5 seconds between a hover and its press), and the two loopback origins in referrers get public
+names. Gaps within a page load stay as they were.
 """
 
 import csv
@@ -10,11 +11,12 @@ import gzip
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.accuracy.recorder.people import Diary, View
+from benchmarks.accuracy.recorder.people import HOVER_SECONDS, Diary, View
 
 _SITE = "https://www.example.com"
 _ORIGINS = {r"http://localhost:\d+": _SITE, r"http://127\.0\.0\.1:\d+": "https://www.google.com"}
@@ -45,11 +47,9 @@ def write_recording(clients: list[Client], log: Path, truth: Path) -> None:
         address = f"198.{18 + network // 256}.{network % 256}.{random.randint(2, 254)}"
         lines = [_parse(text) for text in client.log.splitlines()]
         shift = random.uniform(7, 22) * 3600 - lines[0].time % _DAY - _DAY
-
-        def paced(time: float, shift: float = shift, diary: Diary = client.diary) -> datetime:
-            waited = sum(seconds for began, seconds in diary.pauses if began < time)
-            return datetime.fromtimestamp(time + shift + waited, UTC)
-
+        hovered = [view for view in client.diary.views if view.pressed - view.approached >= HOVER_SECONDS]
+        pauses = [*client.diary.pauses, *((view.pressed, random.uniform(0, 2.5)) for view in hovered)]
+        paced = partial(_paced, shift=shift, pauses=pauses)
         entries += [(paced(line.time), address, line) for line in lines]
         who = address, client.name
         for view, trace in zip(client.diary.views, _traces(client.diary.views, lines), strict=True):
@@ -65,6 +65,10 @@ def write_recording(clients: list[Client], log: Path, truth: Path) -> None:
     with truth.open("w", newline="") as file:
         header = "address", "client", "visit", "time", "page", "how", "trace"
         csv.writer(file, lineterminator="\n").writerows([header, *views])
+
+
+def _paced(time: float, shift: float, pauses: list[tuple[float, float]]) -> datetime:
+    return datetime.fromtimestamp(time + shift + sum(seconds for began, seconds in pauses if began <= time), UTC)
 
 
 def _parse(text: str) -> _Line:

@@ -7,7 +7,8 @@ function wp_install_defaults() {}
 require 'wp-load.php';
 require 'wp-admin/includes/upgrade.php';
 add_filter('pre_http_request', fn() => new WP_Error('offline'));
-wp_install('Hill notes', 'admin', 'admin@example.com', true);
+// The theme heads the front page with the site's name.
+wp_install('Home', 'admin', 'admin@example.com', true);
 $wp_rewrite->set_permalink_structure('/%postname%/');
 update_option('show_avatars', 0);
 
@@ -37,5 +38,4 @@ foreach (json_decode(file_get_contents('../menu.json')) as $path) {
     ]);
 }
 set_theme_mod('nav_menu_locations', ['primary' => $menu]);
-set_theme_mod('display_title_and_tagline', false);
 flush_rewrite_rules();
