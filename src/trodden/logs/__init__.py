@@ -1,5 +1,6 @@
 """Bytes to one table of requests."""
 
+from trodden.logs.archives import find_logs, open_log
 from trodden.logs.batch import REQUEST_SCHEMA, Batch
 from trodden.logs.events import events_from_frame
 from trodden.logs.files import NotALogError, find_files, open_bytes, open_text
@@ -12,7 +13,9 @@ __all__ = [
     "NotALogError",
     "events_from_frame",
     "find_files",
+    "find_logs",
     "open_bytes",
+    "open_log",
     "open_text",
     "read_log",
     "read_table",

@@ -120,7 +120,9 @@ class AccessLog:
         requests = in_line_order(list(found.values()))
         raw = lines["text"] if requests.height == lines.height else lines["text"].gather(requests["line"])
         requests.replace_column(requests.get_column_index("raw"), raw.alias("raw"))
-        return Batch(requests, skipped, main.kind, main.name, main.folds_case, samples, chunk.done)
+        batch = Batch(requests, skipped, main.kind, main.name, main.folds_case, samples, chunk.done)
+        batch.unfinished = not chunk.data.endswith(b"\n") and requests["line"].last() == lines.height - 1
+        return batch
 
     def _detect_in(self, text: pl.Series, tried: Collection[Reading]) -> Reading | None:
         text = text.filter(~text.str.contains(COMMENT))

@@ -22,6 +22,7 @@ REQUEST_SCHEMA: dict[str, pl.DataType] = {
     "status": pl.Int16(),
     "bytes": pl.Int64(),
     "seconds": pl.Float32(),
+    "logged_at_end": pl.Boolean(),
     "referrer": pl.String(),
     "agent": pl.String(),
     "purpose": pl.String(),
@@ -45,6 +46,7 @@ class Batch:
     """One chunk of a file. Each of its lines is a row of `requests` or of `skipped`, numbered from 0.
 
     A text column is null where the format has no such field; a logged `-` or empty value stays as it is.
+    `logged_at_end` is true where `time` is the response's end, so that the request began `seconds` earlier.
     `raw` is a line's own text, before any unwrapping. `samples` quotes unreadable lines. `columns` names the
     column or key that was taken for each role, where that had to be worked out.
     """
@@ -57,6 +59,8 @@ class Batch:
     samples: list[str] = field(default_factory=list)
     done: float | None = None
     columns: dict[str, str] = field(default_factory=dict)
+    unfinished: bool = False
+    """Whether the last line gave a request but has no line end, so that it may be half written."""
 
     @property
     def lines(self) -> int:

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import IO, NamedTuple, TextIO, cast
 
 from xopen import xopen
@@ -44,7 +45,7 @@ def find_files(inputs: Iterable[str | os.PathLike[str]]) -> list[str]:
     """Expand folders, globs and URLs into files, in the order given. Hidden files and results are left out."""
     found = []
     for given in [os.fspath(each) for each in inputs]:
-        with _blamed_on(given):
+        with blamed_on(given):
             found += [given] if given == "-" else _remote_files(given) if is_url(given) else _local_files(given)
     return found
 
@@ -70,8 +71,14 @@ def _files_in(folder: Path) -> Iterator[str]:
             yield from _files_in(entry)
 
 
+def _fsspec(url: str) -> ModuleType:
+    if url.startswith("s3://"):
+        import_extra("s3fs", "s3")
+    return import_extra("fsspec", "cluster")
+
+
 def _remote_files(url: str) -> list[str]:
-    system, path = import_extra("fsspec", "cluster").core.url_to_fs(url)
+    system, path = _fsspec(url).core.url_to_fs(url)
     files = []
     for match in system.glob(path) if glob.has_magic(path) else [path]:
         inside = [match] if system.isfile(match) else sorted(system.find(match))
@@ -82,7 +89,7 @@ def _remote_files(url: str) -> list[str]:
 
 
 @contextmanager
-def _blamed_on(path: str) -> Iterator[None]:
+def blamed_on(path: str) -> Iterator[None]:
     """Name the file in whatever the system, a remote store or a decompressor raises: they share no base class."""
     try:
         yield
@@ -108,7 +115,7 @@ class _Content(io.RawIOBase):
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        with _blamed_on(self.path):
+        with blamed_on(self.path):
             return self.stream.readinto(buffer)  # type: ignore[attr-defined]
 
 
@@ -126,22 +133,33 @@ class Opened(NamedTuple):
 
 
 @contextmanager
-def open_file(path: str) -> Iterator[Opened]:
+def open_file(path: str, content: bytes | None = None) -> Iterator[Opened]:
+    """Open a file, a URL or `-`; or `content`, which `path` then only names."""
     with ExitStack() as stack:
-        with _blamed_on(path):
-            if path == "-":
+        stored: IO[bytes]
+        with blamed_on(path):
+            if content is not None:
+                stored, size = io.BytesIO(content), len(content) or None
+            elif path == "-":
                 stored, size = sys.stdin.buffer, None
             elif is_url(path):
-                stored = stack.enter_context(import_extra("fsspec", "cluster").open(path))
+                stored = stack.enter_context(_fsspec(path).open(path))
                 size = getattr(stored, "size", None)
             else:
                 stored = stack.enter_context(Path(path).open("rb"))
                 size = os.fstat(stored.fileno()).st_size if stored.seekable() else None
-            # xopen trusts a name before the contents, and browsers unpack a download but keep its `.gz`.
-            nameless = io.BufferedReader(_Content(path, stored))
-            content = stack.enter_context(xopen(nameless, "rb", threads=0))
-        in_place = bool(size) and content is nameless and not is_url(path)
-        yield Opened(io.BufferedReader(_Content(path, content)), stored, size, in_place)
+        yield stack.enter_context(open_stream(path, stored, size, is_local=content is None and not is_url(path)))
+
+
+@contextmanager
+def open_stream(path: str, stored: IO[bytes], size: int | None, is_local: bool = False) -> Iterator[Opened]:
+    # xopen trusts a name before the contents, and browsers unpack a download but keep its `.gz`.
+    nameless = io.BufferedReader(_Content(path, stored))
+    with blamed_on(path):
+        unpacked = xopen(nameless, "rb", threads=0)
+    with unpacked:
+        in_place = is_local and bool(size) and unpacked is nameless
+        yield Opened(io.BufferedReader(_Content(path, unpacked)), stored, size, in_place)
 
 
 @contextmanager

@@ -11,10 +11,11 @@ import polars as pl
 from trodden.errors import FileError, TroddenError
 from trodden.logs import events, lists, refusals, w3c
 from trodden.logs.access import AccessLog, detect
+from trodden.logs.archives import open_log
 from trodden.logs.batch import Batch, Job
 from trodden.logs.chunks import Chunk, read_chunks, spread
 from trodden.logs.columns import names_events, parse_columns
-from trodden.logs.files import Opened, open_file
+from trodden.logs.files import Opened
 from trodden.logs.formats import FORMATS, Format, compile_format, short_name
 from trodden.logs.json_lines import keys_of
 from trodden.logs.tables import is_parquet, scan_parquet
@@ -30,17 +31,22 @@ OTHER_NAMES = {"iis": "iis-w3c", "w3c": "iis-w3c", "clf": "common", "main": "ngi
 
 
 def read_log(
-    path: str, options: ReadOptions, digest: Callable[[Batch], Digested], fields: Sequence[str] = ()
+    path: str,
+    options: ReadOptions,
+    digest: Callable[[Batch], Digested],
+    fields: Sequence[str] = (),
+    content: bytes | None = None,
 ) -> Iterator[Digested]:
     """Stream a file, and yield `digest` of each batch in the file's order. Parsing and `digest` run on threads.
 
     Each of `fields`, such as `accept_language`, becomes a column of that name where an access log has it.
+    `content` is read in place of the file, which `path` then only names.
     """
     clock = Clock(options.timezone, options.date_order)
     formats = _formats_named(options.format)
     parse_columns(options.columns)
     threads = min(pl.thread_pool_size(), MOST_THREADS)
-    with open_file(path) as opened, ThreadPoolExecutor(threads) as pool:
+    with open_log(path, content) as opened, ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Digested]] = deque()
         for job in _blamed_on(path, _jobs(path, opened, options, formats, clock, fields)):
             running.append(pool.submit(lambda job: digest(job()), job))

@@ -7,6 +7,7 @@ import polars as pl
 
 from trodden.errors import FileError
 from trodden.logs.access import COMMENT, unwrapped
+from trodden.logs.archives import is_archive
 from trodden.logs.batch import Batch, shortened
 from trodden.logs.chunks import LONG_LINE_MARK, Chunk, spread
 from trodden.logs.columns import assign, complaint, lacking
@@ -21,7 +22,6 @@ from trodden.logs.text_format import TextFormat
 ERROR_LOG = r"\[(?:[a-z_]+:)?(?:emerg|alert|crit|error|warn|notice|info|debug)\]|PHP (?:Warning|Notice|Fatal)"
 REQUEST = r"\b(?:GET|POST|HEAD)\b.*/|HTTP/[0-9]"
 BINARY_KINDS = {
-    b"PK\x03\x04": "a ZIP archive or a workbook, not text. Unpack it, or save the sheet as CSV.",
     b"\xd0\xcf\x11\xe0": "a workbook, not text. Save the sheet as CSV.",
     b"LPKSHHRH": "a binary journal, not text. Pipe journalctl's output to Trodden.",
 }
@@ -29,8 +29,9 @@ FEWEST_TO_JUDGE = 10
 
 
 def refuse_archive_or_workbook(path: str, start: bytes) -> None:
-    if start[257:262] == b"ustar":
-        raise FileError(path, "it is a tar archive, not text. Unpack it, and give the folder.")
+    if is_archive(start):
+        cause = "a ZIP or tar archive is read only from a file of its own, and if it holds some files."
+        raise FileError(path, f"{cause} Unpack it and give the folder, or save a workbook's sheet as CSV.")
     for magic, cause in BINARY_KINDS.items():
         if start.startswith(magic):
             raise NotALogError(path, f"it is {cause}")
