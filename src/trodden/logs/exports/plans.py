@@ -54,7 +54,7 @@ RESERVED = (
         "date",
     ),
     *("session", "visitor", "step", "url", "type", "name", "status", "value", "bytes", "seconds", "inferred", "public"),
-    *("asset", "order", "visit", "bot", "purpose", "verified", "visits", "people", "visitors", "duration"),
+    *("asset", "order", "visit", "bot", "purpose", "verified", "visits", "people", "visitors", "duration", "operator"),
 )
 """The names that results already use."""
 _OF_PEOPLE = (*IDS, "event", "type", "screen", "product", "value", "title", "source", "medium", "campaign")
