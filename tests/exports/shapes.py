@@ -216,9 +216,9 @@ def matomo_wide(events: pl.DataFrame, spelling: str) -> pl.DataFrame:
 
 def plain(events: pl.DataFrame) -> pl.DataFrame:
     columns = {"Visitor ID": "device", "User ID": "user", "Event": named("Page View"), "Revenue": "value"}
-    return events.select(Time=c("time").dt.replace_time_zone(None), URL="url", Variant="variant", **columns).with_columns(
-        Country=pl.lit("France")
-    )
+    return events.select(
+        Time=c("time").dt.replace_time_zone(None), URL="url", Variant="variant", **columns
+    ).with_columns(Country=pl.lit("France"))
 
 
 def as_document(table: pl.DataFrame, path: Path, key: str | None = None) -> None:

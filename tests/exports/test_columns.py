@@ -14,7 +14,9 @@ from trodden.logs.exports.plans import RESERVED
 from trodden.options import ReadOptions
 from trodden.sessions.dimensions import DIMENSIONS
 
-CHROME = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/134.0.0.0 Safari/537.36"
+CHROME = (
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/134.0.0.0 Safari/537.36"
+)
 
 
 def names(sessions):
@@ -36,13 +38,13 @@ def test_a_shop_without_urls(read):
     sessions = read("\n".join(["user_id,event_time,event_type,product_id,price", *(f"u,{row}" for row in rows)]))
     assert sessions.to_lists() == [["/product/7", "/product/8"]]
     assert sessions.others.select("name", "value").rows() == [("view", 9.5), ("view", 3), ("cart", 3), ("purchase", 3)]
-    assert not sessions.account.dropped["reload"]
+    assert "reload" not in sessions.account.dropped
 
 
 def test_an_empty_cell_is_not_unreadable(read):
     sessions = read("time,user,event,url\n@0,u,page_view,/a\n@1,u,signup,\n@2,u,,/b\n@3,,page_view,/c\n@4,u,,\n")
     assert names(sessions) == ["/a", "signup", "/b"]
-    assert (sessions.account.dropped["incomplete"], sessions.account.dropped["unreadable"]) == (2, 0)
+    assert sessions.account.dropped == {"comment": 1, "incomplete": 2, "named_event": 1}
 
 
 def test_a_servers_own_paths_are_pages_in_a_table(read):
@@ -70,7 +72,7 @@ def test_columns_fill_the_dimensions_of_their_name(read):
     columns = ["country", "device", "browser", "os", "source", "medium", "campaign", "title", "channel"]
     assert sessions.views.select(columns).rows() == [
         ("NA", "phone", "Chrome", "iOS", "newsletter", "email", "spring", "Welcome", "partner"),
-        ("NA", None, None, None, "direct", None, None, None, "direct"),
+        ("NA", None, None, None, None, None, None, None, None),
     ]
 
 
@@ -111,6 +113,25 @@ def test_the_columns_option_corrects_any_role(read):
     expected = {"time": "at", "user": "who", "page": "url", "event": "what", "value": "paid", "own.seat": "seat"}
     assert sessions.account.columns == expected
     assert sessions.events.select("name", "value").rows() == [("/a", None), ("buy", 5)]
+
+
+def test_an_exports_times_are_in_utc_whatever_the_sites_zone(read):
+    def hour(names):
+        return read(f"{names},page_url\n2025-03-14 12:00:00,u,/a", timezone="Asia/Tokyo").views["time"].dt.epoch("s")[0]
+
+    assert hour("derived_tstamp,domain_userid") - hour("time,user") == 9 * 3600
+
+
+def test_a_librarys_agent_is_no_bots(read):
+    rows = [f'@0,u,page_view,/a,"{CHROME}"', "@1,u,purchase,,python-requests/2.32", "@0,v,scroll,/a,Googlebot/2.1"]
+    assert names(read("\n".join(["time,user,event,url,user_agent", *rows]))) == ["/a", "purchase"]
+
+
+def test_a_common_name_counts_only_where_the_cells_bear_it_out(read):
+    sessions = read(
+        "time,user,url,agent,status,method,device\n@0,u,/a,Ann,open,card,0191f2aa-1111-7222-8333-444455556666"
+    )
+    assert sessions.account.columns.keys() == {"time", "user", "page", "own.own_status", "own.method"}
 
 
 def test_a_nested_key_may_be_chosen(read):

@@ -25,7 +25,9 @@ def table(header, *rows):
     ("text", "expected"),
     [
         pytest.param(
-            table("time,anonymous_id,user_id,page", "@0,a,,/1", "@1,a,ann,/2", "@900,b,,/3", "@901,b,ann,/4", "@5,c,,/5"),
+            table(
+                "time,anonymous_id,user_id,page", "@0,a,,/1", "@1,a,ann,/2", "@900,b,,/3", "@901,b,ann,/4", "@5,c,,/5"
+            ),
             [["/1/2", "/3/4"], ["/5"]],
             id="two devices",
         ),
@@ -64,9 +66,7 @@ def table(header, *rows):
             [["/0/a/b"], ["/1"], ["/2"], ["/3"], ["/4"]],
             id="guests are user 0",
         ),
-        pytest.param(
-            table("time,user_id,page", "@0,0,/1", "@1,1,/2"), [["/1"], ["/2"]], id="users are counted from 0"
-        ),
+        pytest.param(table("time,user_id,page", "@0,0,/1", "@1,1,/2"), [["/1"], ["/2"]], id="users are counted from 0"),
         pytest.param(
             table("time,ip,page", "@0,10.0.0.1,/1", "@1,10.0.0.2,/2", "@2,10.0.0.1,/3"),
             [["/1/3"], ["/2"]],
@@ -127,7 +127,7 @@ def test_an_excluded_address_is_left_out(read):
 
 
 @pytest.mark.parametrize(
-    "ids", [["5.61431E+15", "5,61432E+15"], ["1.76406e9"], [f"{number}23456789012345000" for number in range(1, 10)]]
+    "ids", [["5.61431E+15", "5,61432E+15"], ["1.76406e09"], [f"{number}23456789012345000" for number in range(1, 10)]]
 )
 def test_rounded_ids_are_refused_by_name(read, ids):
     with pytest.raises(FileError, match="rounded the ids in 'Customer ID'"):

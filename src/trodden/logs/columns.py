@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 
 from trodden.errors import TroddenError
-from trodden.logs.exports.vendors import EXPORTS, OTHER, Export, listed
+from trodden.logs.exports.vendors import EXPORTS, OTHER, SIDE_TABLES, Export, listed
 
 # The usual names of each role, best first, without case, spaces or punctuation.
 USUAL_NAMES = {
@@ -118,6 +118,13 @@ def export_of(names: Sequence[str]) -> Export:
     return OTHER
 
 
+def side_table(names: Sequence[str]) -> str | None:
+    known = {*map(plain, names)}
+    return next(
+        (what for what, mark in SIDE_TABLES.items() if all(_fits(name, "", known) for name in listed(mark))), None
+    )
+
+
 def _fits(mark: str, container: str, known: Collection[str]) -> bool:
     return (plain(mark) in known or plain(container + mark) in known) != mark.startswith("!")
 
@@ -153,7 +160,9 @@ def assign(names: Sequence[str], chosen: Mapping[str, str], export: Export = OTH
 
 
 def _is_open(name: str, role: str, export: Export) -> bool:
-    return not re.search(export.internal, name, re.IGNORECASE) and (role in _ALSO_NESTED or "." not in name)
+    if "." in name and not (role in _ALSO_NESTED and export.container and export.container in name.lower()):
+        return False
+    return role == "time" or not re.search(export.internal, name, re.IGNORECASE)
 
 
 def lacking(roles: Collection[str], chosen: Mapping[str, str]) -> str | None:
@@ -172,7 +181,7 @@ def names_events(names: Sequence[str], chosen: Mapping[str, str]) -> bool:
     if len(names) < 2:
         return False
     is_export = export_of(names) is not OTHER or {"event", "properties"} <= {*map(plain, names)}
-    return is_export or not lacking(assign(names, chosen), chosen)
+    return is_export or bool(side_table(names)) or not lacking(assign(names, chosen), chosen)
 
 
 def complaint(names: Sequence[str], lack: str) -> str:

@@ -1,6 +1,7 @@
 """Tables of events or requests, in any form: find what kind a file is, plan how to read it, and give the jobs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -85,7 +86,12 @@ def _jobs(table: Table, options: ReadOptions, clock: Clock, fields: Sequence[str
             held.append(make())
             yield plan.times(held[-1])
 
-    requests = Requests(plan, Dates.shown_by(first_times(), clock), table.form, tuple(fields))
+    requests = Requests(
+        plan,
+        Dates.shown_by(first_times(), replace(clock, zone=None) if export.in_utc else clock),
+        table.form,
+        tuple(fields),
+    )
     first = requests.read(table.first)
     requests.refuse_if_misread(table.first, first)
 

@@ -57,6 +57,11 @@ def is_private(name: str) -> bool:
     return not words or _PRIVATE_NAME.search(words) is not None
 
 
+def are_private(values: pl.Series) -> bool:
+    """Whether a fifth or more of these values are addresses, agents or ids."""
+    return 5 * values.str.contains(_PRIVATE_VALUE).sum() > len(values)
+
+
 def choose(
     sample: Mapping[Field, pl.Series], people: pl.Series, asked: Collection[Field], reserved: Collection[str]
 ) -> dict[str, Own]:

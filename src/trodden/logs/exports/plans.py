@@ -12,7 +12,7 @@ from trodden.logs.chunks import spread
 from trodden.logs.columns import IDS, NO_COLUMN, assign, complaint, finder, lacking, plain
 from trodden.logs.exports import cells
 from trodden.logs.exports.nesting import Field, Fields, values_of
-from trodden.logs.exports.own import Own, choose, is_private
+from trodden.logs.exports.own import Own, are_private, choose, is_private
 from trodden.logs.exports.sources import Part, Table
 from trodden.logs.exports.vendors import OTHER, Export
 
@@ -63,7 +63,13 @@ _METHODS = "(?i)^(?:GET|POST|HEAD|PUT|PATCH|DELETE|OPTIONS|CONNECT)$"
 _HOST = r"(?i)^(?:[\w-]+\.)+[a-z]{2,}$"
 _FILE = r"(?i)\.(?:[sx]?html?|php|aspx?|jsp|pdf)$"
 # A common name counts only where some cell bears it out.
-_EVIDENCE = {"status": r"^[1-5][0-9]{2}(?:\.0)?$", "method": _METHODS, "client": "[.:]|[0-9a-f]{4}", "value": "[0-9]"}
+_EVIDENCE = {
+    "status": r"^[1-5][0-9]{2}(?:\.0)?$",
+    "method": _METHODS,
+    "client": "[.:]|[0-9a-f]{4}",
+    "value": "[0-9]",
+    "agent": "/",
+}
 
 
 @dataclass(frozen=True)
@@ -178,6 +184,8 @@ def _is_borne_out(role: str, source: Field, rows: pl.DataFrame, export: Export) 
     values = rows[role].drop_nulls()
     if role in _EVIDENCE:
         return bool(values.head(SAMPLE_ROWS).str.contains(_EVIDENCE[role]).any())
+    if role in ("device", "browser", "os", "medium", "campaign", "country"):
+        return not are_private(values.head(SAMPLE_ROWS))
     if role in ("screen", "product") and "page" in rows:
         return False
     if role == "screen":

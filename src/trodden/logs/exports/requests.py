@@ -100,6 +100,12 @@ class Requests:
         target = target.fill_null(screen.zip_with(is_view, nothing) if self.plan.export.name else screen)
         event = nothing.zip_with(is_view & target.is_not_null(), name)
         found = {"target": target, "event": event, "value": nothing}
+        if "agent" in columns:
+            # An app or the site's own server sends events with its library's agent, which is no bot's.
+            is_library = ~columns["agent"].str.contains("(?i)^mozilla|bot|crawl|spider")
+            found["agent"] = columns["agent"].set(
+                is_library & (event.is_not_null() | bool(self.plan.export.name)), None
+            )
         if "value" in columns:
             found["value"] = amounts(columns["value"].zip_with(event.is_not_null(), nothing))
         # Outside the trackers' own exports, only the `$` tells such a call from an event of that name.
@@ -159,7 +165,7 @@ def _http(rows: pl.DataFrame) -> dict[str, pl.Series]:
 
 def _refuse_code_page(data: bytes, rows: pl.DataFrame) -> None:
     """Spreadsheets save in a code page that the file does not name. Its bytes have become escapes that it lacks."""
-    if data.isascii():
+    if data.isascii() or len(data.decode(errors="ignore").encode()) == len(data):
         return
     for text in rows.select(pl.col(pl.String)).drop("raw", *IDS, "agent", "referrer", strict=False):
         escape = text.str.extract("(%[89A-F][0-9A-F])")

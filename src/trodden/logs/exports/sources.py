@@ -16,7 +16,7 @@ from trodden.logs.json_lines import Objects
 from trodden.logs.tables import LINES_ABOVE_HEADER, Delimited, find_header, parquet_parts, whole_rows
 
 FIRST_ROWS = 20_000
-NESTED_ROWS = 100_000
+NESTED_ROWS = 50_000
 
 
 class Part(NamedTuple):
@@ -46,15 +46,18 @@ class Table(NamedTuple):
 
 
 def frame_part(frame: pl.DataFrame, places: Iterable[int] | None = None, done: float | None = None) -> Part:
-    plain_columns = [column for column in frame if _is_plain(column.dtype)]
-    text = [pl.lit(column.cast(pl.String, strict=False)).fill_null("") for column in plain_columns]
+    text = [pl.lit(column).cast(pl.String, strict=False).fill_null("") for column in _scalars(frame)]
     raw = pl.select(pl.concat_str(text, separator=",")).to_series() if text else pl.repeat("?", len(frame), eager=True)
     lines = raw.to_frame("text").with_row_index("line").with_columns(comment=False)
     return Part(dict(zip(places or range(frame.width), frame, strict=True)), lines["line"], raw, lines, done)
 
 
-def _is_plain(kind: pl.DataType) -> bool:
-    return not kind.is_nested() and kind not in (pl.Object, pl.Binary, pl.Duration)
+def _scalars(frame: pl.DataFrame) -> Iterator[pl.Series]:
+    for column in frame:
+        if column.dtype == pl.Struct:
+            yield from _scalars(column.struct.unnest())
+        elif not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration):
+            yield column
 
 
 def of_frame(frame: pl.DataFrame) -> Table:
@@ -67,7 +70,7 @@ def of_parquet(path: str, table: pl.LazyFrame) -> Table:
     def later(wanted: Collection[int]) -> Iterator[PartMaker]:
         if first.height < FIRST_ROWS:
             return
-        places = [place for place, kind in enumerate(first.dtypes) if place in wanted or _is_plain(kind)]
+        places = [place for place, kind in enumerate(first.dtypes) if place in wanted or kind not in (pl.List, pl.Map)]
         rows = [NESTED_ROWS] * any(first.dtypes[place].is_nested() for place in places)
         for frame, done in parquet_parts(path, table.select(pl.nth(places)).slice(FIRST_ROWS), *rows):
             yield partial(frame_part, frame, places, done)

@@ -9,7 +9,8 @@ class Export:
 
     A table is this export if it has all the names of one of the `marks`, and none that follow a `!`. Names are
     compared without case or punctuation, and may lack their `container`, so one spelling serves for nested JSON and
-    for flattened tables. `internal` matches the tool's own bookkeeping, which makes no dimension.
+    for flattened tables. `internal` matches the tool's own bookkeeping, which makes no dimension. With
+    `in_utc`, times that name no zone are in UTC whatever the site's zone is.
     """
 
     name: str
@@ -18,6 +19,7 @@ class Export:
     container: str = ""
     internal: str = "^$"
     views: tuple[str, ...] = ()
+    in_utc: bool = False
     is_access_log: bool = False
 
     def names(self, role: str) -> list[str]:
@@ -86,13 +88,13 @@ EXPORTS = (
             "device": "device.category",
             "browser": "device.web_info.browser, device.browser",
             "os": "device.operating_system",
+            # `traffic_source` is what first brought the user, not what brought this visit.
             "source": "collected_traffic_source.manual_source, .source",
             "medium": "collected_traffic_source.manual_medium, .medium",
             "campaign": "collected_traffic_source.manual_campaign_name, .campaign",
         },
         "event_params.",
-        # `traffic_source` is what first brought the user, not what brought this visit.
-        r"traffic_source|^(?:event_(?!params)|user_(?:ltv|first)|privacy_info|app_info|ecommerce|publisher|is_active)"
+        r"[dn]_traffic_source|^(?:event_(?!params|value$)|user_(?:ltv|first)|privacy_info|app_info|ecommerce|publisher|is_active)"
         r"|^device.(?!language)|^geo.(?:metro|sub_continent)|batch_|ga_session|firebase_|engage|entrances|debug_mode"
         r"|ignore_referrer",
     ),
@@ -122,6 +124,7 @@ EXPORTS = (
             "campaign": "mkt_campaign",
         },
         internal=r"^(?:v|br|os|dvce|doc|pp|tr|ti|etl|refr|page|event|ip|name|txn|derived|base)_|^(?:contexts|unstruct)",
+        in_utc=True,
     ),
     Export(
         "Amplitude",
@@ -149,6 +152,7 @@ EXPORTS = (
         "event_properties.",
         r"\$|amplitude|initial_|\.utm_|\.referr|^(?:app|data|dma|library|schema|sample_rate|is_attr|plan\.|group|os_"
         r"|device_|location_|start_version|global_user)",
+        in_utc=True,
     ),
     Export(
         "Matomo",
@@ -193,6 +197,7 @@ EXPORTS = (
         },
         internal=r"^(?:referrer|has_?data|subdivision|job)",
         views=("1",),
+        in_utc=True,
     ),
     Export(
         "PostHog",
@@ -210,11 +215,11 @@ EXPORTS = (
     ),
     Export(
         "Mixpanel",
-        ("distinct_id, time, event", "distinct_id, time, event_name", "distinct_id, time, mp_event_name"),
+        tuple(f"distinct_id, time, {name}" for name in ("event", "event_name", "mp_event_name", "name, properties")),
         _PROPERTIES
         | {
             "time": "time, .time",
-            "event": "event, event_name, mp_event_name",
+            "event": "event, event_name, mp_event_name, name",
             "title": ".current_page_title",
             "device": ".$device",
             "country": ".mp_country_code",
@@ -246,14 +251,16 @@ EXPORTS = (
         },
         "properties.",
         r"^(?:context.(?!locale)|integrations|_metadata|traits|version$|channel$|replay$|write)|(?:^|\.)search$",
+        in_utc=True,
     ),
     Export(
         "CloudFront",
         ("cs-uri-stem, x-edge-location", "cs-uri-stem, x-host-header"),
         _W3C | {"seconds": "time-taken"},
+        in_utc=True,
         is_access_log=True,
     ),
-    Export("W3C", ("cs-uri-stem, c-ip",), _W3C | {"milliseconds": "time-taken"}, is_access_log=True),
+    Export("W3C", ("cs-uri-stem, c-ip",), _W3C | {"milliseconds": "time-taken"}, in_utc=True, is_access_log=True),
     Export(
         "Elastic",
         ("url.original, http.response.status_code", "url.path, http.response.status_code"),
@@ -276,13 +283,38 @@ EXPORTS = (
     ),
 )
 OTHER = Export("")
+SIDE_TABLES = {
+    "Umami's table of properties": "website_id, data_key",
+}
+"""Tables that come with an export and hold no events of their own."""
 
 SNOWPLOW_WIDTH = 131
 SNOWPLOW_PLACES = {
-    "app_id": 0, "platform": 1, "collector_tstamp": 3, "event": 5, "user_id": 12, "user_ipaddress": 13,
-    "domain_userid": 15, "network_userid": 17, "geo_country": 18, "page_url": 29, "page_title": 30,
-    "page_referrer": 31, "mkt_medium": 47, "mkt_source": 48, "mkt_campaign": 51, "se_category": 53,
-    "se_action": 54, "se_value": 57, "tr_total": 61, "useragent": 77, "br_family": 79, "os_family": 98,
-    "dvce_type": 101, "domain_sessionid": 123, "derived_tstamp": 124, "event_name": 126,
+    "app_id": 0,
+    "platform": 1,
+    "collector_tstamp": 3,
+    "event": 5,
+    "user_id": 12,
+    "user_ipaddress": 13,
+    "domain_userid": 15,
+    "network_userid": 17,
+    "geo_country": 18,
+    "page_url": 29,
+    "page_title": 30,
+    "page_referrer": 31,
+    "mkt_medium": 47,
+    "mkt_source": 48,
+    "mkt_campaign": 51,
+    "se_category": 53,
+    "se_action": 54,
+    "se_value": 57,
+    "tr_total": 61,
+    "useragent": 77,
+    "br_family": 79,
+    "os_family": 98,
+    "dvce_type": 101,
+    "domain_sessionid": 123,
+    "derived_tstamp": 124,
+    "event_name": 126,
 }
 """Snowplow's enriched events are tab-separated and have no header."""
