@@ -15,9 +15,11 @@ from tests.directories.world import BRANCHES, EVERYONES_UNLISTED
 from trodden import Sessions, TroddenError
 from trodden.directories import Directories, cliques, menus
 from trodden.directories.evaluation import Score
+from trodden.directories.links import links
 from trodden.directories.tuning import Outcome
 from trodden.directories.verdict import recommend
 from trodden.errors import TooLittleDataError
+from trodden.sessions.account import Account
 
 FIGURES = {"coverage", "shrinkage", "path_length", "user_gain", "net_gain"}
 AUDIENCES = ["/docs", "/shop", "/blog"]
@@ -93,7 +95,7 @@ def test_the_test_sessions_have_no_part_in_choosing_settings(site_model):
 
 def test_communities_are_recommended_only_where_there_are_some(site_model):
     assert site_model.recommended_ == site_model.method_
-    assert sorted(site_model.communities_["name"]) == sorted(AUDIENCES)
+    assert sorted(site_model.communities_["name"]) == ["Blog", "Docs", "Shop"]
     assert Directories().fit(Sessions.from_lists(site(loyal=False))).recommended_ in ("popular", "single")
 
 
@@ -112,11 +114,44 @@ def test_the_verdict(ours, popular, single, recommended, words):
     assert (method, words in verdict) == (recommended, True)
 
 
+def test_a_private_page_counts_for_its_folder_and_is_named_nowhere(tmp_path):
+    private = ["/shop/for-maria", "/portal/maria"]
+    views = Sessions.from_lists([[*pages, *private] if "/shop" in pages[-1] else pages for pages in site()]).views
+    model = Directories(method="opdm").fit(Sessions(views.with_columns(public=~pl.col("page").is_in(private))))
+    assert sorted(model.communities_["name"]) == ["Blog", "Docs", "Shop"]
+    model.write(tmp_path)
+    assert not any(word in path.read_text() for path in tmp_path.iterdir() for word in ("maria", "portal"))
+    assert model.predict([["/shop/for-maria"]]) == [model.communities_.filter(name="Shop")["community"].to_list()]
+
+
+def test_communities_take_the_titles_of_their_pages():
+    views = Sessions.from_lists(site(folders=["/1", "/2", "/3"])).views
+    subject = pl.col("page").cast(pl.String).str.slice(1, 1).replace({"1": "Tents", "2": "Boots", "3": "Maps"})
+    titled = views.with_columns(title=subject + " " + pl.col("page").cast(pl.String))
+    assert sorted(menus(Sessions(titled)).communities_["name"]) == ["Boots", "Maps", "Tents"]
+
+
+@pytest.mark.parametrize(
+    ("account", "entry", "link"),
+    [
+        (Account(), "/docs/a b", "/docs/a%20b/"),
+        (Account(sites=["example.com"]), "/shop", "https://example.com/shop"),
+        (Account(sites=["a.org"], base_urls={"a.org": "http://www.a.org:8080"}), "/shop", "http://www.a.org:8080/shop"),
+        (Account(base_urls={"b.org": "http://www.b.org"}), "b.org", "http://www.b.org/"),
+        (Account(), "//elsewhere.org/x", "/elsewhere.org/x"),
+        (Account(), "/orders/:id", None),
+    ],
+)
+def test_a_link_is_the_url_as_it_was_served(account, entry, link):
+    views = Sessions.from_lists([["/docs/a b"]]).views.with_columns(url=pl.lit("/docs/a%20b/"))
+    assert links(pl.Series([entry]), Sessions(views, account=account)).to_list() == [link]
+
+
 def test_a_new_session_is_given_its_directories(site_model):
     numbers = dict(site_model.communities_.select("name", "community").rows())
     given = site_model.predict([["/shop/1", "/shop/2"], ["https://www.example.com/docs/new/"], ["/"], ["?"]])
-    assert given == [[numbers["/shop"]], [numbers["/docs"]], [], []]
-    merged = site_model.merged([numbers["/shop"], numbers["/docs"]])
+    assert given == [[numbers["Shop"]], [numbers["Docs"]], [], []]
+    merged = site_model.merged([numbers["Shop"], numbers["Docs"]])
     assert set(merged.filter(pl.col("parent").is_null())["path"]) == {"/shop", "/docs"}
     assert site_model.merged([]).height > 0
     with pytest.raises(TroddenError, match="from 0 to 2"):
@@ -124,7 +159,7 @@ def test_a_new_session_is_given_its_directories(site_model):
 
 
 def test_a_visitor_is_known_by_earlier_sessions_only(site_model):
-    shop = site_model.communities_.filter(name="/shop")["community"].item()
+    shop = site_model.communities_.filter(name="Shop")["community"].item()
     views = Sessions.from_lists([["/"], ["/shop/1", "/shop/2"], ["/"], ["/"]]).views
     sessions = Sessions(views.with_columns(visitor=pl.Series([7, 7, 7, 7, 9])))
     assert site_model.predict(sessions) == [[], [shop], [shop], []]

@@ -11,7 +11,7 @@ from trodden.directories import cliques, factors, read_directory
 from trodden.directories.category_value import worth
 from trodden.directories.evaluation import Trial
 from trodden.directories.placement import Placement
-from trodden.directories.searching import search
+from trodden.directories.search_costs import search
 from trodden.directories.tree import Tree
 
 # Three branches; /a has three pages and /b has two. In the whole tree a page of /a costs 1*3 + 2*3 = 9,

@@ -45,7 +45,10 @@ def test_one_page_visits_go_below_a_folder_that_all_share():
         (["/history/mercury", "/history/gemini"], "History: Mercury and Gemini"),
         (["/shop", "/"], "Shop and the home page"),
         (["/apollo/apollo-1", "/apollo/apollo.html"], "Apollo 1"),
-        (["/2015/11/04/setting-up-a-standalone-cluster-on-ubuntu", "/about"], "Setting up a standalone cluster… and more"),
+        (
+            ["/2015/11/04/setting-up-a-standalone-cluster-on-ubuntu", "/about"],
+            "Setting up a standalone cluster… and more",
+        ),
         (["/index.php?title=Main_Street"], "Main Street"),
         (["/orders/:id"], "Orders"),
         (["/product/1042"], "Product 1042"),

@@ -9,9 +9,9 @@ from scipy.special import entr
 
 from trodden.directories.communities import Communities, Interests
 from trodden.directories.factors import shares
-from trodden.directories.matrices import incidence
 from trodden.directories.themes import Themes
 from trodden.directories.tree import ROOT
+from trodden.segments.features import incidence
 
 MIN_SESSIONS = 3
 MAX_VERTICES = 300

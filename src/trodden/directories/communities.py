@@ -18,7 +18,7 @@ REMEMBERED_SESSIONS = 30
 HISTORY_WEIGHT = 8
 
 
-class Cut(NamedTuple):
+class Pruning(NamedTuple):
     """A directory keeps the categories that score `threshold` or more. A session is given its nearest community's,
     and those of the next two if they fit it at least `closeness` times as well."""
 

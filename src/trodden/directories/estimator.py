@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from trodden.directories.communities import NEWCOMERS, choose, nearest
-from trodden.directories.describing import category_shares, name_communities, tree_table
+from trodden.directories.description import category_shares, name_communities, tree_table
 from trodden.directories.listings import WebDirectory, page_names
 from trodden.directories.placement import Placement
 from trodden.directories.readers import DirectorySource, read_directory
-from trodden.directories.tuning import GRIDS, Goal, best_method, examine, find, split, tune
+from trodden.directories.tuning import GRIDS, Target, best_method, examine, find, split, tune
 from trodden.directories.verdict import coverage_notes, curve_table, recommend, score_table
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
@@ -63,40 +63,45 @@ class Directories(Estimator):
         self.random_state = random_state
 
     def fit(self, sessions: Sessions) -> Self:
-        goal, sessions = self._goal(), _with_tunnels(require_sessions(sessions))
+        target, sessions = self._target(), _with_tunnels(require_sessions(sessions))
         directory = None if self.directory is None else read_directory(self.directory)
         announce("Placing pages in categories")
         own_host = next(iter(sessions.account.sites), "")
-        listed = Placement.of(sessions.sample(self.sample_size, goal.seed), directory, own_host)
+        listed = Placement.of(sessions.sample(self.sample_size, target.seed), directory, own_host)
         _require_enough(listed, directory)
         self._directory, self._own_host, self._tree = directory, own_host, listed.tree
 
         # Inferred categories are chosen for the company that they keep, so they would flatter the scores.
-        themes = listed.themes(goal.seed)
+        themes = listed.themes(target.seed)
         tuning, test = split(themes)
         outcomes = {}
         for method in GRIDS if self.method == "auto" else [self.method]:
             announce(f"Finding communities by {method.upper()}")
-            outcomes[method] = examine(method, tune(method, tuning, goal), test, goal)
+            outcomes[method] = examine(method, tune(method, tuning, target), test, target)
         self.method_ = best_method({method: outcome.choice for method, outcome in outcomes.items()})
         best = outcomes[self.method_]
         self.scores_ = score_table(outcomes, self.method_, directory.categories if directory else len(self._tree) - 1)
         self.curve_ = curve_table(outcomes, test)
         self.recommended_, self.verdict_ = recommend(self.method_, best)
         self.settings_ = {
-            method: {**each.choice.settings, **each.choice.cut._asdict(), "stopped": each.stopped}
+            method: {**each.choice.settings, **each.choice.pruning._asdict(), "stopped": each.stopped}
             for method, each in outcomes.items()
         }
 
         announce("Cutting the directories")
         self.inferred_ = listed.infer()
         placement = listed.with_inferred(self.inferred_)
-        themes = themes if placement is listed else placement.themes(goal.seed)
-        self._cut, self._communities = best.choice.cut, find(self.method_, best.choice.settings, themes, goal)
-        self._describe(themes.sets, themes.visitors, len(sessions) / len(listed.sessions))
+        themes = themes if placement is listed else placement.themes(target.seed)
+        self._pruning, self._communities = best.choice.pruning, find(self.method_, best.choice.settings, themes, target)
+        self._describe(
+            themes.sets,
+            themes.visitors,
+            None if directory else placement.titles(),
+            len(sessions) / len(listed.sessions),
+        )
         self.popular_ = self._table(themes.most_sought[: round(best.popular.size)])
         self.single_ = self._table(themes.most_worthwhile[: round(best.single.size)])
-        self.sites_, self.unmapped_ = placement.sites(), listed.unmapped(self.inferred_)
+        self.sites_, self.unmapped_ = placement.sites(directory is None), listed.unmapped(self.inferred_)
         self.mapping_ = {"sessions": len(sessions), "test_sessions": test.sessions, **listed.figures(placement)}
         self.attribution_ = self.attribution or (directory.attribution if directory else "")
         self.notes_ = self._notes(len(listed.sessions), len(sessions))
@@ -124,7 +129,7 @@ class Directories(Estimator):
         numbers, count = list(communities), self.communities_.height
         if not set(numbers) <= set(range(count)):
             raise TroddenError(f"Communities are numbered from 0 to {count - 1}, not {numbers}.")
-        kept = np.unique(self._communities.directories(self._cut.threshold)[numbers or [NEWCOMERS]].indices)
+        kept = np.unique(self._communities.directories(self._pruning.threshold)[numbers or [NEWCOMERS]].indices)
         return self._table(kept, numbers)
 
     def summary(self) -> dict[str, Any]:
@@ -141,7 +146,7 @@ class Directories(Estimator):
         self.require_fit()
         return write(self, Path(folder), self._own_host)
 
-    def _goal(self) -> Goal:
+    def _target(self) -> Target:
         if self.method != "auto" and self.method not in GRIDS:
             raise TroddenError(f"There is no method {self.method!r}. Choose auto, {', '.join(GRIDS)}.")
         if not 0 < (coverage := parse_share(self.coverage)) <= 1:
@@ -151,20 +156,21 @@ class Directories(Estimator):
             if not ((value is None and optional) or (isinstance(value, Integral) and int(value) >= least)):
                 raise TroddenError(f"{name} must be a whole number, {least} or more, not {value!r}.")
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        return Goal(coverage, self.max_communities, self.max_categories, seed)
+        return Target(coverage, self.max_communities, self.max_categories, seed)
 
-    def _describe(self, sets: csr_array, visitors: NDArray[np.int32], scale: float) -> None:
+    def _describe(self, sets: csr_array, visitors: NDArray[np.int32], titles: pl.Series | None, scale: float) -> None:
         """Number the communities by size, without those that are nobody's nearest, and make their tables."""
         nearest_one = self._communities.interests.of_sessions(sets, visitors).argmax(axis=1)
         sizes = np.bincount(nearest_one)
-        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        ranking = np.argsort(-sizes, kind="stable")
+        order = ranking[: np.count_nonzero(sizes)]
         self._communities, self._overall = self._communities.only(order), sets.sum(axis=0) / np.float64(len(visitors))
         self._shares = category_shares(sets, nearest_one, len(sizes))[order]
-        directories = self._communities.directories(self._cut.threshold)[:NEWCOMERS]
+        directories = self._communities.directories(self._pruning.threshold)[:NEWCOMERS]
         self.communities_ = pl.DataFrame(
             {
                 "community": np.arange(len(order)),
-                "name": name_communities(self._tree, self._shares, self._overall),
+                "name": name_communities(self._tree, sets, np.argsort(ranking)[nearest_one], titles),
                 "sessions": np.rint(sizes[order] * scale).astype(np.int64),
                 "share": sizes[order] / sizes.sum(),
                 "categories": np.diff(directories.indptr).astype(np.int64),
@@ -196,10 +202,12 @@ class Directories(Estimator):
             typed = Sessions.from_lists(sessions).views
             with_hosts = self._directory is not None or not self._tree.paths[-1].startswith("/")
             sessions = Sessions(typed.with_columns(page=page_names(typed["page"].cast(pl.String), with_hosts)))
+        # The fitted tree says what is public. These visits may be too few to show it.
+        sessions = sessions.replace(views=sessions.views.drop("public"))
         return Placement.of(_with_tunnels(sessions), self._directory, self._own_host).with_inferred(self.inferred_)
 
     def _chosen(self, fit: NDArray[np.float32]) -> list[list[int]]:
-        chosen = choose(fit, nearest(fit), self._cut.closeness).tolist()
+        chosen = choose(fit, nearest(fit), self._pruning.closeness).tolist()
         return [[] if row[0] == NEWCOMERS else list(dict.fromkeys(row)) for row in chosen]
 
 
@@ -220,8 +228,8 @@ def _require_enough(placement: Placement, directory: WebDirectory | None) -> Non
         found = f"{len(placement.placed):,} of {len(placement.sessions):,}"
         if directory is None or len(placement.sessions) < MIN_SESSIONS:
             raise TooLittleDataError(
-                f"Finding communities takes {MIN_SESSIONS} sessions that reach a category (any page but the home page, "
-                f"or a listed site), and {found} do. Give a longer log."
+                f"Finding communities takes {MIN_SESSIONS} sessions that reach a category (a public page but the home "
+                f"page, or a listed site), and {found} do. Give a longer log."
             )
         busiest = placement.views.sort("views", "page", descending=[True, False])["page"][0]
         raise TooLittleDataError(

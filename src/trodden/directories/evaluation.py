@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.matrices import incidence
-from trodden.directories.searching import Integers, Searches, search
+from trodden.directories.search_costs import Integers, Searches, search
 from trodden.directories.themes import Themes
+from trodden.segments.features import incidence
 
 STANDARD_ERRORS = 1.645  # one-sided, at 95%
 

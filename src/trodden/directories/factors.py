@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.clusters import kmeans
+from trodden.directories.kmeans import kmeans
 from trodden.kernels import kernel
 
 Matrix = NDArray[np.float32]

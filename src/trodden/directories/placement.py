@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from trodden.directories.inference import infer
+from trodden.directories.links import links
 from trodden.directories.listings import WebDirectory
 from trodden.directories.mapping import HOST, map_pages
-from trodden.directories.matrices import incidence, ones
+from trodden.directories.matrices import ones
 from trodden.directories.noise import is_known_noise, looks_like_noise
 from trodden.directories.themes import Themes
 from trodden.directories.tree import ROOT, Tree
+from trodden.segments.features import incidence
+from trodden.segments.items import visitor_numbers
+from trodden.segments.words import page_titles
 from trodden.sessions import Sessions
-from trodden.sessions.counting import at_entry, session_ids
+from trodden.sessions.counting import session_ids
 from trodden.sessions.url_tree import UrlTree
 
 UNMAPPED = pl.col("categories").is_null() & ~pl.col("noise")
@@ -36,11 +40,15 @@ class Placement:
             return cls._in_categories(sessions, map_pages(sessions.pages, directory, own_host))
         noise = is_known_noise(HOST) | looks_like_noise(HOST) if sessions.account.forward_proxy else pl.lit(False)
         pages = sessions.pages.to_frame("page").with_columns(host=HOST, noise=noise)
-        wanted = pages["noise"].not_().arg_true()
-        urls = UrlTree(sessions.pages.gather(wanted))
-        nodes = sessions.pages.clear(pages.height).scatter(wanted, urls.names.gather(urls.page_nodes))
+        urls = UrlTree(sessions.pages.filter(~pages["noise"]))
+        # A private page counts for the closest folder that holds a public one, so that no menu can name it.
+        is_public = urls.pages.is_in(sessions.public_pages.implode()).to_numpy()
+        open_nodes = np.isin(urls.paths, urls.paths[is_public]) & (urls.paths >= 0)
+        closest = urls.paths[np.arange(len(is_public)), np.maximum(open_nodes.sum(1) - 1, 0)]
+        nodes = sessions.pages.clear(pages.height).scatter(pages["noise"].not_().arg_true(), urls.names.gather(closest))
         categories = pl.when(nodes.is_not_null()).then(pl.concat_list(nodes))
-        return cls(sessions, pages.with_columns(listing="page", categories=categories), Tree.of_urls(urls))
+        tree = Tree.of_urls(urls if is_public.all() else UrlTree(urls.pages.filter(is_public)))
+        return cls(sessions, pages.with_columns(listing="page", categories=categories), tree)
 
     @classmethod
     def _in_categories(cls, sessions: Sessions, pages: pl.DataFrame) -> "Placement":
@@ -48,23 +56,23 @@ class Placement:
 
     @cached_property
     def views(self) -> pl.DataFrame:
-        """`pages`, with the `views` of each."""
-        return self.pages.with_columns(views=np.bincount(self.sessions.page_ids, minlength=self.pages.height))
+        """`pages`, with the `views` of each, and whether it is `public`."""
+        views = np.bincount(self.sessions.page_ids, minlength=self.pages.height)
+        return self.pages.with_columns(views=views, public=pl.col("page").is_in(self.sessions.public_pages.implode()))
 
     @cached_property
     def visitors(self) -> NDArray[np.int32]:
-        ids = at_entry(self.sessions, "visitor")
-        return (ids.fill_null(-1 - pl.int_range(len(ids), eager=True)).rank("dense") - 1).cast(pl.Int32).to_numpy()
+        return visitor_numbers(self.sessions)
 
     @cached_property
     def _listed(self) -> tuple[csr_array, csr_array]:
         """Sessions by listings, and listings by categories. Listings with the same categories count as one."""
-        kinds = self.pages["categories"].list.join("\n").rank("dense")
-        rows = self.pages.select("categories", kind=kinds).drop_nulls().unique("kind").explode("categories")
+        groups = self.pages["categories"].list.join("\n").rank("dense")
+        rows = self.pages.select("categories", group=groups).drop_nulls().unique("group").explode("categories")
         nodes = self.tree.find(rows["categories"])
-        kind = rows["kind"].to_numpy()
-        listed = incidence(kind[nodes != ROOT] - 1, nodes[nodes != ROOT], (kind.max(initial=0), len(self.tree)))
-        return self._sessions_by(kinds), listed
+        group = rows["group"].to_numpy()
+        listed = incidence(group[nodes != ROOT] - 1, nodes[nodes != ROOT], (group.max(initial=0), len(self.tree)))
+        return self._sessions_by(groups), listed
 
     def _sessions_by(self, ranks: pl.Series) -> csr_array:
         """Sessions by groups of pages, given each page's group as a number from 1, or null."""
@@ -109,17 +117,28 @@ class Placement:
         guessed = pl.when(UNMAPPED, guess.is_not_null()).then(pl.concat_list(guess)).otherwise("categories")
         return self._in_categories(self.sessions, self.pages.with_columns(categories=guessed))
 
-    def sites(self) -> pl.DataFrame:
-        """The visited listings and inferred hosts of each category, busiest first."""
+    def titles(self) -> pl.Series:
+        """In a site's own tree, the title of each category that is a page."""
+        nodes = self.tree.find(self.sessions.pages)
+        return self.tree.paths.clear(len(self.tree)).scatter(nodes, page_titles(self.sessions)).scatter(ROOT, None)
+
+    def sites(self, is_own_tree: bool) -> pl.DataFrame:
+        """Each category's visited listings and inferred hosts, busiest first, with a `link`."""
         site = pl.coalesce("listing", "host").str.replace(r"^([^/]+)/$", "$1")
-        placed = self.views.select("views", category="categories", site=site, inferred=pl.col("listing").is_null())
+        shown = self.views.filter("public") if is_own_tree else self.views
+        placed = shown.select("views", category="categories", site=site, inferred=pl.col("listing").is_null())
         totals = placed.drop_nulls().explode("category").group_by("category", "site", "inferred").sum()
+        totals = totals.with_columns(links(totals["site"], self.sessions))
         return totals.sort("views", "category", "site", descending=[True, False, False])
 
     def unmapped(self, inferred: pl.DataFrame) -> pl.DataFrame:
-        """The hosts (on one site, the pages) without a listing, busiest first, and any category `inferred` for them."""
+        """The hosts (on one site, the public pages) without a listing, busiest first, and any category `inferred` for them."""
         host = pl.when(pl.col("host") != "").then("host").otherwise("page")
-        totals = self.views.filter(UNMAPPED).group_by(host).agg(pl.col("views").sum())
+        totals = (
+            self.views.filter(UNMAPPED, pl.col("public") | (pl.col("host") != ""))
+            .group_by(host)
+            .agg(pl.col("views").sum())
+        )
         marked = totals.join(inferred.select("host", inferred="category"), on="host", how="left")
         return marked.sort("views", "host", descending=[True, False])
 

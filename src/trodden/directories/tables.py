@@ -11,7 +11,7 @@ import polars as pl
 from trodden.errors import FileError, TroddenError
 from trodden.logs.chunks import read_chunks
 from trodden.logs.files import open_file
-from trodden.logs.tables import LINES_ABOVE_HEADER, SEPARATORS, Delimited, cells
+from trodden.logs.tables import LINES_ABOVE_HEADER, SEPARATORS, Delimited, split_rows
 
 SAMPLE_LINES = 500
 MOST_COLUMNS = 32
@@ -69,10 +69,9 @@ def _without_comments(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _layout(file: str, sample: list[str]) -> tuple[Delimited, _Columns]:
-    readings = {separator: [cells(line, separator) for line in sample] for separator in SEPARATORS + " "}
-    separator = max(readings, key=lambda each: len(_with_address(readings[each])))
-    rows = _with_address(readings[separator])
-    for row in readings[separator][:LINES_ABOVE_HEADER]:
+    separator, lines = split_rows(sample, _is_listing, SEPARATORS + " ")
+    rows = list(filter(_is_listing, lines))
+    for row in lines[:LINES_ABOVE_HEADER]:
         if (named := _named_columns(row)) and row not in rows:
             return Delimited(separator, tuple(row), 0), named
     if not rows or len(rows) < len(sample) / 2 - 3:
@@ -110,9 +109,9 @@ def _guessed_columns(file: str, rows: list[list[str]], separator: str) -> _Colum
     raise FileError(file, "it is not clear which column is the category. Add a header that names url and category.")
 
 
-def _with_address(rows: list[list[str]]) -> list[list[str]]:
-    """The rows with an address, in a cell of its own, and something else."""
-    return [row for row in rows if sum(map(bool, row)) > 1 and any(_is_address(cell) for cell in row)]
+def _is_listing(row: list[str]) -> bool:
+    """Whether a row has an address, in a cell of its own, and something else."""
+    return sum(map(bool, row)) > 1 and any(map(_is_address, row))
 
 
 def _is_address(cell: str) -> bool:

@@ -8,7 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.matrices import incidence, ones
+from trodden.directories.matrices import ones
+from trodden.segments.features import incidence
 from trodden.sessions.url_tree import UrlTree
 
 ROOT = 0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from trodden.directories.communities import Communities, Cut, choose, nearest
+from trodden.directories.communities import Communities, Pruning, choose, nearest
 from trodden.directories.evaluation import STANDARD_ERRORS, Score, Trial, clearly_beats
 from trodden.directories.factors import clustered_plsa, plsa
 from trodden.directories.themes import Themes
@@ -30,7 +30,7 @@ WORTH_A_CHANGE = 0.02
 FEW_SESSIONS = 1_500
 
 
-class Goal(NamedTuple):
+class Target(NamedTuple):
     """The coverage to aim for, the most communities, and the most categories that one of them may keep."""
 
     coverage: float
@@ -47,7 +47,7 @@ class Choice(NamedTuple):
     """
 
     settings: Settings
-    cut: Cut
+    pruning: Pruning
     communities: int
     gains: NDArray[np.float64]
     evidence: NDArray[np.float64]
@@ -70,14 +70,14 @@ class Outcome:
     stopped: bool
 
 
-def find(method: str, settings: Settings, themes: Themes, goal: Goal) -> Communities:
+def find(method: str, settings: Settings, themes: Themes, target: Target) -> Communities:
     if method == "ocdm":
         from trodden.directories.cliques import ocdm
 
-        return ocdm(themes, **settings, most=goal.max_communities).at_most(goal.max_categories)
+        return ocdm(themes, **settings, most=target.max_communities).at_most(target.max_categories)
     factorize = plsa if method == "opdm" else clustered_plsa
-    return Communities.of_factors(themes, *factorize(themes.telling_sets, **settings, seed=goal.seed)).at_most(
-        goal.max_categories
+    return Communities.of_factors(themes, *factorize(themes.telling_sets, **settings, seed=target.seed)).at_most(
+        target.max_categories
     )
 
 
@@ -93,8 +93,8 @@ def split(themes: Themes) -> tuple[list[Trial], Trial]:
 class Attempt:
     """Communities from the sessions before a trial, and how each of the trial's cases fits them."""
 
-    def __init__(self, method: str, settings: Settings, trial: Trial, goal: Goal) -> None:
-        self.trial, self.communities = trial, find(method, settings, trial.earlier, goal)
+    def __init__(self, method: str, settings: Settings, trial: Trial, target: Target) -> None:
+        self.trial, self.communities = trial, find(method, settings, trial.earlier, target)
         self.fit = self.communities.interests.of_cases(trial.themes, trial.cases)
         self.nearest = nearest(self.fit)
 
@@ -111,19 +111,19 @@ class Attempt:
         chances = (self.fit * self.communities.chances[cases.hidden]).sum(axis=1)
         return self.trial.by_session(np.log(chances, out=np.zeros_like(chances), where=chances > 0))
 
-    def score(self, cut: Cut) -> Score:
-        chosen = choose(self.fit, self.nearest, cut.closeness)
-        return self.trial.score(self.communities.directories(cut.threshold), chosen)
+    def score(self, pruning: Pruning) -> Score:
+        chosen = choose(self.fit, self.nearest, pruning.closeness)
+        return self.trial.score(self.communities.directories(pruning.threshold), chosen)
 
 
-def tune(method: str, trials: list[Trial], goal: Goal) -> Choice:
+def tune(method: str, trials: list[Trial], target: Target) -> Choice:
     """Try the method's settings two at a time, until more factors stop helping. Take the simplest good one."""
-    most = max(2, min(goal.max_communities, len(trials[0].earlier) / SESSIONS_PER_FACTOR))
+    most = max(2, min(target.max_communities, len(trials[0].earlier) / SESSIONS_PER_FACTOR))
     grid = [each for each in GRIDS[method] if each.get("clusters", 1) * each.get("factors", 1) <= most]
     choices: list[Choice] = []
     for start, stop in blocks(len(grid), 2):
         before = max((choice.evidence.mean() for choice in choices), default=-np.inf)
-        choices += in_threads(lambda settings: _try(method, settings, trials, goal), grid[start:stop])
+        choices += in_threads(lambda settings: _try(method, settings, trials, target), grid[start:stop])
         if method != "ocdm" and max(choice.evidence.mean() for choice in choices[start:]) < before + 0.005:
             break
     close = (choices[place] for place in _unbeaten({place: each.evidence for place, each in enumerate(choices)}))
@@ -141,36 +141,43 @@ def _unbeaten(figures: Mapping[Key, NDArray[np.float64]]) -> list[Key]:
     return [key for key, own in figures.items() if not clearly_beats(best, own, by=WORTH_A_CHANGE)]
 
 
-def examine(method: str, choice: Choice, trial: Trial, goal: Goal) -> Outcome:
-    attempt = Attempt(method, choice.settings, trial, goal)
-    score = attempt.score(choice.cut)
-    curve = [attempt.score(cut) for cut in dict.fromkeys(_cuts_for(CURVE_COVERAGES, [attempt], choice.cut.closeness))]
+def examine(method: str, choice: Choice, trial: Trial, target: Target) -> Outcome:
+    attempt = Attempt(method, choice.settings, trial, target)
+    score = attempt.score(choice.pruning)
+    curve = [
+        attempt.score(pruning)
+        for pruning in dict.fromkeys(_prunings_for(CURVE_COVERAGES, [attempt], choice.pruning.closeness))
+    ]
     popular, by_worth = trial.of_size(score.size, trial.earlier.most_sought), trial.earlier.most_worthwhile
-    single = trial.of_size(score.size, by_worth) if goal.max_categories else trial.reaching(score.coverage, by_worth)
+    single = trial.of_size(score.size, by_worth) if target.max_categories else trial.reaching(score.coverage, by_worth)
     return Outcome(choice, score, popular, single, curve, attempt.fit.shape[1], attempt.communities.stopped)
 
 
-def _try(method: str, settings: Settings, trials: list[Trial], goal: Goal) -> Choice:
-    """Find the cut with the best net gain at the goal's coverage."""
-    attempts = [Attempt(method, settings, trial, goal) for trial in trials]
+def _try(method: str, settings: Settings, trials: list[Trial], target: Target) -> Choice:
+    """Find the pruning with the best net gain at the target's coverage."""
+    attempts = [Attempt(method, settings, trial, target) for trial in trials]
     sessions = [trial.sessions for trial in trials]
-    # Far enough above the goal that as many later sessions are likely to reach it too.
-    aim = goal.coverage + STANDARD_ERRORS * np.sqrt(2 * goal.coverage * (1 - goal.coverage) / sum(sessions))
+    # Far enough above the target that as many later sessions are likely to reach it too.
+    aim = target.coverage + STANDARD_ERRORS * np.sqrt(2 * target.coverage * (1 - target.coverage) / sum(sessions))
     gains = {}
     for closeness in CLOSENESS:
-        [cut] = _cuts_for([aim], attempts, closeness)
-        scores = [attempt.score(cut) for attempt in attempts]
+        [pruning] = _prunings_for([aim], attempts, closeness)
+        scores = [attempt.score(pruning) for attempt in attempts]
         shortfall = max(0, aim - np.average([score.coverage for score in scores], weights=sessions))
-        gains[cut] = np.concatenate([score.gains for score in scores]) - (0 if goal.max_categories else 2 * shortfall)
-    cut = max(gains, key=lambda each: gains[each].mean())
+        gains[pruning] = np.concatenate([score.gains for score in scores]) - (
+            0 if target.max_categories else 2 * shortfall
+        )
+    pruning = max(gains, key=lambda each: gains[each].mean())
     logs = [each for attempt in attempts if (each := attempt.log_chances()) is not None]
-    return Choice(settings, cut, attempts[-1].fit.shape[1], gains[cut], np.concatenate(logs) if logs else gains[cut])
+    return Choice(
+        settings, pruning, attempts[-1].fit.shape[1], gains[pruning], np.concatenate(logs) if logs else gains[pruning]
+    )
 
 
-def _cuts_for(coverages: Sequence[float], attempts: list[Attempt], closeness: float) -> list[Cut]:
+def _prunings_for(coverages: Sequence[float], attempts: list[Attempt], closeness: float) -> list[Pruning]:
     """The highest thresholds that reach the coverages, or come as close as any can."""
     scores = np.concatenate([attempt.hidden_scores(closeness) for attempt in attempts])
     weights = np.concatenate([attempt.trial.cases.weight for attempt in attempts])
     order = np.argsort(-scores, kind="stable")[: max(1, np.count_nonzero(scores))]
     reached = np.searchsorted(weights[order].cumsum() / weights.sum(), np.array(coverages) - 1e-9)
-    return [Cut(threshold, closeness) for threshold in scores[order[np.minimum(reached, len(order) - 1)]].tolist()]
+    return [Pruning(threshold, closeness) for threshold in scores[order[np.minimum(reached, len(order) - 1)]].tolist()]

@@ -17,6 +17,7 @@ from trodden.segments.words import SUFFIX, is_dated, page_texts, page_words, sha
 _MAX_LETTERS = 32
 _WELL_COVERED, _WORTH_ADDING = 0.65, 0.15
 _KEYWORD_MERIT, _PAGE_MERIT, _WORD_MERIT, _LONG_PAGE_MERIT = 2, 0.9, 0.85, 0.5  # as names, beside a folder
+_NUMBER_MERIT = 0.6  # for a path of numbers alone
 _SPELLING_PAGES = 40
 _SUFFIX = re.compile(rf"(?<=.){SUFFIX.removeprefix('(?i)')}$", re.IGNORECASE)
 _INITIALS = re.compile(r"\b([b-df-hj-np-tv-xz]{2,4}|faq|api)\b")
@@ -83,7 +84,11 @@ def _merits(nodes: Nodes) -> Array:
     """How well each node would do as a name. Of nodes that tell the same, the deepest folder does best."""
     is_long = nodes.paths.str.contains(f"[^/]{{{_MAX_LETTERS + 5}}}$").to_numpy()
     depths = nodes.paths.str.count_matches("/", literal=True).to_numpy()
+    is_clear = ~nodes.paths.str.contains(r"^\P{L}*\d\P{L}*$").to_numpy()
+    if nodes.titles is not None:
+        is_clear |= nodes.titles.is_not_null().to_numpy()
     merits = np.where(nodes.is_folder, 1 + 1e-6 * depths, np.where(is_long, _LONG_PAGE_MERIT, _PAGE_MERIT))
+    merits *= np.where(is_clear, 1, _NUMBER_MERIT)
     return merits * ~is_dated(nodes.paths)
 
 

@@ -1,6 +1,5 @@
 """K-means on sessions' page counts: under cosine, and with a threshold that finds k under city-block distance."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +8,14 @@ from scipy import sparse
 
 from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
-from trodden.segments.features import by_label, in_parts, places, unit_rows
+from trodden.segments.features import in_parts, places, unit_rows
+from trodden.segments.lloyd import cosines, lloyd
 from trodden.segments.methods.base import Fit, Placer, Settings
 from trodden.segments.storage import digests, saved_as
 from trodden.sessions import Sessions
 
-_MAX_ROUNDS = 50
 _RESTARTS = 6
 _MAX_SEEDS = 200
-_SETTLED = 0.001
 _THRESHOLDS = (1.98, 1.95, 1.9, 1.8, 1.7, 1.65, 1.6, 1.55, 1.5, 1.4, 1.2, 1.0, 0.5)
 _LARGEST_SHARE = 2 / 3
 
@@ -37,19 +35,19 @@ class Centres(Placer):
     def place(self, sessions: Sessions) -> Array:
         rows, known = _unit_counts(sessions, self.order), places(sessions.pages, self.pages)
         centres = np.where(known[:, None] >= 0, self.centres[known], 0)
-        closeness = _cosines if self.order == 2 else _overlaps
+        closeness = cosines if self.order == 2 else _overlaps
         return in_parts(lambda part: closeness(part, centres).argmax(1), rows)
 
 
 def fit_cosine(sessions: Sessions, settings: Settings) -> Fit:
-    """The best of several starts, each from a random partition. scikit-learn's k-means has no cosine."""
+    """The best of several starts, each from a random partition."""
     rows, k = _unit_counts(sessions, 2), settings.n_clusters or 1
 
     def attempt(rng: np.random.Generator) -> tuple[tuple[int, float], Array]:
-        centres, _ = _lloyd(rows, rng.permutation(len(sessions)) % k, _cosines, 2)
-        while centres.shape[1] < k and (cosines := _cosines(rows, centres)).max(1).min() < 1 - 1e-5:
-            centres = np.column_stack((centres, rows[[cosines.max(1).argmin()]].toarray().T))
-        return (centres.shape[1], _cosines(rows, centres).max(1).sum()), centres
+        centres, _ = lloyd(rows, rng.permutation(len(sessions)) % k)
+        while centres.shape[1] < k and (fits := cosines(rows, centres)).max(1).min() < 1 - 1e-5:
+            centres = np.column_stack((centres, rows[[fits.max(1).argmin()]].toarray().T))
+        return (centres.shape[1], cosines(rows, centres).max(1).sum()), centres
 
     _, centres = max(in_threads(attempt, settings.rng.spawn(_RESTARTS)), key=lambda each: each[0])
     return Fit(Centres(sessions.pages, centres, 2), len(sessions))
@@ -74,7 +72,7 @@ def _seed_and_merge(rows: sparse.csr_array, least_overlap: float) -> tuple[Array
     """Between shares, city-block distance is 2 less twice their overlap."""
     labels = _seed(rows, least_overlap)
     while True:
-        centres, labels = _lloyd(rows, labels, _overlaps, 1)
+        centres, labels = lloyd(rows, labels, closeness=_overlaps, order=1)
         merged = _merge(centres.T.copy(), np.bincount(labels), least_overlap)
         if len(np.unique(merged)) == len(merged):
             return centres, labels
@@ -83,23 +81,6 @@ def _seed_and_merge(rows: sparse.csr_array, least_overlap: float) -> tuple[Array
 
 def _unit_counts(sessions: Sessions, order: int) -> sparse.csr_array:
     return unit_rows(sessions.matrix(), order).astype(np.float32)
-
-
-def _centres(rows: sparse.csr_array, labels: Array, order: int) -> Array:
-    return np.ascontiguousarray(unit_rows(by_label(labels, labels.max() + 1) @ rows, order).toarray().T, np.float32)
-
-
-def _lloyd(
-    rows: sparse.csr_array, labels: Array, closeness: Callable[[sparse.csr_array, Array], Array], order: int
-) -> tuple[Array, Array]:
-    moved = labels
-    for _ in range(_MAX_ROUNDS):
-        labels = np.unique(moved, return_inverse=True)[1]
-        centres = _centres(rows, labels, order)
-        moved = closeness(rows, centres).argmax(1)
-        if (moved != labels).mean() <= _SETTLED:
-            break
-    return centres, labels
 
 
 def _seed(rows: sparse.csr_array, least_overlap: float) -> Array:
@@ -128,10 +109,6 @@ def _merge(centres: Array, sizes: Array, least_overlap: float) -> Array:
         anew = np.where(overlaps[kept] < 0, -1, np.minimum(centres, centres[kept]).sum(1))
         overlaps[kept] = overlaps[:, kept] = anew
     return clusters
-
-
-def _cosines(rows: sparse.csr_array, centres: Array) -> Array:
-    return rows @ centres
 
 
 def _overlaps(rows: sparse.csr_array, centres: Array) -> Array:

@@ -1,14 +1,15 @@
-"""K-means of thematic sessions under cosine, which scikit-learn's lacks."""
+"""A careful start for k-means of thematic sessions under cosine."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from trodden.directories.matrices import members_of, rows_of
+from trodden.segments.features import by_label, unit_rows
+from trodden.segments.lloyd import lloyd
 
 SAMPLE = 2_000
 CANDIDATES = 4
-ROUNDS = 7
+ROUNDS = 4
 
 
 def kmeans(sets: csr_array, clusters: int, seed: int) -> NDArray[np.int64]:
@@ -16,16 +17,12 @@ def kmeans(sets: csr_array, clusters: int, seed: int) -> NDArray[np.int64]:
 
     K-means cannot undo a start that joins two groups, so it starts with twice the clusters and merges the closest.
     """
-    rows = sets.copy()
-    rows.data /= np.sqrt(np.diff(rows.indptr))[rows_of(rows)]
+    rows = unit_rows(sets).astype(np.float32)
     sample = rows[:: -(-rows.shape[0] // SAMPLE)]
-    labels = _start(sample, 2 * clusters, np.random.default_rng(seed))
-    for step in range(ROUNDS):
-        sums = (members_of(labels, labels.max() + 1) @ sample).toarray()
-        if step == ROUNDS // 2:
-            sums = _merged(sums, clusters)
-        centres = np.ascontiguousarray(sums.T / np.maximum(np.linalg.norm(sums, axis=1), 1e-9))
-        labels = (sample @ centres).argmax(axis=1)
+    _, labels = lloyd(sample, _start(sample, 2 * clusters, np.random.default_rng(seed)), ROUNDS)
+    sums = _merged((by_label(labels, labels.max() + 1) @ sample).toarray(), clusters)
+    closest = (sample @ sums.T / np.maximum(np.linalg.norm(sums, axis=1), 1e-9)).argmax(axis=1)
+    centres, _ = lloyd(sample, closest, ROUNDS - 1)
     return (rows @ centres).argmax(axis=1)
 
 
