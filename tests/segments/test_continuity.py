@@ -53,7 +53,7 @@ def test_segment_is_a_dimension():
 def test_a_store_remembers_its_segments(run, tmp_path):
     trodden.add(store := tmp_path / "store", simulate(800).write_log(tmp_path / "access.log"))
     assert run("segments", store, "--rename", "Shop=Buyers").returncode == 0
-    again = json.loads(run("segments", store, "--seed", 5, "--json").stdout)
+    again = json.loads(run("segments", store, "--random-state", 5, "--json").stdout)
     assert again["segments"][0]["name"] == "Buyers"
     assert len(segmented(trodden.read(store)).filter("segment=Buyers")) == again["segments"][0]["visits"]
     kept = Segments.load(store / "segments.npz")

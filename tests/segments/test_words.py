@@ -44,7 +44,8 @@ def test_the_sites_name_is_no_part_of_a_title():
 
 SITE = Sessions.from_lists([["/", "/café", "/docs/a.html", "/?p=5"]])
 FILES = {
-    "titles.csv": "\ufeffAddress;Status;Title 1\r\nhttps://www.example.com/caf%C3%A9/;200;Café & bar\r\n/docs/a;200;Guide",
+    "titles.csv": "\ufeffAddress;Status;Title 1\r\n"
+    "https://www.example.com/caf%C3%A9/;200;Café & bar\r\n/docs/a;200;Guide",
     "feed.xml": "<rss><channel><title>Acme</title><link>https://example.com/</link><item><title>Café &amp; bar</title>"
     "<link>https://example.com/café/</link></item><item><title>Guide</title><link>/docs/a.html</link></item>"
     "</channel></rss>",

@@ -30,16 +30,21 @@ def differences(sessions: Sessions, labels: Array, count: int) -> pl.DataFrame:
 
     A form post or a named event is the dimension `event`, and its share is a conversion rate.
     """
-    sizes = np.bincount(labels, minlength=count + 1)
-    inside, outside = _independent_visits(labels, visitors(sessions), count + 1)
+    # One person's visits are not independent, so in the test they share one vote.
+    _, person, visits_made = np.unique(pack(labels, visitors(sessions)), return_inverse=True, return_counts=True)
+    ones, votes = np.ones(len(labels)), 1 / visits_made[person]
+    people = np.bincount(labels, votes, count + 1)[:, None]
     found = [pl.DataFrame(schema={**SCHEMA, "g": pl.Float64})]
     for dimension, visits, values, names in _values(sessions):
         commonest = np.argsort(-np.bincount(values, minlength=len(names)), kind="stable")[:_MOST_VALUES]
-        cells = np.bincount(labels[visits] * len(names) + values, minlength=len(sizes) * len(names))
-        counts = cells.reshape(len(sizes), -1)[:, commonest]
-        share = counts / np.maximum(sizes, 1)[:, None]
-        others = (counts.sum(0) - counts) / np.maximum(sizes.sum() - sizes, 1)[:, None]
-        g = _g_statistic(share, inside[:, None], others, outside[:, None])
+        shape = count + 1, len(names)
+        share, others, voted, others_voted = (
+            table[:, commonest]
+            for weights in (ones, votes)
+            for table in _shares(labels, weights, visits, values, shape)
+        )
+        g = _g_statistic(voted, people, others_voted, people.sum() - people)
+        g *= (voted > others_voted) == (share > others)
         low, high = np.minimum(share, others), np.maximum(share, others)
         real = (g >= _LEAST_G) & (high >= _LEAST_RATIO * low) & (high - low >= _LEAST_GAP)
         segment, value = cell = np.nonzero(real[:count])
@@ -81,11 +86,15 @@ def _values(sessions: Sessions) -> Iterator[tuple[str, Array | slice, Array, pl.
         yield "event", done["session"].to_numpy(), names.search_sorted(done["name"]).to_numpy().astype(int), names
 
 
-def _independent_visits(labels: Array, people: Array, count: int) -> tuple[Array, Array]:
-    """What the visits in and outside each segment are worth as evidence, when one person's are all alike (Kish)."""
-    pairs, visits = np.unique(pack(labels, people), return_counts=True)
-    sizes, squares = (np.bincount(pairs >> 32, visits**power, count) for power in (1.0, 2.0))
-    return sizes**2 / np.maximum(squares, 1), (sizes.sum() - sizes) ** 2 / np.maximum(squares.sum() - squares, 1)
+def _shares(
+    labels: Array, weights: Array, visits: Array | slice, values: Array, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Labels by values: the share of the weight that has the value, within the label and outside it."""
+    sizes = np.bincount(labels, weights, shape[0])[:, None]
+    counts = np.bincount(labels[visits] * shape[1] + values, weights[visits], shape[0] * shape[1]).reshape(shape)
+    return counts / np.maximum(sizes, 1e-9), np.maximum(counts.sum(0) - counts, 0) / np.maximum(
+        sizes.sum() - sizes, 1e-9
+    )
 
 
 def _g_statistic(share: Array, size: Array, other_share: Array, other_size: Array) -> Array:
