@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from trodden import Segments, Sessions
+from trodden.segments.features import Features
 from trodden.segments.methods import mixture
 from trodden.simulate import simulate
 
@@ -53,7 +54,9 @@ def test_a_new_page_is_placed_by_its_folder(three_kinds):
 
 def test_the_sweep_matches_its_plain_twin(simulation):
     long = [[f"/deep/{n % 3}/{n}" for n in range(90)]]
-    sample = mixture._Sample(Sessions.from_lists(simulation.sessions[:40].to_lists() + long))
+    sessions = Sessions.from_lists(simulation.sessions[:40].to_lists() + long)
+    features = Features.with_words(sessions)
+    sample = mixture._Sample(features, features.rows(sessions))
     rows, start = sample.rows.toarray().astype(float), np.random.default_rng(0).dirichlet(np.ones(3), 41)
     shares = start.copy()
     for session, row in enumerate(rows):

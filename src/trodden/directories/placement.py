@@ -132,7 +132,7 @@ class Placement:
         return totals.sort("views", "category", "site", descending=[True, False, False])
 
     def unmapped(self, inferred: pl.DataFrame) -> pl.DataFrame:
-        """The hosts (on one site, the public pages) without a listing, busiest first, and any category `inferred` for them."""
+        """Unlisted hosts (on one site, public pages), busiest first, and any category `inferred` for them."""
         host = pl.when(pl.col("host") != "").then("host").otherwise("page")
         totals = (
             self.views.filter(UNMAPPED, pl.col("public") | (pl.col("host") != ""))

@@ -81,7 +81,7 @@ def _values(sessions: Sessions) -> Iterator[tuple[str, Array | slice, Array, pl.
     for dimension in ("channel", "device", "country", "returning"):
         ids, names = sessions.groups(dimension)
         yield dimension, slice(None), ids, names.cast(pl.String)
-    if (done := actions(sessions).unique()).height:
+    if (done := actions(sessions).unique(["session", "name"])).height:
         names = done["name"].unique().sort()
         yield "event", done["session"].to_numpy(), names.search_sorted(done["name"]).to_numpy().astype(int), names
 

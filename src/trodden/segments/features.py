@@ -47,7 +47,7 @@ class Features:
         return cls(plain.pages, plain.folders.filter(~is_dated(plain.folders)), words)
 
     def with_actions(self, sessions: Sessions) -> "Features":
-        counted = actions(sessions).unique().group_by("name").len()
+        counted = actions(sessions).unique(["session", "name"]).group_by("name").len()
         return replace(self, actions=counted.filter(pl.col("len") >= _LEAST_ACTORS)["name"].sort())
 
     def without_names(self) -> "Features":
@@ -60,27 +60,37 @@ class Features:
     def __len__(self) -> int:
         return sum(self.sizes)
 
-    def rows(self, sessions: Sessions) -> sparse.csr_array:
-        """A one for each known page, folder, word and action of each session."""
+    def spread(self, sessions: Sessions) -> sparse.csr_array:
+        """For each of the sessions' pages, a one for itself, its folders and its words, as far as they are known."""
         tree, starts = UrlTree(sessions.pages), np.cumsum(self.sizes)
         folders = places(tree.names, self.folders)
         above = np.where((tree.paths >= 0) & (folders[tree.paths] >= 0), folders[tree.paths] + starts[0], -1)
-        spread = _spread(np.column_stack((places(sessions.pages, self.pages), above)), starts[1])
-        if len(self.words):
-            words = page_words(sessions.pages, page_titles(sessions), folders=False)
-            spread = sparse.hstack((spread, word_matrix(words, self.words, len(sessions.pages))), "csr")
-        rows = through_pages(sessions, spread)
-        if len(self.actions):
-            done = actions(sessions)
-            cells = done["session"].to_numpy(), places(done["name"], self.actions)
-            rows = sparse.hstack((rows, incidence(*cells, (len(sessions), len(self.actions)))), "csr")
-        return rows
+        spread = spread_of(np.column_stack((places(sessions.pages, self.pages), above)), starts[1])
+        if not len(self.words):
+            return spread
+        words = page_words(sessions.pages, page_titles(sessions), folders=False)
+        return sparse.hstack((spread, word_matrix(words, self.words, len(sessions.pages))), "csr")
+
+    def rows(self, sessions: Sessions) -> sparse.csr_array:
+        """A one for each known page, folder, word and action of each session."""
+        rows = through_pages(sessions, self.spread(sessions))
+        if not len(self.actions):
+            return rows
+        done = actions(sessions)
+        return self.beside_actions(rows, done["session"].to_numpy(), done["name"])
+
+    def beside_actions(self, rows: sparse.csr_array, doers: Array, names: pl.Series) -> sparse.csr_array:
+        """The rows with the actions' columns, given each action's row and name."""
+        done = incidence(doers, places(names, self.actions), (rows.shape[0], len(self.actions)))
+        return sparse.hstack((rows, done), "csr")
 
 
 def actions(sessions: Sessions) -> pl.DataFrame:
-    """The `session` and `name` of each form post and named event."""
-    done = sessions.others.filter(pl.col("type").is_in(["post", "event"]), pl.col("session").is_not_null())
-    return done.select("session", pl.col("name").cast(pl.String))
+    """The `session` and `name` of each form post and named event, and the `view` that it was done on."""
+    done = sessions.others.select("session", "type", "name", "step")
+    done = done.filter(pl.col("type").is_in(["post", "event"]), pl.col("session").is_not_null())
+    views = sessions.offsets[done["session"].to_numpy()] + np.maximum(done["step"].to_numpy() - 1, 0)
+    return done.select("session", pl.col("name").cast(pl.String), view=views)
 
 
 def word_matrix(words: pl.DataFrame, known: pl.Series, pages: int) -> sparse.csr_array:
@@ -97,8 +107,9 @@ def places(names: pl.Series, known: pl.Series) -> Array:
 
 
 def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
-    """A one at each (row, column), however often the pair is given. A column of -1 is passed over."""
-    cells = rows[columns >= 0].astype(np.int32), columns[columns >= 0].astype(np.int32)
+    """A one at each (row, column), however often the pair is given. A pair with a -1 is passed over."""
+    known = (rows >= 0) & (columns >= 0)
+    cells = rows[known].astype(np.int32), columns[known].astype(np.int32)
     matrix = sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)
     matrix.data[:] = 1
     return matrix
@@ -106,7 +117,7 @@ def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr
 
 def touching(sessions: Sessions, columns: Array, width: int) -> sparse.csr_array:
     """Ones for the columns that each session's pages stand for. `columns` has a row a page, padded with -1."""
-    return through_pages(sessions, _spread(columns, width))
+    return through_pages(sessions, spread_of(columns, width))
 
 
 def through_pages(sessions: Sessions, spread: sparse.csr_array) -> sparse.csr_array:
@@ -117,7 +128,8 @@ def through_pages(sessions: Sessions, spread: sparse.csr_array) -> sparse.csr_ar
     return rows
 
 
-def _spread(columns: Array, width: int) -> sparse.csr_array:
+def spread_of(columns: Array, width: int) -> sparse.csr_array:
+    """Pages by columns, from a row of columns for each page that is padded with -1."""
     used = columns >= 0
     starts = np.concatenate(([0], np.cumsum(used.sum(1)))).astype(np.int32)
     return sparse.csr_array((np.ones(starts[-1], np.float32), columns[used], starts), shape=(len(columns), width))

@@ -1,14 +1,14 @@
 """Held-out bits: how much a session's segment says about pages of it that were hidden."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
-from trodden.segments.features import by_label, touching
-from trodden.segments.items import visitor_numbers
+from trodden.segments.features import by_label, incidence, spread_of
 from trodden.sessions import Sessions, splits
 from trodden.sessions.counting import visitors
 from trodden.sessions.url_tree import UrlTree
@@ -35,31 +35,35 @@ class Holdout:
     """One fold of sessions that have two or more pages. A model is fitted on `train` and places `shown`.
 
     `shown` holds each test session twice, once with each half of its pages; the other half is hidden. A page too rare
-    to learn about is scored as its closest folder that is not.
+    to learn about is scored as its closest folder that is not. `shown_in` has each view's place in `shown`, or -1, and
+    `shown_pages` is `shown` as ones for `sessions.pages`.
     """
 
-    def __init__(self, sessions: Sessions, test: Array, rng: np.random.Generator) -> None:
-        self.train, tested = sessions[~test], sessions[test]
-        shown = _halves(tested, rng)
-        halves = [tested.views.filter(shown), tested.views.filter(~shown).with_columns(pl.col("session") + len(tested))]
-        # What a visitor did goes with the page that they did it on.
-        done = tested.others.drop_nulls("session")
-        views = tested.offsets[done["session"].to_numpy()] + np.maximum(done["step"].to_numpy() - 1, 0)
-        done = done.with_columns(session=done["session"] + len(tested) * ~shown[views])
-        self.shown = Sessions(pl.concat(halves), done)
-        tree = UrlTree(sessions.pages)
-        train_pages, shown_pages = (sessions.pages.search_sorted(each.pages) for each in (self.train, self.shown))
-        targets = _targets(tree, touching(self.train, tree.paths[train_pages], len(tree)).sum(0))
+    def __init__(self, sessions: Sessions, tree: UrlTree, test: Array, halves: Array) -> None:
+        self.sessions, self.is_train, tested = sessions, ~test, int(test.sum())
+        places = np.repeat(np.where(test, np.cumsum(test) - 1, -1), sessions.lengths)
+        self.shown_in = np.where(places >= 0, places + tested * halves, -1)
+        self.shown_pages = incidence(self.shown_in, sessions.page_ids, (2 * tested, len(sessions.pages)))
+        train = sessions.matrix(binary=True)[self.is_train]
+        targets = _targets(tree, (train @ spread_of(tree.paths, len(tree))).sign().sum(0))
         _, columns = np.unique(targets, return_inverse=True)
-        width = columns.max() + 1
-        self._train = touching(self.train, columns[train_pages, None], width)
         own = np.where(np.bincount(columns)[columns] == 1, columns, -1)
-        self._ruled_out = touching(self.shown, own[shown_pages, None], width)
-        hidden = touching(self.shown, columns[shown_pages, None], width).tocoo()
-        self._rows, self._hidden = (hidden.row + len(tested)) % len(self.shown), hidden.col
-        self._visitors = visitor_numbers(self.train).astype(np.int64)
-        self._enough = min(_ENOUGH_PEOPLE * (1 - test.mean()), _ENOUGH_SHARE * (self._visitors.max() + 1))
-        self.pages = np.bincount(self._rows % len(tested), minlength=len(tested))
+        scored, alone = (spread_of(each[:, None], columns.max() + 1) for each in (columns, own))
+        self._train, self._ruled_out = (train @ scored).sign(), self.shown_pages @ alone
+        hidden = (self.shown_pages @ scored).tocoo()
+        self._rows, self._hidden = (hidden.row + tested) % (2 * tested), hidden.col
+        self._visitors = visitors(sessions)[self.is_train].astype(np.int64)
+        self._enough = min(_ENOUGH_PEOPLE * (1 - test.mean()), _ENOUGH_SHARE * len(np.unique(self._visitors)))
+        self.pages = np.bincount(self._rows % tested, minlength=tested)
+
+    @cached_property
+    def train(self) -> Sessions:
+        return self.sessions[self.is_train]
+
+    @cached_property
+    def shown(self) -> Sessions:
+        views = self.sessions.views.with_columns(session=self.shown_in).filter(self.shown_in >= 0)
+        return Sessions(views.sort("session", maintain_order=True))
 
     def score(self, labels: Array, placed: Array, k: int = 1) -> Score:
         """Judge the labels, from `k` clusters, of `train` and of `shown`, against the site's overall popularity.
@@ -90,7 +94,8 @@ def folds(sessions: Sessions, count: int, rng: np.random.Generator) -> list[Hold
     fold = splits.folds(visitors(sessions), count, rng)
     if np.bincount(fold, minlength=count).min() < len(sessions) / count / 3:
         fold = splits.folds(np.arange(len(sessions)), count, rng)
-    return [Holdout(sessions, fold == number, rng) for number in range(count)]
+    tree, halves = UrlTree(sessions.pages), _halves(sessions, rng)
+    return [Holdout(sessions, tree, fold == number, halves) for number in range(count)]
 
 
 def _halves(sessions: Sessions, rng: np.random.Generator) -> Array:

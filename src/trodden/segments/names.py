@@ -66,7 +66,7 @@ def name_groups(
     for label in np.argsort(-scores.max(1), kind="stable"):
         own = scores[label].copy()
         own[[columns[0] for columns in chosen.values() if columns]] = 0
-        chosen[label] = _telling_columns(own, touched[np.flatnonzero(labels == label)])
+        chosen[label] = _telling_columns(own, touched[np.flatnonzero(labels == label)], len(nodes.paths))
 
     def term(label: int, column: int) -> Term:
         if (word := column - len(nodes.paths)) < 0:
@@ -92,7 +92,7 @@ def _merits(nodes: Nodes) -> Array:
     return merits * ~is_dated(nodes.paths)
 
 
-def _telling_columns(scores: Array, members: sparse.csr_array) -> list[int]:
+def _telling_columns(scores: Array, members: sparse.csr_array, first_word: int) -> list[int]:
     if scores.max() == 0:
         return []
     first = int(scores.argmax())
@@ -102,6 +102,8 @@ def _telling_columns(scores: Array, members: sparse.csr_array) -> list[int]:
     adds_sessions = members[np.flatnonzero(~covered)].sum(0) >= _WORTH_ADDING * len(covered)
     lies_above = members[np.flatnonzero(covered)].sum(0) == covered.sum()
     others = scores * (adds_sessions & ~lies_above)
+    if first < first_word:  # beside a folder, a word that runs across folders is mostly a generic one
+        others[first_word:] = 0
     return [first, int(others.argmax())] if others.max() >= scores[first] / 2 else [first]
 
 

@@ -6,13 +6,14 @@ k on the way. Each session is weighed against counts that leave it out, so rare 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from trodden.arrays import Array
 from trodden.kernels import in_threads, kernel
-from trodden.segments.features import Features, has_one_page, in_parts
+from trodden.segments.features import Features, actions, has_one_page, in_parts, through_pages
 from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Holdout, Score, choose_k, clearly_beats, folds
 from trodden.segments.methods.base import Fit, Placed, Settings, SoftPlacer, softmax
 from trodden.segments.storage import saved_as
@@ -62,53 +63,76 @@ class Mixture(SoftPlacer):
 
 def fit(sessions: Sessions, settings: Settings) -> Fit:
     """`sessions` come in random order, so the first of them are a sample."""
-    searched, curve = sessions[:_SEARCH_SESSIONS], None
+    searched = sessions if len(sessions) <= _SEARCH_SESSIONS else sessions[:_SEARCH_SESSIONS]
+    features, curve = Features.with_words(searched), None
+    spread = features.spread(searched)
+    first, doing = _Sample(features, through_pages(searched, spread)), features.with_actions(searched)
+    is_judged = settings.n_clusters is None or (len(doing.actions) > 0 and len(searched) >= MIN_SESSIONS)
+    tests = [_Test.of(each, first, spread) for each in folds(searched, _FOLDS, settings.rng)] if is_judged else []
     if settings.n_clusters is None:
-        holdouts = folds(searched, _FOLDS, settings.rng)
-        paths = in_threads(lambda task: _judge_path(*task), zip(holdouts, settings.rng.spawn(_FOLDS), strict=True))
-        k, curve = choose_k(holdouts, [scores for _, scores in paths])
+        paths = in_threads(lambda task: _judge_path(*task), zip(tests, settings.rng.spawn(_FOLDS), strict=True))
+        k, curve = choose_k([test.holdout for test in tests], [scores for _, scores in paths])
         starts = [models[k] for models, _ in paths]
     else:
-        k, sample = settings.n_clusters, _Sample(searched)
+        k = settings.n_clusters
         seeds = settings.rng.spawn(min(_RESTARTS, 1 + _RESTARTED_COMPONENTS // k))
-        starts = in_threads(lambda rng: _search(sample, k, rng), seeds)
-    with_actions = k > 1 and _actions_help(searched, starts[0], settings.rng)
-    whole = _Sample(sessions, with_actions)
-    first = _Sample(searched, with_actions) if len(searched) < len(sessions) else whole
-    tried = in_threads(lambda start: first.settle(start.memberships(searched), _LAST_SWEEPS), starts)
+        starts = in_threads(lambda rng: _search(first, k, rng), seeds)
+    tried = in_threads(lambda start: first.settle(softmax(start.scores(first.rows)), _LAST_SWEEPS), starts)
     shares = max(tried, key=lambda each: each[1])[0]
-    if whole is not first:
-        shares, _ = whole.settle(first.model(shares).memberships(sessions), _LAST_SWEEPS // 2)
+    with_actions = k > 1 and len(doing.actions) > 0 and bool(tests) and _actions_help(tests, doing, shares)
+    if not with_actions and searched is sessions:
+        return Fit(first.without_empty(shares), len(sessions), curve=curve)
+    features = Features.with_words(sessions)
+    features = features.with_actions(sessions) if with_actions else features
+    whole = _Sample(features, features.rows(sessions))
+    shares, _ = whole.settle(first.model(shares).memberships(sessions), _LAST_SWEEPS // 2)
     return Fit(whole.without_empty(shares), len(sessions), curve=curve)
+
+
+class _Test(NamedTuple):
+    """A holdout as rows: those to fit on, and those to place."""
+
+    holdout: Holdout
+    train: "_Sample"
+    shown: sparse.csr_array
+
+    @classmethod
+    def of(cls, holdout: Holdout, whole: "_Sample", spread: sparse.csr_array) -> "_Test":
+        train = _Sample(whole.features, whole.rows[holdout.is_train])
+        return cls(holdout, train, ((holdout.shown_pages @ spread).sign() * train.is_seen).tocsr())
+
+    def with_actions(self, features: Features) -> "_Test":
+        """An action is shown with the page that it was done on, so that it cannot give a hidden page away."""
+        done, is_train = actions(self.holdout.sessions), self.holdout.is_train
+        doers = np.where(is_train, np.cumsum(is_train) - 1, -1)[done["session"]]
+        train = _Sample(features, features.beside_actions(self.train.rows, doers, done["name"]))
+        shown = features.beside_actions(self.shown, self.holdout.shown_in[done["view"]], done["name"])
+        return _Test(self.holdout, train, shown)
+
+    def score(self, model: Mixture) -> Score:
+        return self.holdout.score(
+            model.place_rows(self.train.rows), model.place_rows(self.shown), len(model.log_priors)
+        )
 
 
 def _search(sample: "_Sample", k: int, rng: np.random.Generator) -> Mixture:
     return sample.model(next(shares for shares in sample.merging(k, rng) if shares.shape[1] == k))
 
 
-def _judge_path(holdout: Holdout, rng: np.random.Generator) -> tuple[dict[int, Mixture], dict[int, Score]]:
-    sample, models, scores = _Sample(holdout.train), {}, {}
-    shown = sample.features.rows(holdout.shown)
-    for shares in sample.merging(MAX_CHOSEN - 2, rng):
-        if (k := shares.shape[1]) <= MAX_CHOSEN:
-            models[k] = sample.model(shares)
-            scores[k] = holdout.score(models[k].place_rows(sample.rows), models[k].place_rows(shown), k)
-    return models, scores
+def _judge_path(test: _Test, rng: np.random.Generator) -> tuple[dict[int, Mixture], dict[int, Score]]:
+    path = test.train.merging(MAX_CHOSEN - 2, rng)
+    models = {k: test.train.model(shares) for shares in path if (k := shares.shape[1]) <= MAX_CHOSEN}
+    return models, {k: test.score(model) for k, model in models.items()}
 
 
-def _actions_help(sessions: Sessions, start: Mixture, rng: np.random.Generator) -> bool:
+def _actions_help(tests: list[_Test], doing: Features, shares: Array) -> bool:
     """Whether form posts and events tell more about held-out visits' hidden pages than the pages shown do alone."""
-    if len(sessions) < MIN_SESSIONS or not len(start.features.with_actions(sessions).actions):
-        return False
-    holdouts = folds(sessions, _FOLDS, rng)[: 1 if len(sessions) > _SEARCH_SESSIONS // 3 else _FOLDS]
 
-    def score(holdout: Holdout, with_actions: bool) -> Score:
-        sample = _Sample(holdout.train, with_actions)
-        model = sample.model(sample.settle(start.memberships(holdout.train), _LAST_SWEEPS // 2)[0])
-        return holdout.score(model.place_rows(sample.rows), model.place(holdout.shown))
+    def score(test: _Test) -> Score:
+        return test.score(test.train.model(test.train.settle(shares[test.holdout.is_train], _SWEEPS_A_MERGE)[0]))
 
-    doing, reading = ([score(holdout, with_actions) for holdout in holdouts] for with_actions in (True, False))
-    return clearly_beats(holdouts, doing, reading, _ACTION_BITS)
+    scores = [score(test.with_actions(doing)) for test in tests], [score(test) for test in tests]
+    return clearly_beats([test.holdout for test in tests], *scores, _ACTION_BITS)
 
 
 def _weights(features: Features) -> Array:
@@ -122,13 +146,10 @@ def _temperatures(rows: sparse.csr_array, weights: Array) -> Array:
 class _Sample:
     """The sessions that EM runs on. Its state is `shares`: each session's share in each component."""
 
-    def __init__(self, sessions: Sessions, with_actions: bool = False) -> None:
-        features = Features.with_words(sessions)
-        self.features = features.with_actions(sessions) if with_actions else features
-        self.rows = self.features.rows(sessions)
-        self.rows.sort_indices()
-        self.weights = _weights(self.features)
-        self.overall = self.rows.sum(0, dtype=float) / self.rows.nnz
+    def __init__(self, features: Features, rows: sparse.csr_array) -> None:
+        self.features, self.rows, self.weights = features, rows.sorted_indices(), _weights(features)
+        sessions = self.rows.sum(0, dtype=float)
+        self.is_seen, self.overall = sessions > 0, np.maximum(sessions, 1) / self.rows.nnz
         self.smoothing = min(100.0, self.rows.nnz / 200)
         self.temperatures = _temperatures(self.rows, self.weights)
 
@@ -145,7 +166,7 @@ class _Sample:
         """The shares at each number of components, from well above `k` down to one."""
         start = rng.dirichlet(np.full(k + _SPARE_COMPONENTS, 0.1), self.rows.shape[0])
         shares, _ = self.settle(start, _FIRST_SWEEPS)
-        busiest = np.argsort(-self.overall, kind="stable")[:_MERGE_FEATURES]
+        busiest = np.argsort(-self.overall * self.is_seen, kind="stable")[: min(_MERGE_FEATURES, self.is_seen.sum())]
         weighted = self.rows.T.tocsr()[busiest] * self.weights[busiest, None]
         while shares.shape[1] > 1:
             kept, gone = _most_alike((weighted @ shares).T.astype(np.float32))
@@ -156,7 +177,7 @@ class _Sample:
     def model(self, shares: Array) -> Mixture:
         counts = self.rows.T @ shares
         lifts = (counts / self.overall[:, None] + self.smoothing) / (counts.sum(0) + self.smoothing)
-        log_lifts = np.log(_BLEND + (1 - _BLEND) * lifts) * self.weights[:, None]
+        log_lifts = np.log(_BLEND + (1 - _BLEND) * lifts) * (self.weights * self.is_seen)[:, None]
         return Mixture(self.features, log_lifts.astype(np.float32), np.log(np.sqrt(shares.sum(0) + 1)))
 
     def without_empty(self, shares: Array) -> Mixture:
