@@ -263,7 +263,7 @@ def test_the_command_reads_well_and_refuses_clearly(run, tmp_path):
     (tmp_path / "sessions.txt").write_text("\n".join(map(" ".join, site())))
     printed = run("directories", "sessions.txt", "--method", "opdm", "--for", "/shop/1").stdout
     assert "Give each its own directory." in printed
-    assert "For these pages: /shop\nshop\n  " in printed
+    assert "For these pages: Shop\nshop\n  " in printed
     refused = run("directories", "sessions.txt", "--directory", "missing.rdf")
     assert (refused.returncode, "missing.rdf" in refused.stderr) == (2, True)
 
