@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.lines import walk
+from tests.predict.entries import entries
 from trodden.simulate import PLANTED, simulate
 
 
@@ -30,11 +31,13 @@ def test_train_as_json(run, log):
 
 
 def test_a_tiny_log_still_gives_a_model_and_says_what_it_lacks(run):
-    Path("tiny.log").write_text("".join(walk(["/", "/a"])))
+    Path("tiny.log").write_text("".join(entries(["/", "/a"]) + walk(["/", "/a", "/mine"])))
     done = run("train", "tiny.log")
     assert "plain counts" in done.stdout
     assert "Give it a longer log" in done.stdout
+    assert "1 of 3 pages are not shown to be public" in done.stdout
     assert "/a" in run("predict", "next-page.npz", "/").stdout
+    assert "/mine" not in run("predict", "next-page.npz", "/a").stdout
 
 
 def test_a_model_never_replaces_another_file(run, log):
@@ -56,4 +59,4 @@ def test_prefetch_writes_its_folder_twice_and_never_the_sign_out_link(run, log):
     assert 0 < summary["replay"]["wasted_per_view"] <= 5_000
     texts = {path.name: path.read_text() for path in Path("trodden-prefetch").glob("[a-z]*")}
     assert [name for name, text in texts.items() if PLANTED.sign_out in text] == ["left-out.csv"]
-    assert PLANTED.rule[1] in texts["prefetch.js"]
+    assert "/shop/size-guide" in texts["prefetch.js"]

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.lines import walk
+from tests.predict.entries import entries
 from trodden import NextPage, Sessions, TroddenError
 from trodden.errors import FileError, TooLittleDataError
 from trodden.predict import prefetch
@@ -28,24 +29,24 @@ def fork(stay=10):
 
 
 def test_the_replay_counts_the_later_visits():
-    replay = prefetch(fork(), budget="1MB").replay
+    replay = prefetch(fork(), allow="*", budget="1MB").replay
     assert (replay.sessions, replay.views, replay.clicks, replay.covered, replay.prefetches) == (20, 36, 16, 16, 40)
     assert replay.wasted_bytes == 10 * 50_000 + 14 * 100
 
 
 def test_a_small_budget_buys_the_cheap_rule():
-    plan = prefetch(fork(), budget="1kB")
+    plan = prefetch(fork(), allow="*", budget="1kB")
     assert plan.rules.select("page", "url", "clicks", "bytes").rows() == [("/", "/light", 30, 100)]
     assert (plan.replay.covered, plan.replay.people, plan.replay.wasted_bytes) == (6, 6, 1_400)
 
 
 def test_top_and_max_rules_keep_the_busiest():
-    assert prefetch(fork(), budget="1MB", top=1).rules["url"].to_list() == ["/heavy"]
-    assert prefetch(fork(), budget="1MB", max_rules=1).rules["url"].to_list() == ["/heavy"]
+    assert prefetch(fork(), allow="*", budget="1MB", top=1).rules["url"].to_list() == ["/heavy"]
+    assert prefetch(fork(), allow="*", budget="1MB", max_rules=1).rules["url"].to_list() == ["/heavy"]
 
 
 def test_a_click_after_five_minutes_gains_nothing():
-    plan = prefetch(fork(stay=400), budget="1MB")
+    plan = prefetch(fork(stay=400), allow="*", budget="1MB")
     assert plan.rules.is_empty()
     assert "Nothing is worth prefetching" in plan.notes[0]
 
@@ -59,7 +60,7 @@ def test_more_budget_covers_more_and_is_never_overspent(shop):
 
 
 def test_rules_that_stopped_working_are_cut_back_to_the_budget():
-    plan = prefetch(Sessions.from_lists([["/", "/old"]] * 80 + [["/", "/other"]] * 20), budget="10%")
+    plan = prefetch(Sessions.from_lists([["/", "/old"]] * 80 + [["/", "/other"]] * 20), allow="*", budget="10%")
     assert plan.replay.wasted_share <= 0.1
     assert plan.replay.wasted_bytes is None
 
@@ -79,7 +80,7 @@ def test_the_cache_is_the_standard_librarys_lru(urls, capacity):
 
 
 def test_logged_prefetches_are_no_visits_and_are_remarked_on(read_lines):
-    lines = []
+    lines = entries(["/", "/a", "/b"], tail=' "-"')
     for n in range(1, 31):
         lines += walk(["/", "/a"], f"192.0.2.{n}", 100 * n, tail=' "-"')
         lines += walk(["/b"], f"192.0.2.{n}", 100 * n + 31, tail=' "prefetch"')
@@ -119,7 +120,7 @@ def test_a_file_that_trodden_did_not_write_is_kept(tmp_path):
 
 def test_a_page_that_is_asked_for_with_a_query_is_not_prefetched_without_it(read_lines):
     visits = (walk(["/", f"/search?q={n}", "/found"], f"192.0.2.{n}", 100 * n) for n in range(1, 31))
-    sessions = read_lines([line for visit in visits for line in visit])
+    sessions = read_lines(entries(["/", "/search?q=a", "/found"]) + [line for visit in visits for line in visit])
     plan = prefetch(sessions, cache_size="100%")
     assert plan.rules["page", "url"].rows() == [("/search", "/found")]
     assert (plan.replay.covered_share, sorted(plan.warm)) == (0.5, ["/", "/found"])

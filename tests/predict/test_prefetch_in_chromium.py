@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import trodden
 from tests.lines import walk
+from tests.predict.entries import entries
 from trodden.predict import prefetch
 
 LINKS = '<a href="/orders-help/">Help</a> <a href="/account/sign-out">Sign out</a>'
@@ -23,7 +24,9 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     ways = [["/account/", "/account/sign-out"]] * 3 + [["/account/", "/orders-help/"]] * 2 + [["/?p=7", "/caf%C3%A9"]]
     lines = [each for n, pages in enumerate(ways * 10) for each in walk(pages, f"192.0.2.{n + 1}", 100 * n)]
-    (folder / "access.log").write_text("".join(lines))
+    (folder / "access.log").write_text(
+        "".join(entries(["/account/", "/account/sign-out", "/orders-help/", "/?p=7", "/caf%C3%A9"]) + lines)
+    )
     prefetch(trodden.read(folder / "access.log")).write(folder)
     return folder
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from tests.lines import line, walk
+from tests.predict.entries import entries
 from trodden import Sessions, TroddenError
 from trodden.predict import prefetch
 from trodden.predict.prefetching.actions import may_act
@@ -46,11 +47,11 @@ def test_ordinary_pages_are_not_taken_for_actions():
 
 
 def plan_for(target, account=None, size=1_000, others=None, visitors=40, **options):
-    """Forty visits go from /home to `target`, and then to /end."""
+    """Forty visits go from /home to `target`, and then to /end. Two more enter at each of those."""
     rows = [
         (n, n % visitors, page, size if page == target else 1_000)
-        for n in range(40)
-        for page in ("/home", target, "/end")
+        for n, pages in enumerate([("/home", target, "/end")] * 40 + [[target], ["/end"]] * 2)
+        for page in pages
     ]
     views = pl.DataFrame(rows, schema=["session", "visitor", "page", "bytes"], orient="row").with_columns(url="page")
     return prefetch(Sessions(views, others, account), budget="1000%", cache_size="100%", **options)
@@ -139,6 +140,7 @@ def test_of_several_sites_only_the_busiest_is_listed(read_lines):
         for n in range(1, 41)
         for at, (host, path) in enumerate([*steps, ("shop.example", "/")])
     ]
+    lines += [f"shop.example:443 {each}" for each in entries(["/", "/hats/"])]
     plan = prefetch(read_lines(lines), budget="1000%", cache_size="100%")
     assert plan.rules.select("page_url", "url").rows() == [("/", "/hats/")]
     assert plan.warm == ["/", "/hats/"]
@@ -149,7 +151,7 @@ def test_urls_are_written_as_the_site_serves_them(read_lines):
     pages = ["/docs/", "/caf%C3%A9/index.html", "/a.php?utm_source=x&id=7", "/it's"]
     untagged = [page.replace("utm_source=x&", "") for page in pages]
     visits = (walk(untagged if n % 4 else pages, f"192.0.2.{n}", 60 * n) for n in range(1, 41))
-    rules = prefetch(read_lines([each for visit in visits for each in visit])).rules
+    rules = prefetch(read_lines(entries(untagged) + [each for visit in visits for each in visit])).rules
     assert rules["url"].sort().to_list() == ["/a.php?id=7", "/caf%C3%A9/index.html", "/it's"]
     assert rules["page"].sort().to_list() == ["/a.php?id=7", "/café", "/docs"]
 
@@ -159,3 +161,20 @@ def test_markup_in_a_url_stays_text(tmp_path):
     text = (tmp_path / "rules.json").read_text()
     assert not set("<>&'") & set(text)
     assert json.loads(text)["/home"] == {"prefetch": [{"source": "list", "urls": ["/it's&amp;"]}]}
+
+
+@pytest.mark.parametrize("referrers", [True, False])
+def test_nobody_bookmarks_an_action_whatever_its_name(read_lines, referrers):
+    shelf = ["/shop/tents", "/shop/boots", "/shop/packs"]
+    actions, lines = ["/xq/zz", "/shop/grab", "/shop/put.php?id=1", "/leaf"], entries([*shelf, "/"] * 3)
+    for n in range(200):
+        step = 2_000 if n % 7 == 0 else 30  # a click after a long pause begins a visit
+        lines += walk([shelf[n % 3], [*actions, "/shop/rare" if n < 20 else "/"][n % 5]], f"198.{n}.0.1", 100 * n, step)
+    crawler = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
+    lines += [line(0, page, "192.0.2.9", agent=crawler) for page in [*actions, "/shop/rare"]]
+    plan = prefetch(
+        read_lines(lines if referrers else [each.split(' "-" "')[0].split(' "https')[0] + "\n" for each in lines]),
+        cache_size="100%",
+    )
+    assert not set(actions) & {*plan.rules["url"], *plan.warm}
+    assert "/" in plan.rules["url"]

@@ -37,7 +37,7 @@ class Sessionised(NamedTuple):
 def merged(parts: list[Sessionised], others: pl.DataFrame, rest: Sessions, rules: Rules) -> Sessions:
     """`rest` gives the account, bots and coverage. `parts` is emptied, so that its memory can go early."""
     rows, visitors = _numbered(parts)
-    views, named = _apart(rows)
+    views, named = _apart(_with_own_throughout(rows))
     del rows
     others, bots = _with_visitor_numbers(others, visitors), rest.bots
     if "public" not in views and set(rest.account.origins) != {"lists"}:
@@ -63,6 +63,12 @@ def _with_visitor_numbers(others: pl.DataFrame, visitors: pl.Series) -> pl.DataF
     everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()
     number = others.join(everyone, on="visitor", how="left", maintain_order="left")["index"].cast(pl.Int32)
     return others.with_columns(visitor=number)
+
+
+def _with_own_throughout(rows: pl.DataFrame) -> pl.DataFrame:
+    """An export often sets its own column on one event only. The visit's other rows get its first value."""
+    own = [pl.col(column.name) for column in rows if column.name.startswith(OWN) and column.has_nulls()]
+    return rows.with_columns(each.fill_null(each.drop_nulls().first().over("session")) for each in own)
 
 
 def _apart(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

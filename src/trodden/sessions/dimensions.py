@@ -32,6 +32,8 @@ class Dimension(NamedTuple):
     values: tuple[str, ...] = ()
     """Every value that it can have, where those are known."""
     holds: Literal["text", "page", "number", "time"] = "text"
+    known: Literal["on arrival", "afterwards", "from history"] = "on arrival"
+    """Only what is known on arrival can explain a change. What is known from history drifts as a log grows."""
 
     @property
     def is_column(self) -> bool:
@@ -56,11 +58,13 @@ DIMENSIONS = {
         Dimension("os", "visitor", "System"),
         Dimension("device", "visitor", "Device"),
         Dimension("site", "visit", "Site"),
-        Dimension("returning", "visit", "New or returning", values=("new", "returning")),
-        Dimension("segment", "visit", "Segment"),
+        Dimension("returning", "visit", "New or returning", values=("new", "returning"), known="from history"),
+        Dimension("segment", "visit", "Segment", known="afterwards"),
         Dimension("entry", "visit", "Entry page", derive=groupings.by_entry, holds="page"),
-        Dimension("exit", "visit", "Exit page", derive=groupings.by_exit, holds="page"),
-        Dimension("views", "visit", "Views in the visit", derive=groupings.by_length, holds="number"),
+        Dimension("exit", "visit", "Exit page", derive=groupings.by_exit, holds="page", known="afterwards"),
+        Dimension(
+            "views", "visit", "Views in the visit", derive=groupings.by_length, holds="number", known="afterwards"
+        ),
         Dimension("page", "event", "Page", derive=groupings.by_page, holds="page"),
         Dimension("folder", "event", "Folder", derive=groupings.by_folder, holds="page"),
         Dimension("title", "event", "Title"),

@@ -123,5 +123,9 @@ def logged(views: pl.DataFrame) -> int:
 
 
 def is_arrival() -> pl.Expr:
-    """Whether someone entered the site at a view. A click after a long pause begins a visit, but is no arrival."""
-    return pl.col("session").ne_missing(pl.col("session").shift()) & pl.col("source").ne_missing("internal")
+    """Whether someone entered the site at a view. A click after a long pause begins a visit, but is no arrival.
+
+    Without referrers the two look alike, so then only a visitor's first visit counts.
+    """
+    from_outside = (pl.col("source") != "internal").fill_null(pl.col("returning").ne_missing("returning"))
+    return pl.col("session").ne_missing(pl.col("session").shift()) & from_outside

@@ -37,9 +37,14 @@ def ipv4(number: pl.Expr, first_octet: int) -> pl.Expr:
     )
 
 
+def scattered(number: pl.Expr) -> pl.Expr:
+    """Neighbouring numbers get different networks. An odd factor keeps those below 2**24 distinct."""
+    return number.cast(pl.Int64) * 2_654_435_761 % 2**24
+
+
 def _address(visitor: pl.Expr) -> pl.Expr:
-    ipv6 = pl.format("2001:db8:{}:{}::7", visitor // 9999 + 1, visitor % 9999 + 1)
-    return pl.when(visitor % 5 == 4).then(ipv6).otherwise(ipv4(visitor + 1, 240))
+    ipv6 = pl.format("2001:db8:{}:{}::7", visitor % 9999 + 1, visitor // 9999 + 1)
+    return pl.when(visitor % 5 == 4).then(ipv6).otherwise(ipv4(scattered(visitor + 1), 240))
 
 
 def people_requests(views: pl.DataFrame, others: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
