@@ -10,6 +10,7 @@ from trodden.errors import FileError
 from trodden.logs import read_log
 from trodden.logs.exports import own
 from trodden.logs.exports.cells import amounts
+from trodden.logs.exports.nesting import discover, values_of
 from trodden.logs.exports.plans import RESERVED
 from trodden.options import ReadOptions
 from trodden.sessions.dimensions import DIMENSIONS
@@ -214,3 +215,17 @@ def test_a_table_with_a_status_and_an_agent_is_an_access_log(tmp_path, header, r
     columns = pl.col("time").dt.epoch("s"), "client", "target", "status", "bytes", "agent", "host", "event"
     assert batch.kind == "server"
     assert batch.requests.select(columns).rows() == [(1741910400, "192.0.2.1", "/a?b=1", 404, 1200, CHROME, None, None)]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_nested_text_comes_back_as_it_was(indent):
+    texts = ['a "b" \\ é \U0001f600', "two\nlines\t\x01", '}, {"key": "x"', "[1]", "{"]
+    records = [
+        {"a": {"b": {"c": text}}, "list": [{"value": {"int_value": 2**62}, "key": "n"}, {"key": "t", "value": slot}]}
+        for text in texts
+        for slot in [{"int_value": None, "string_value": text}]
+    ]
+    cells = {0: pl.Series([*(json.dumps(record, indent=indent) for record in records), None, "{damaged", "7"])}
+    fields = discover(["cell"], cells).leaves[1:]
+    found = {field.name: values.to_list()[:5] for field, values in values_of(fields, cells).items()}
+    assert found == {"cell.a.b.c": texts, "cell.list.t": texts, "cell.list.n": [str(2**62)] * 5}

@@ -123,7 +123,7 @@ def whole_rows(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     rest = b""
     for chunk in chunks:
         data, rest = rest + chunk.data, b""
-        if data.count(b'"') % 2 and chunk.done != 1:
+        if data.count(b'"') % 2:
             start = _open_row(data)
             data, rest = data[:start], data[start:]
         yield chunk._replace(data=data)

@@ -7,7 +7,7 @@ import polars as pl
 
 from trodden.logs.batch import without
 from trodden.logs.columns import ACTION
-from trodden.logs.exports.nesting import Field, Fields, Into, decoded, values_of
+from trodden.logs.exports.nesting import Field, Fields, decoded, values_of
 from trodden.logs.exports.sources import Part, PartMaker, Table, frame_part
 
 KEYS = ("type", "url", "pageTitle", "timestamp", "eventCategory", "eventAction", "eventValue", "goalName", "revenue")
@@ -49,10 +49,9 @@ def _numbered(places: dict[tuple[int, str], int], part: Part) -> pl.DataFrame:
 
 def _listed(field: Field, part: Part) -> pl.DataFrame:
     cells = part.cells[field.place]
-    if field.name in field.path:
-        cells = decoded(cells, pl.Struct({field.name: _ACTIONS})).struct.field(field.name)
-    elif Into.JSON in field.path:
-        cells = decoded(cells, _ACTIONS)
+    if cells.dtype == pl.String:
+        visits = cells if field.name in field.path else f'{{"{field.name}":' + cells + "}"
+        cells = decoded(visits, [field.name], _ACTIONS).to_series()
     rows = cells.to_frame("action").with_row_index("visit").explode("action", empty_as_null=False, keep_nulls=False)
     rows = rows.unnest("action")
     return rows.select(

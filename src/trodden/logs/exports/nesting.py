@@ -3,23 +3,27 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from trodden.logs.chunks import spread
+from trodden.logs.fields import only
 
 DEEPEST = 8
 ROWS_FOR_KEYS = 150
 MOST_FIELDS = 2_000
-_TYPED_VALUE = pl.Struct(dict.fromkeys(("string_value", "int_value", "double_value", "float_value"), pl.String))
+_SLOTS = ("string_value", "int_value", "double_value", "float_value")
+# Polars escapes only the quotes when it gives a nested value as text.
+_AWKWARD_ESCAPE = r"\\(?:[\\bfnrt]|u00[01]|u005[cC])"
+_BETWEEN_PAIRS = r'\}\s*,\s*\{\s*"(key|value)"'
 
 
 class Into(Enum):
     """A step into a value, other than by a key."""
 
-    JSON = auto()
     PAIRS = auto()
     FIRST = auto()
 
@@ -90,7 +94,7 @@ def _walk(field: Field, value: Any) -> Iterator[tuple[Field, bool]]:
             decoded = json.loads(value, strict=False)
         except (ValueError, RecursionError):
             decoded = None
-        yield from _walk(into(Into.JSON), decoded) if isinstance(decoded, dict | list) else [(field, False)]
+        yield from _walk(field, decoded) if isinstance(decoded, dict | list) else [(field, False)]
     elif isinstance(value, dict) and [*value] == [field.name.lower()]:  # BigQuery's CSV repeats the column's name
         yield from _walk(into(field.name.lower()), value[field.name.lower()])
     elif isinstance(value, dict):
@@ -118,74 +122,93 @@ def values_of(fields: Iterable[Field], cells: Mapping[int, pl.Series]) -> dict[F
     return found
 
 
-def _branches(paths: Iterable[Path]) -> dict[str | Into, set[Path]]:
-    branches = defaultdict(set)
-    for path in filter(None, paths):
-        branches[path[0]].add(path[1:])
-    return branches
-
-
 def _dig(values: pl.Series, paths: Collection[Path]) -> dict[Path, pl.Series]:
     nothing = pl.Series(dtype=pl.String).clear(len(values))
     found: dict[Path, pl.Series] = {(): nothing if values.dtype.is_nested() else values}
-    for step, rests in _branches(paths).items():
-        inner = _step(values, step, rests)
-        found |= {(step, *rest): each for rest, each in _dig(nothing if inner is None else inner, rests).items()}
+    branches: dict[str | Into, set[Path]] = defaultdict(set)
+    for path in filter(None, paths):
+        branches[path[0]].add(path[1:])
+    inner = _inside(values, branches) if branches and values.count() else {}
+    for step, rests in branches.items():
+        found |= {(step, *rest): each for rest, each in _dig(inner.get(step, nothing), rests).items()}
     return found
 
 
-def _step(values: pl.Series, step: str | Into, rests: Collection[Path]) -> pl.Series | None:
-    kind = values.dtype
-    if values.null_count() == len(values):
-        return None
-    if step is Into.JSON:
-        return decoded(values, _json_type(rests)) if kind == pl.String else None
-    if isinstance(step, Into):
-        if kind != pl.List:
-            return None
-        return values.list.first() if step is Into.FIRST else _by_key(values, [str(rest[0]) for rest in rests])
-    if kind == pl.Struct:
-        return values.struct.unnest().get_column(step, default=None)
-    return values.map.get(step) if kind == pl.Map else None
+def _inside(values: pl.Series, branches: Mapping[str | Into, set[Path]]) -> dict[str | Into, pl.Series]:
+    """What is one step down, where the values have such a thing."""
+    kind, keys = values.dtype, [step for step in branches if isinstance(step, str)]
+    found: dict[str | Into, pl.Series] = {}
+    if kind == pl.Map:
+        found |= {key: values.map.get(key) for key in keys}
+    elif keys and kind in (pl.Struct, pl.String):
+        found |= (values.struct.unnest() if kind == pl.Struct else decoded(values, keys)).to_dict().items()
+    if Into.FIRST in branches and kind in (pl.List, pl.String):
+        found[Into.FIRST] = values.list.first() if kind == pl.List else values.str.json_path_match("$[0]")
+    if Into.PAIRS in branches and kind in (pl.List, pl.String):
+        found[Into.PAIRS] = _by_key(values, [str(rest[0]) for rest in branches[Into.PAIRS] if rest])
+    return found
 
 
-def _json_type(paths: Collection[Path]) -> pl.DataType:
-    """The least that has to be decoded. Numbers stay text, so that a long id loses no digit."""
-    branches = _branches(paths)
-    if Into.PAIRS in branches:
-        return pl.List(pl.Struct({"key": pl.String, "value": _TYPED_VALUE}))
-    if Into.FIRST in branches:
-        return pl.List(_json_type(branches[Into.FIRST]))
-    if not branches or Into.JSON in branches:
-        return pl.String()
-    return pl.Struct({str(key): _json_type(rests) for key, rests in branches.items()})
+def decoded(text: pl.Series, keys: Sequence[str], kind: pl.DataType | type[pl.String] = pl.String) -> pl.DataFrame:
+    """Some keys of JSON objects. As text, a long id loses no digit, and nested values decode several times faster.
 
+    They are null for a cell that is damaged or no object.
+    """
 
-def decoded(text: pl.Series, kind: pl.DataType) -> pl.Series:
-    """JSON text as `kind`. A value of another shape is null, and so is all of a damaged cell."""
+    def read(is_whole: pl.Series) -> pl.DataFrame:
+        lines = only(text, is_whole.fill_null(False)).fill_null("{}").str.join("\n").cast(pl.Binary).item()
+        return pl.read_ndjson(lines, schema=dict.fromkeys(keys, kind), ignore_errors=True)
 
-    def read(cells: pl.Series) -> pl.Series:
-        lines = ('{"v":' + cells.fill_null("null") + "}").str.join("\n").cast(pl.Binary).item()
-        return pl.read_ndjson(lines, schema={"v": kind}, ignore_errors=True).to_series()
-
+    if text.is_empty():
+        return pl.DataFrame(schema=dict.fromkeys(keys, kind))
     if text.str.contains("\n", literal=True).any():
         text = text.str.replace_all("[\r\n]", " ")
+    is_awkward = text.str.contains(_AWKWARD_ESCAPE) & (kind == pl.String)
+    is_quick = text.str.starts_with("{") & ~is_awkward
     try:
-        if len(values := read(text)) == len(text):
-            return values
+        values = read(is_quick)
     except pl.exceptions.ComputeError:
-        pass
-    return read(text.set(text.str.json_path_match("$").is_null(), None))
+        values = pl.DataFrame()
+    if len(values) != len(text):
+        values = read(is_quick & text.str.json_path_match("$").is_not_null())
+    if not len(places := is_awkward.arg_true()):
+        return values
+    records = [_loaded(each) for each in text.gather(places)]
+    return pl.DataFrame(
+        [
+            values[key].scatter(places, pl.Series([_text(each.get(key)) for each in records], dtype=pl.String))
+            for key in keys
+        ]
+    )
 
 
-def _by_key(pairs: pl.Series, keys: Sequence[str]) -> pl.Series:
+def _loaded(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(text, strict=False), dict):
+            return record
+    return {}
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return None if value is None else json.dumps(value)
+
+
+def _by_key(lists: pl.Series, keys: Sequence[str]) -> pl.Series:
     """Lists of `key` and `value` as a struct. GA4 has a slot for each type in a value, and fills one."""
-    rows = pairs.to_frame("pair").with_row_index().explode("pair", empty_as_null=False, keep_nulls=False).unnest("pair")
-    rows = rows.filter(pl.col("key").is_in(keys))
-    slots = rows["value"].struct.unnest() if rows["value"].dtype == pl.Struct else rows.select("value")
-    rows = rows.select("index", "key", value=slots.select(pl.coalesce(pl.all().cast(pl.String))).to_series())
-    found = rows.partition_by("key", as_dict=True)
-    columns = {key: pl.Series(dtype=pl.String).clear(len(pairs)) for key in keys}
-    for (key,), own in found.items():
+    is_text = lists.dtype == pl.String
+    if is_text:
+        lists = lists.str.strip_chars("[] \r\n").str.replace_all(_BETWEEN_PAIRS, '}\0{"$1"').str.split("\0")
+    rows = lists.to_frame("pair").with_row_index().explode("pair", empty_as_null=False, keep_nulls=False)
+    pairs = decoded(rows["pair"], ["key", "value"]) if is_text else rows["pair"].struct.unnest()
+    pairs = pairs.with_columns(rows["index"]).filter(pl.col("key").is_in(keys))
+    values = pairs["value"]
+    if is_text and values.str.starts_with("{").any():
+        values = decoded(values, _SLOTS).to_struct()
+    slots = values.struct.unnest() if values.dtype == pl.Struct else values.to_frame()
+    pairs = pairs.with_columns(value=slots.select(pl.coalesce(pl.all().cast(pl.String))).to_series())
+    columns = {key: pl.Series(dtype=pl.String).clear(len(lists)) for key in keys}
+    for (key,), own in pairs.partition_by("key", as_dict=True).items():
         columns[key].scatter(own["index"], own["value"])
     return pl.DataFrame(columns).to_struct()

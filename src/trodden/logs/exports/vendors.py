@@ -123,7 +123,7 @@ EXPORTS = (
             "medium": "mkt_medium",
             "campaign": "mkt_campaign",
         },
-        internal=r"^(?:v|br|os|dvce|doc|pp|tr|ti|etl|refr|page|event|ip|name|txn|derived|base)_|^(?:contexts|unstruct)",
+        internal=r"^(?:v|br|os|dvce|doc|pp|tr|ti|etl|refr|page|event|ip|name|txn|derived|base)_|contexts|unstruct",
         in_utc=True,
     ),
     Export(
@@ -195,7 +195,7 @@ EXPORTS = (
             "referrer": "referrer_domain",
             "referrer_path": "referrer_path",
         },
-        internal=r"^(?:referrer|has_?data|subdivision|job)",
+        internal=r"^(?:referrer|website_?id|has_?data|subdivision|job)",
         views=("1",),
         in_utc=True,
     ),
