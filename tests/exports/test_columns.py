@@ -229,3 +229,11 @@ def test_nested_text_comes_back_as_it_was(indent):
     fields = discover(["cell"], cells).leaves[1:]
     found = {field.name: values.to_list()[:5] for field, values in values_of(fields, cells).items()}
     assert found == {"cell.a.b.c": texts, "cell.list.t": texts, "cell.list.n": [str(2**62)] * 5}
+
+
+def test_an_exports_side_table_is_passed_over(read):
+    events = "website_id,session_id,url_path,event_type,event_name,created_at\nw,s,/a,1,,@0\nw,s,/a,2,buy,@1\n"
+    properties = "website_id,session_id,url_path,event_name,data_key,created_at\nw,s,/a,buy,colour,@1\n"
+    sessions = read(events, properties)
+    assert names(sessions) == ["/a", "buy"]
+    assert any("table-1" in note for note in sessions.account.notes)

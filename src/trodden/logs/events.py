@@ -9,7 +9,7 @@ import polars as pl
 
 from trodden.logs.batch import Batch, Job
 from trodden.logs.chunks import Chunk
-from trodden.logs.columns import export_of, names_events, parse_columns
+from trodden.logs.columns import export_of, names_events, parse_columns, side_table
 from trodden.logs.exports import matomo, sources
 from trodden.logs.exports.dates import Dates
 from trodden.logs.exports.nesting import discover
@@ -17,7 +17,7 @@ from trodden.logs.exports.plans import plan_for
 from trodden.logs.exports.requests import Requests
 from trodden.logs.exports.sources import PartMaker, Table
 from trodden.logs.exports.vendors import OTHER
-from trodden.logs.files import Opened
+from trodden.logs.files import NotALogError, Opened
 from trodden.logs.tables import Delimited, is_parquet, is_workbook, read_sheets, scan_parquet
 from trodden.logs.times import Clock
 from trodden.options import ReadOptions
@@ -53,11 +53,18 @@ def is_export(text: pl.Series, options: ReadOptions) -> bool:
 
 
 def text_jobs(
-    chunks: Iterable[Chunk], text: pl.Series, options: ReadOptions, clock: Clock, fields: Sequence[str] = ()
+    chunks: Iterable[Chunk],
+    text: pl.Series,
+    options: ReadOptions,
+    clock: Clock,
+    fields: Sequence[str] = (),
+    path: str = "",
 ) -> Iterator[Job] | None:
     """The jobs for delimited text or JSON Lines, whose first chunk is `text`. With None, no chunk has been taken."""
     chosen = parse_columns(options.columns)
     if not text[0].startswith("{") and (layout := sources.find_layout(text, chosen)):
+        if what := side_table(layout.names):
+            raise NotALogError(path, f"it is {what}, which holds no events. Give the table of events.")
         return _jobs(sources.of_delimited(chunks, layout), options, clock, fields)
     if names_events(_keys(text), chosen):
         return _jobs(sources.of_json(chunks), options, clock, fields)
