@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network, ip_network
 from socket import AF_INET6, inet_pton
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,7 @@ _CLOUDFLARE = (
     *("2405:b500::/32", "2405:8100::/32", "2a06:98c0::/29", "2c0f:f248::/32"),
 )
 CLIENT_COLUMNS = ("address", "subnet", "network", "country", "network_name")
+_MOST_MEMBERS = 2**16
 _NO_ADDRESS = bytes(16)
 _IPV4_MAPPED = 0xFFFF << 32
 Halves = NDArray[np.uint64]
@@ -67,6 +69,22 @@ def _packed(text: str) -> bytes:
         return inet_pton(AF_INET6, text)
     except (OSError, ValueError):
         return _NO_ADDRESS
+
+
+class Networks(NamedTuple):
+    """Some networks, as the pseudonyms that their clients' requests have."""
+
+    addresses: pl.Series
+    subnets: pl.Series
+
+    @property
+    def holds(self) -> pl.Expr:
+        known = [
+            pl.col(name).is_in(each.implode())
+            for name, each in zip(("address", "subnet"), self, strict=True)
+            if len(each)
+        ]
+        return pl.any_horizontal(known).fill_null(False) if known else pl.lit(False)
 
 
 @dataclass(frozen=True)
@@ -113,6 +131,23 @@ class Identities:
                 "is_private": networks[2],
             }
         )
+
+    def networks(self, texts: Sequence[str]) -> Networks:
+        """A narrow network is known by each of its addresses, and a wide one by each of its subnets."""
+        members: dict[str, list[str]] = {"address": [], "subnet": []}
+        for text in texts:
+            network = ip_network(text.strip(), strict=False)
+            steps = (1, 2**8) if network.version == 4 else (2**64, 2**80)
+            if network.num_addresses > _MOST_MEMBERS * steps[1]:
+                raise TroddenError(f"{text} is too wide. The widest networks are a /8, and a /32 of IPv6.")
+            is_wide = network.num_addresses > _MOST_MEMBERS * steps[0]
+            offsets = range(0, network.num_addresses, steps[is_wide])
+            members["subnet" if is_wide else "address"] += (str(network[offset]) for offset in offsets)
+        found = (
+            self.of_peers(pl.Series(each))[name] if each else pl.Series(dtype=pl.UInt64)
+            for name, each in members.items()
+        )
+        return Networks(*found)
 
     def of_forwarded(self, headers: pl.Series) -> pl.DataFrame:
         """The `CLIENT_COLUMNS` of the first public address in each header; null where there is none."""

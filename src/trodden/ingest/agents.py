@@ -7,7 +7,7 @@ import polars as pl
 
 from trodden.ingest.bot_names import crawler_list
 from trodden.ingest.browsers import describe_browsers
-from trodden.store.schema import AGENT
+from trodden.store.schema import AGENT, ODDITY
 
 _UNLISTED_ROBOTS = (
     *("ELB-HealthChecker", "kube-probe", "GoogleHC", "Amazon-Route53-Health-Check", "Prometheus", "Blackbox Exporter"),
@@ -17,6 +17,12 @@ _UNLISTED_ROBOTS = (
 _SAYS_IT_IS_A_ROBOT = r"(?i)[a-z][\w-]*(?:bot|crawler|spider|scanner)\b|\b(?:bot|crawler|spider)\b"
 _PHONES_NAMED_LIKE_ROBOTS = r"(?i)cubot"
 _BROWSER = r"Mozilla/.*\(.+\)|Opera|^(?:Lynx|w3m|E?Links|Dillo|NetSurf)\b"
+_IN_AN_APP = r"; wv\)|Mobile/\w+ [^S]|\wBrowser/.*Mobile|Mobile.*\wBrowser/"
+_DECLARES_ITSELF = r"(?i)compatible|https?:|bot|crawl|spider|scan|preview|headless|lighthouse|monitor"
+_MALFORMED = (
+    r"Chrome/\d+(?:\.\d+){0,2}(?: |$)|Chrome/\d{3}\.0\.0\.[1-9]|Chrome/.*Safari/537\.3?$"
+    r"|^[^(]*\([^)]*\) Chrome/|\([^)]*$|^['\"]|^User-Agent|Gecko\)Chrome|^Mozilla/\d\.\d\("
+)
 _TABLET = r"iPad|Tablet\b[^ ]|Kindle|Silk/|PlayBook"
 _PHONE = r"Mobi|iPhone|iPod|Windows Phone|BlackBerry|Opera Mini"
 
@@ -31,7 +37,7 @@ def _known_robots() -> tuple[list[str], str]:
 
 
 def describe_agents(agents: pl.Series) -> pl.DataFrame:
-    """Give each agent's class (`agent`), whether it is `firefox`, its `bot` name, `device` and browser."""
+    """Give each agent's class (`agent`), `oddity`, whether it is `firefox`, its `bot` name, `device` and browser."""
     plain, patterned = _known_robots()
     text = pl.col("text")
     sign = pl.coalesce(
@@ -40,7 +46,19 @@ def describe_agents(agents: pl.Series) -> pl.DataFrame:
         text.str.replace_all(_PHONES_NAMED_LIKE_ROBOTS, "").str.extract(_SAYS_IT_IS_A_ROBOT, 0),
     )
     frame = agents.to_frame("text").with_columns(sign=sign)
-    is_browser = pl.col("sign").is_null() & text.str.contains(_BROWSER) & ~text.str.contains(r"https?://")
+    # The crawler list has some apps by name, and cannot tell an app's link preview from its own browser.
+    is_in_an_app = text.str.contains(_IN_AN_APP) & ~text.str.replace_all(_PHONES_NAMED_LIKE_ROBOTS, "").str.contains(
+        _DECLARES_ITSELF
+    )
+    oddity = (
+        pl.when(pl.col("sign").is_not_null())
+        .then(pl.lit("listed"))
+        .when(text.str.contains(_MALFORMED))
+        .then(pl.lit("malformed"))
+    )
+    is_browser = (
+        (pl.col("sign").is_null() | is_in_an_app) & text.str.contains(_BROWSER) & ~text.str.contains(r"https?://")
+    )
     agent = (
         pl.when(text.is_null())
         .then(pl.lit("unlogged"))
@@ -65,6 +83,7 @@ def describe_agents(agents: pl.Series) -> pl.DataFrame:
     )
     described = frame.with_columns(agent=agent.cast(AGENT)).select(
         "agent",
+        oddity=pl.when(pl.col("agent") == "browser").then(oddity).cast(ODDITY),
         firefox=text.str.contains("Firefox/", literal=True).fill_null(False),
         bot=pl.when(pl.col("agent") == "robot").then(name).cast(pl.Categorical),
         device=pl.when(pl.col("agent") == "browser").then(device).cast(pl.Categorical),

@@ -1,108 +1,140 @@
-"""How each visitor behaves: the evidence for the robot rules."""
-
-from datetime import timedelta
+"""How each visitor behaves: the evidence that it is weighed on."""
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from trodden.store.buckets import in_visit_order
+from trodden.ingest.ordering import changes
+from trodden.ingest.resource_types import IS_DOCUMENT, IS_LOGIN
+from trodden.ingest.trails import IS_GET, NAMES_ITSELF, PROMPT_SECONDS, VISIT_SECONDS
+from trodden.sessions.distinct import map_each
 
-TOO_FAST_PAGES, TOO_FAST_SECONDS = 20, 60
 ASSET_SECONDS = 60
 HUMAN_PACE_SECONDS = (3, 600)
 PREFETCH_SECONDS = 15
-LOOK_AHEAD = timedelta(seconds=2 * HUMAN_PACE_SECONDS[1])
-EVIDENCE_HOLDS = timedelta(days=1)
-MARK = pl.Enum(["robot_robots_txt", "robot_probe", "robot_speed"])
-COUNTS = ("views", "clicks", "quick_steps")
-TRAITS = (
-    "loads_assets",
-    "loads_bare_assets",
-    "from_search",
-    "follows_links",
-    "human_pace",
-    "was_referred",
-    "names_site",
+SLEEP_SECONDS = 3 * 3600
+WHO = (
+    *("visitor", "address", "subnet", "peer", "network", "network_name", "agent", "oddity"),
+    *("browser", "browser_version", "firefox", "protocol", "format", "origin"),
 )
+COUNTS = {
+    "views": "page views",
+    "documents": "of them documents, such as PDFs",
+    "clicks": "followed a link at a person's pace",
+    "quick_steps": "followed a link within 15 seconds",
+    "hasty_steps": "came within 5 seconds of the view before",
+    "timed_steps": "came after just the same pause as the view before",
+    "unlinked": "had no referrer in mid-visit",
+    "reloads": "repeated the page before",
+    "logins": "posts to a login",
+}
+TRAITS = (
+    *("loads_assets", "loads_bare_assets", "names_its_page", "fetches_icon"),
+    *("from_search", "human_pace", "names_itself", "names_site"),
+)
+ARRIVAL = pl.Enum(["direct", "search", "link"])
+_ENTRY = ("arrival", "referrer_host", "page", "first_second")
 
-_SECOND = (pl.col("time").cast(pl.Int64) // 1_000_000).fill_null(0).cast(pl.UInt64, wrap_numerical=True)
-_WAS_REFERRED = pl.col("referrer_host") != ""
+
+def visitor_traits(
+    trail: pl.DataFrame, views: pl.DataFrame, unfetched: pl.DataFrame, requests: pl.DataFrame, sites: list[str]
+) -> pl.DataFrame:
+    """A row for each visitor who asked for more than assets: `WHO` it is, how it entered, `COUNTS` and `TRAITS`."""
+    starts = trail.select(changes("who").arg_true()).to_series()
+    of_requests, of_views = _signs_of_requests(trail, sites), _signs_of_views(views)
+    found = {}
+    for rows, signs in ((trail, of_requests), (views, of_views)):
+        who = rows["who"].to_numpy()
+        for sign in signs:
+            counts = np.bincount(who[sign.arg_true().to_numpy()], minlength=len(starts))
+            found[sign.name] = counts.astype(np.int32) if sign.name in COUNTS else counts > 0
+    cached = np.bincount(unfetched.filter("by_asset")["who"].to_numpy(), minlength=len(starts)).astype(np.int32)
+    found["views"] += cached
+    found["loads_assets"][cached > 0] = True
+
+    entries = starts.clone()
+    for rows in (trail.select("who", "kind", "place").filter(kind="page"), views):
+        firsts = rows.select("who", "place").filter(changes("who"))
+        entries = entries.scatter(firsts["who"], firsts["place"])
+    host = pl.col("referrer_host")
+    arrival = (
+        pl.when("from_search").then(pl.lit("search")).when(host != "").then(pl.lit("link")).otherwise(pl.lit("direct"))
+    )
+    entry = trail.select("row", "from_search", "referrer_host", "page", first_second="second")[entries]
+    visitors = requests.select(WHO)[entry["row"]].hstack(
+        entry.with_columns(arrival=arrival.cast(ARRIVAL)).select(_ENTRY)
+    )
+    last_second = trail["second"][starts.shift(-1, fill_value=trail.height) - 1]
+    visitors = visitors.with_columns(**found, last_second=last_second, hours_awake=_hours_awake(views, len(starts)))
+    return visitors.filter(pl.col("is_present") | (cached > 0)).drop("is_present")
 
 
-def page_requests(requests: pl.DataFrame) -> pl.DataFrame:
-    """The pages, served or failed, that anything but a declared robot asked for, in visit order."""
-    wanted = (pl.col("kind") == "page") & (pl.col("method") == "GET") & (pl.col("agent") != "robot")
-    served = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
-    rows = requests.drop("kind", "method", "probe", "status").with_columns(is_view=requests.select(served).to_series())
-    return in_visit_order(rows.filter(requests.select(wanted & (served | (pl.col("status") >= 400))).to_series()))
+def merged_visitors(visitors: pl.DataFrame) -> pl.DataFrame:
+    """One row for each visitor, from rows for its spans of time."""
+    greatest = pl.col("last_second", "hours_awake").max()
+    merged = visitors.group_by("visitor").agg(
+        pl.col(*WHO[1:], *_ENTRY).first(), pl.col(*COUNTS).sum(), pl.col(TRAITS).any(), greatest
+    )
+    return merged.select(visitors.columns)
 
 
-def visitor_traits(pages: pl.DataFrame, requests: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
-    """One row for each visitor of `pages`: who it is, the search `engine` it first came from, `COUNTS` and `TRAITS`.
+def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
+    kind, is_referred = pl.col("kind"), (pl.col("referrer_host") != "").fill_null(False)
+    is_page = IS_GET & ((kind == "page") | pl.col("is_view"))
+    moment = pl.col("who").cast(pl.Int64) * 2**40 + pl.col("second")
+    follows_page = (moment - (moment * is_page).cum_max() <= ASSET_SECONDS) & is_page.cum_max()
+    is_asset = (kind == "asset") & follows_page & ~NAMES_ITSELF
+    posts = trail.select("page").with_row_index().filter(trail["method"] == "POST")
+    logins = np.zeros(trail.height, bool)
+    logins[posts.filter(map_each(posts["page"], pl.col("page").str.contains(IS_LOGIN)))["index"].to_numpy()] = True
+    return trail.select(
+        is_present=is_page | pl.lit(pl.Series(logins)) | (pl.col("method") == "POST"),
+        logins=pl.Series(logins),
+        loads_assets=is_asset & is_referred,
+        loads_bare_assets=is_asset & ~is_referred,
+        names_its_page=kind.is_in(["icon", "background", "script_post"])
+        & (pl.col("delay") <= ASSET_SECONDS)
+        & pl.col("is_view").gather("parent"),
+        fetches_icon=(kind == "icon") & follows_page,
+        names_site=pl.col("referrer_host").is_in(sites) if sites else pl.lit(False),
+    )
 
-    A click is a view that follows a link from the view before it, at a person's pace.
-    """
-    visitor, page = pl.col("visitor"), pl.col("page")
-    goes_on = (visitor == visitor.shift()) & (page != page.shift()) & pl.col("is_view") & pl.col("is_view").shift()
-    gap = pl.col("time").diff().dt.total_seconds()
-    paced = goes_on & gap.is_between(*HUMAN_PACE_SECONDS)
-    follows_link = goes_on & (pl.col("referrer_page") == page.shift()) & ~pl.col("from_search")
-    is_asset, is_bare = pl.col("kind") == "asset", ~_WAS_REFERRED.fill_null(True)
-    assets = requests.select(moment=visitor + _SECOND, referred=is_asset & ~is_bare, bare=is_asset & is_bare)
-    moments = pages.select(visitor + _SECOND).to_series().to_numpy()
-    naming_site = requests["visitor"].filter(requests["referrer_host"].is_in(sites) if sites else [False])
-    signs = pages.select(
-        views=pl.col("is_view") & ~pl.col("is_ahead"),
-        clicks=follows_link & paced & ~pl.col("is_ahead"),
-        quick_steps=follows_link & (gap <= PREFETCH_SECONDS) & ~pl.col("is_ahead"),
-        loads_assets=pl.Series(_is_followed(moments, assets["moment"].filter(assets["referred"]))),
-        loads_bare_assets=pl.Series(_is_followed(moments, assets["moment"].filter(assets["bare"]))),
-        from_search="from_search",
-        follows_links=follows_link,
+
+def _signs_of_views(views: pl.DataFrame) -> pl.DataFrame:
+    gap, same_page = pl.col("gap"), pl.col("same_page")
+    views = views.select(
+        "page",
+        "referrer_host",
+        "from_search",
+        gap=pl.when(~changes("who")).then(pl.col("second_shown").diff()),
+        same_page=~changes("page") & ~changes("route"),
+        linked=pl.col("parent").is_not_null() & ~NAMES_ITSELF,
+        names_itself=NAMES_ITSELF & changes("who"),
+    )
+    paced = ~same_page & gap.is_between(*HUMAN_PACE_SECONDS)
+    follows_link = ~same_page & pl.col("linked")
+    return views.select(
+        "from_search",
+        "names_itself",
+        views=pl.lit(True),
+        documents=map_each(views["page"], pl.col("page").str.contains(IS_DOCUMENT)),
+        clicks=follows_link & paced,
+        quick_steps=follows_link & (gap <= PREFETCH_SECONDS),
+        hasty_steps=~same_page & (gap <= PROMPT_SECONDS),
+        timed_steps=(gap > PROMPT_SECONDS) & (gap.diff().abs() <= 2 + gap // 50),
+        unlinked=(pl.col("referrer_host") == "") & ~same_page & (gap <= VISIT_SECONDS),
+        reloads=same_page & gap.is_not_null(),
         human_pace=paced & paced.shift(),
-        was_referred=_WAS_REFERRED,
-        names_site=visitor.is_in(naming_site.implode()),
-    ).fill_null(False)
-    starts = pages.select(visitor.ne_missing(visitor.shift()).arg_true()).to_series().to_numpy()
-    traits = {name: np.logical_or.reduceat(signs[name].to_numpy(), starts) for name in TRAITS}
-    counts = {name: np.add.reduceat(signs[name].to_numpy(), starts, dtype=np.int32) for name in COUNTS}
-    engine = pl.when("from_search").then("referrer_host")
-    who = pages.select("visitor", "address", "network", "agent", "firefox", "format", "origin", engine=engine)[starts]
-    return who.with_columns(**counts, **traits)
-
-
-def _is_followed(moments: NDArray[np.uint64], assets: pl.Series) -> NDArray[np.bool_]:
-    """A moment is a visitor's 64-bit pseudonym plus a second, so only that visitor's own moments lie near it."""
-    if assets.is_empty():
-        return np.zeros(len(moments), bool)
-    later = np.sort(assets.to_numpy())
-    return later.take(later.searchsorted(moments), mode="clip") - moments <= ASSET_SECONDS
-
-
-def robot_marks(pages: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
-    """When a visitor read robots.txt, probed, or was too fast. A day's first and last time stand for the rest."""
-    who = ("visitor", "address", "network", "time")
-    suspects = requests.select(*who, "agent", "origin", "probe", "kind").filter(
-        pl.col("probe") | (pl.col("kind") == "robots_txt"), pl.col("agent") != "robot"
     )
-    rule = pl.when("probe").then(pl.lit("robot_probe", MARK)).otherwise(pl.lit("robot_robots_txt", MARK))
-    fast = _too_fast(pages).select(*who, "origin", rule=pl.lit("robot_speed", MARK))
-    marks = pl.concat([suspects.select(*who, "origin", rule=rule), fast]).filter(origin="server").drop("origin")
-    time, same_day = pl.col("time"), ("visitor", "rule", pl.col("time").dt.date())
-    return marks.filter((time == time.min().over(same_day)) | (time == time.max().over(same_day))).unique()
 
 
-def _too_fast(pages: pl.DataFrame) -> pl.DataFrame:
-    """The views that bring a visitor to 20 different pages within 60 seconds."""
-    visitor, back = pl.col("visitor"), TOO_FAST_PAGES - 1
-    dense = (visitor == visitor.shift(back)) & (_SECOND - _SECOND.shift(back) <= TOO_FAST_SECONDS)
-    suspects = pages["visitor"].filter(pages.select(dense).to_series()).unique()
-    views = pages.filter(visitor.is_in(suspects.implode()), "is_view").with_columns(
-        moment=visitor.rle_id().cast(pl.UInt64) * 2**40 + _SECOND
+def _hours_awake(views: pl.DataFrame, visitors: int) -> pl.Series:
+    """Each visitor's longest stretch of views with no pause long enough for sleep."""
+    second = pl.col("second")
+    wakes = changes("who") | (second.diff() >= SLEEP_SECONDS)
+    sleeps = views.select(wakes.shift(-1, fill_value=True)).to_series()
+    ends, starts = views.select("who", "second").filter(sleeps), views.select(second.filter(wakes))
+    longest = np.zeros(visitors, np.int32)
+    np.maximum.at(
+        longest, ends["who"].to_numpy(), ((ends["second"] - starts["second"]) // 3600).cast(pl.Int32).to_numpy()
     )
-    # A view keeps its page in the count for 60 seconds, or until the next view of that page takes over.
-    moment = pl.col("moment")
-    expiry = pl.min_horizontal(moment + TOO_FAST_SECONDS + 1, moment.shift(-1).over("visitor", "page"))
-    starts, ends = views["moment"].to_numpy(), np.sort(views.select(expiry).to_series().to_numpy())
-    return views.filter(starts.searchsorted(starts, "right") - ends.searchsorted(starts, "right") >= TOO_FAST_PAGES)
+    return pl.Series(longest)

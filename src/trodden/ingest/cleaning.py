@@ -1,4 +1,4 @@
-"""Raw requests to clean ones, which hold no address, no agent and no dropped query value.
+"""Raw requests to clean ones, which hold no address and no agent.
 
 Each line is judged alone here. What needs a visitor's other lines comes later, so clean requests can be stored.
 """
@@ -14,7 +14,14 @@ from trodden.ingest.campaigns import campaign_fields
 from trodden.ingest.countries import country_codes
 from trodden.ingest.masking import masked
 from trodden.ingest.page_names import Naming, site_of, split_urls
-from trodden.ingest.resource_types import kind_of_content, kinds_of_urls
+from trodden.ingest.queries import actions, dropped_pairs, with_pairs
+from trodden.ingest.resource_types import (
+    LOADS_FILES,
+    kind_of_content,
+    kinds_in_a_table,
+    kinds_of_urls,
+    with_data_calls_as_pages,
+)
 from trodden.ingest.users import table_clients
 from trodden.logs.batch import OWN
 from trodden.options import ReadOptions
@@ -28,7 +35,6 @@ _SEARCH_ENGINE = (
     r"(?:google|bing|baidu|yahoo|duckduckgo|yandex|ecosia|qwant|startpage|kagi|sogou|ask)\.[a-z]{2,3}(?:\.[a-z]{2})?"
     r"|com\.google\.android\.googlequicksearchbox)$"
 )
-_NEVER_SELECTS_CONTENT = r"(?i)(?:^|&)(?:utm_\w+|\w*clid|ref|source|from|v|ver|_|q|s|search|query|redirect\w*)=[^&]*"
 
 
 def encoded(requests: pl.DataFrame, words: pl.Categorical) -> pl.DataFrame:
@@ -48,7 +54,9 @@ class Cleaner:
     def clean(self, raw: pl.DataFrame, origin: str, format_name: str, folds_case: bool = False) -> pl.DataFrame:
         """Turn `encoded` requests of one format into rows of `CLEAN_SCHEMA`."""
         naming = replace(self.naming, folds_case=folds_case)
-        describe_target = _as_they_are if origin == "lists" else partial(_targets, naming)
+        describe_target = (
+            _as_they_are if origin == "lists" else partial(_targets, naming, self.identities, origin == "events")
+        )
         columns = [
             raw.select("line", "time", "status", "bytes", "seconds", "value", pl.col("^fingerprint$")),
             pl.DataFrame({name: _as_logged(raw[field]) for name, field in _copied_fields(raw).items()}),
@@ -69,7 +77,7 @@ class Cleaner:
         if raw["country"].count():
             logged = describe_each(raw["country"], lambda each: country_codes(each).cast(pl.Categorical).to_frame())
             requests = requests.with_columns(country=pl.coalesce(logged.to_series(), pl.col("^country$")))
-        requests = requests.with_columns(
+        requests = _with_actions(requests, raw["target"]).with_columns(
             origin=pl.lit(origin, ORIGIN),
             format=pl.lit(format_name, pl.Categorical),
             host=pl.coalesce("host", "named_host"),
@@ -77,8 +85,10 @@ class Cleaner:
             | (pl.col("probe_if_refused") & pl.col("status").is_between(403, 404).fill_null(False)),
             kind=pl.when(is_tunnel)
             .then(pl.lit("tunnel", KIND))
-            .when("is_early")
+            .when("is_early", kind != "asset")
             .then(pl.lit("speculative", KIND))
+            .when(kind == "page", "for_a_file")
+            .then(pl.lit("asset", KIND))
             .when(kind == "page", pl.col("status") < 300)
             .then(pl.coalesce("content", kind))
             .otherwise(kind),
@@ -94,7 +104,12 @@ class Cleaner:
         if raw["forwarded_for"].null_count() < raw.height:
             forwarded = describe_each(raw["forwarded_for"], self.identities.of_forwarded)
             named = pl.when(pl.col("address").is_not_null())
-            clients = forwarded.select(named.then(name).otherwise(clients[name]).alias(name) for name in CLIENT_COLUMNS)
+            clients = forwarded.select(
+                *(named.then(name).otherwise(clients[name]).alias(name) for name in CLIENT_COLUMNS),
+                peer=pl.when(pl.col("address") != clients["address"], clients["network"] == "public").then(
+                    clients["address"]
+                ),
+            )
         return (
             clients.hstack(describe_each(raw["agent"], describe_agent))
             .with_columns(visitor=pl.col("address") ^ pl.col("key"), visit=pl.lit(None, pl.UInt64))
@@ -116,26 +131,44 @@ def _as_logged(column: pl.Series) -> pl.Series:
     ).to_series()
 
 
-def _targets(naming: Naming, targets: pl.Series) -> pl.DataFrame:
+def _targets(naming: Naming, identities: Identities, is_table: bool, targets: pl.Series) -> pl.DataFrame:
     tunnel = r"^([^/\s]+):\d+$"
-    parts = split_urls(targets.str.replace(tunnel, "https://$1/") if targets.str.contains(tunnel).any() else targets)
-    query = pl.col("query")
-    found = parts.select(
-        "host",
-        parameter=query.str.replace_all(_NEVER_SELECTS_CONTENT, "").str.extract(
-            r"(?:^|&)([A-Za-z][A-Za-z_]{0,19})=[^&]"
-        ),
-    )
+    urls = targets.str.replace(tunnel, "https://$1/") if targets.str.contains(tunnel).any() else targets
+    if is_table:
+        kinds = kinds_in_a_table(parts := split_urls(urls, keeps_fragments=True))
+    else:
+        kinds = kinds_of_urls(parts := with_data_calls_as_pages(split_urls(urls)))
+        kinds = kinds.with_columns(kind=pl.when(parts["is_data"]).then(pl.lit("speculative", KIND)).otherwise("kind"))
     named = naming.name(parts)
-    pairs = parts["query"].str.count_matches("[^&]+").fill_null(0)
+    pairs = parts["query"].str.count_matches("(?:^|&)[^&#]").fill_null(0)
     kept_pairs = named["url"].str.count_matches("[?&]") * named["url"].str.contains("?", literal=True)
+    dropped = dropped_pairs(
+        pl.select(pl.when(kinds["kind"] != "asset").then(parts["query"])).to_series(), naming.kept_keys
+    )
+    places = dropped["query"].is_not_null().arg_true()
+    keys = (identities.pseudonyms(dropped["query"][places]) % 2**32).cast(pl.UInt32)
     described = [
-        found.with_columns(query_dropped=pairs > kept_pairs),
+        parts.select("host", query_dropped=pairs > kept_pairs, query_key=keys.clear(len(urls)).scatter(places, keys)),
+        dropped,
         campaign_fields(parts["query"]),
         named,
-        kinds_of_urls(parts),
+        kinds,
     ]
     return pl.concat(described, how="horizontal").with_columns(pl.col(pl.String).cast(pl.Categorical))
+
+
+def _with_actions(requests: pl.DataFrame, targets: pl.Series) -> pl.DataFrame:
+    """A post's `parameter` is the pair that names its action, and its `url` keeps that."""
+    places = (requests["method"] == "POST").arg_true()
+    if places.is_empty():
+        return requests
+    found = describe_each(targets[places], lambda each: actions(split_urls(each)["query"]).to_frame("action"))
+    is_named = pl.col("url").cast(pl.String).str.contains(pl.col("action"), literal=True)
+    action = pl.when(~is_named).then("action")
+    posts = found.with_columns(requests["url"][places]).select(parameter=action, url=with_pairs(pl.col("url"), action))
+    return requests.with_columns(
+        requests[each.name].clone().scatter(places, each) for each in posts.cast(pl.Categorical)
+    )
 
 
 def _as_they_are(pages: pl.Series) -> pl.DataFrame:
@@ -143,7 +176,7 @@ def _as_they_are(pages: pl.Series) -> pl.DataFrame:
         pages.cast(pl.Categorical)
         .to_frame("page")
         .with_columns(
-            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url")),
+            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url", "parameter")),
             kind=pl.lit("page", KIND),
             query_dropped=pl.lit(None, pl.Boolean),
             probe=False,
@@ -162,4 +195,5 @@ def _referrers(naming: Naming, referrers: pl.Series) -> pl.DataFrame:
         referrer_host=pl.when(referrers.is_not_null()).then(pl.col("host").fill_null("")).cast(pl.Categorical),
         referrer_page=pl.when(is_page).then(naming.name(parts)["page"]).cast(pl.Categorical),
         from_search=from_search,
+        for_a_file=pl.col("path").str.contains(LOADS_FILES),
     )

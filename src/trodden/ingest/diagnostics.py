@@ -2,28 +2,49 @@
 
 from collections.abc import Container, Iterator
 from datetime import date, timedelta
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from trodden.ingest.decisions import Decisions
 from trodden.ingest.rules import Rules
+from trodden.ingest.site_model import SiteModel
+from trodden.ingest.survey import Survey
+from trodden.ingest.weighing import Weighing
 from trodden.sessions.account import REASONS, Account
 
 _CHOSEN = ("outside_period", "other_site", "excluded_client", "excluded_page", "rare_page", "short_session")
 """The reasons that come from the user's own options."""
+_FEWEST_FOR_A_COLLAPSE = 50
 _LOG_THE_CLIENT = (
     'To mend it, log the X-Forwarded-For header: add "$http_x_forwarded_for" to nginx\'s log_format, '
     'or "%{X-Forwarded-For}i" to Apache\'s LogFormat.'
 )
 
 
-def warnings(account: Account, decisions: Decisions, views: int, calls: int, coverage: pl.DataFrame) -> Iterator[str]:
-    dropped = account.dropped
+class Remarks(NamedTuple):
+    warnings: list[str]
+    notes: list[str]
+
+
+def of_evidence(survey: Survey, decisions: Decisions, weighing: Weighing) -> Remarks:
+    people = weighing.visitors.filter("is_weighed", pl.col("views") > 0, ~pl.col("is_marked"), ~pl.col("is_bot"))
+    warnings = [*_about_sites(decisions), *_unseen_steps(survey.usage, people)]
+    notes = (
+        [*_about_people(decisions, weighing, people)] if decisions.from_servers and decisions.judges_behaviour else []
+    )
+    return Remarks(
+        warnings, [*notes, *_about_pages(decisions.site), *_telling_parameters(survey.usage, decisions.site)]
+    )
+
+
+def _about_sites(decisions: Decisions) -> Iterator[str]:
     if decisions.proxy_addresses or decisions.behind_cdn:
         whose = "Cloudflare's addresses" if decisions.behind_cdn else "a proxy's address"
         yield (
             f"The log shows {whose} in place of visitors' own, so people and visits are miscounted, "
-            f"and robots that pose as browsers stay in. {_LOG_THE_CLIENT}"
+            f"and some bots that pose as browsers stay in. {_LOG_THE_CLIENT}"
         )
     if decisions.parts_by_referrer:
         yield "The log's lines name no host, so --site keeps the visitors whose referrers name that site."
@@ -33,16 +54,71 @@ def warnings(account: Account, decisions: Decisions, views: int, calls: int, cov
             "no host, so their pages are counted together. --site picks one by its referrers. "
             "To be exact, log the host: $host in nginx, %v in Apache."
         )
+
+
+def _unseen_steps(usage: pl.DataFrame, people: pl.DataFrame) -> Iterator[str]:
+    calls = usage.filter(pl.col("kind").is_in(["background", "speculative"]), ~pl.col("is_post"))
+    count, views = calls.select(pl.sum("fetches") - pl.sum("unasked")).item(), people["views"].sum()
+    if views and count > max(20, 3 * views) and people["clicks"].sum() < views / 10:
+        yield (
+            f"The site seems to navigate in the browser ({count:,} background calls and prefetches beside "
+            f"{views:,} page views). No referrer shows those steps, so its paths are incomplete."
+        )
+
+
+def _about_people(decisions: Decisions, weighing: Weighing, people: pl.DataFrame) -> Iterator[str]:
+    if disguised := weighing.visitors.filter("is_bot", pl.col("views") > 0, ~pl.col("is_marked")).height:
+        yield (
+            f"{disguised:,} visitors pose as browsers, and are set aside as bots. "
+            "To see the evidence: trodden explain, alone or with --client ADDRESS."
+        )
+    if undecided := people["undecided"].sum():
+        yield f"Of {people.height:,} people, {undecided:,} may be bots: the log cannot tell. {_remedy(decisions)}"
+
+
+def _remedy(decisions: Decisions) -> str:
+    """The one setting that would do most to settle the undecided."""
+    if not decisions.formats_with_agents or not decisions.has_referrers:
+        return "To settle it, log the referrer and the user agent: the format `combined` in nginx and Apache."
+    if decisions.proxy_addresses or decisions.behind_cdn:
+        return "To settle it, log the X-Forwarded-For header."
+    if not decisions.asset_rule:
+        return (
+            "It has too few styles, scripts and images to judge by. To settle it, log one small file that every page "
+            "loads and no cache keeps (Cache-Control: no-store), with `access_log off` removed for it."
+        )
+    return (
+        "They loaded nothing but pages. To settle it, serve one small file on every page with Cache-Control: no-store."
+    )
+
+
+def _about_pages(site: SiteModel) -> Iterator[str]:
+    if site.fetches_ahead:
+        yield (
+            "The site fetches pages before they are clicked. A fetch counts where something shows that it was viewed, "
+            "so a visit's last page can be missed. To be exact, log the Sec-Purpose header."
+        )
+
+
+def of_lines(account: Account, coverage: pl.DataFrame) -> Iterator[str]:
     if missing := _missing_days(coverage, account.timezone):
         listed = ", ".join(map(str, missing[:5])) + (" and more" if len(missing) > 5 else "")
         yield f"The log has no lines for {len(missing)} of its days: {listed}. A rotated file may be missing."
-    if dropped.get("unreadable", 0) > max(5, account.lines / 20):
-        yield f"{dropped['unreadable']:,} of {account.lines:,} lines could not be read, and are left out."
-    if views and calls > max(20, 3 * views) and not decisions.forward_proxy:
-        yield (
-            f"The site seems to navigate in the browser ({calls:,} background calls and prefetches beside "
-            f"{views:,} page views). The log misses those steps, so its paths are incomplete."
-        )
+    if (unreadable := account.dropped.get("unreadable", 0)) > max(5, account.lines / 20):
+        yield f"{unreadable:,} of {account.lines:,} lines could not be read, and are left out."
+
+
+def collapses(account: Account, pages: pl.Series) -> Iterator[str]:
+    """Many different pages that have come to bear one name would otherwise pass for a site with one page."""
+    reloads = account.dropped.get("reload", 0)
+    if len(pages) + reloads < _FEWEST_FOR_A_COLLAPSE or pages.null_count() == len(pages):
+        return
+    counts = np.bincount(pages.drop_nulls().to_physical().to_numpy())
+    mend = "If those are different pages, keep what tells them apart with --keep-param or --keep-ids."
+    if reloads > len(pages):
+        yield f"{reloads / (reloads + len(pages)):.0%} of the views repeat the page before, and count as reloads. {mend}"
+    elif counts.max() >= 0.95 * len(pages) and reloads > len(pages) / 5:
+        yield f"{counts.max() / len(pages):.0%} of the views are of one page. {mend}"
 
 
 def idle_patterns(account: Account, rules: Rules, pages: Container[str]) -> Iterator[str]:
@@ -69,30 +145,16 @@ def _missing_days(coverage: pl.DataFrame, timezone: str) -> list[date]:
     return [date(1970, 1, 1) + timedelta(day) for day in range(min(present), max(present)) if day not in present]
 
 
-def asset_rule(account: Account, decisions: Decisions) -> str:
-    if account.asset_rule:
-        return (
-            f"{account.unconfirmed:,} visitors with a browser's name never loaded a style, script or image, "
-            "as this site's people do. They are set aside as unconfirmed."
-        )
-    why = (
-        "the log does not show that people load them" if decisions.formats_with_agents else "the log has no user agents"
+def _telling_parameters(usage: pl.DataFrame, site: SiteModel) -> Iterator[str]:
+    """Point out busy pages whose dropped query may select content: most views have it, and sizes differ."""
+    pages = usage.filter(site.kinds(usage.with_columns(method=pl.lit("GET"))) == "page", ~pl.col("is_post"))
+    count, mean = pl.col("fetches"), pl.col("bytes") / pl.col("fetches")
+    found = pages.filter(
+        pl.col("parameter").is_not_null(),
+        count >= pl.max_horizontal(30, count.sum() / 100),
+        count > count.sum().over("page") / 2,
+        pl.col("squares") / count > 1.01 * mean * mean,
+        ~pl.col("page").is_in(site.routed.implode()),
     )
-    return f"Visitors who load no styles, scripts or images are kept, because {why}."
-
-
-def sizes_by_parameter(views: pl.DataFrame) -> pl.DataFrame:
-    """Counts that add up across buckets, for `telling_parameters`."""
-    size = pl.col("bytes").cast(pl.Float64)
-    with_query = views.select("page", "parameter", "bytes").drop_nulls()
-    return with_query.group_by("page", "parameter").agg(pl.len(), total=size.sum(), squares=(size * size).sum())
-
-
-def telling_parameters(sizes: pl.DataFrame, pages: pl.Series) -> Iterator[str]:
-    """Point out busy pages whose dropped query seems to select content: most views have it, and sizes differ."""
-    count, mean = pl.col("len"), pl.col("total") / pl.col("len")
-    found = sizes.group_by("page", "parameter").sum()
-    found = found.filter(count >= max(30, len(pages) / 100), pl.col("squares") / count > 1.01 * mean * mean)
-    for page, parameter, views, *_ in found.sort("len", "page", descending=True).head(3).iter_rows():
-        if views > (pages == page).sum() / 2:
-            yield f"The query of {page} seems to select its content. To keep it, add: --keep-param {parameter}"
+    for page, parameter in found.sort(count, "page", descending=True).head(3).select("page", "parameter").iter_rows():
+        yield f"The query of {page} seems to select its content. To keep it, add: --keep-param {parameter}"

@@ -20,6 +20,12 @@ _FORUM_SCRIPT = r"/(?:view|show)(?:topic|forum|thread)\.php$"
 _FORUM_PARAMETERS = ("t", "f")
 _ABSOLUTE = r"(?s)^[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?(?<authority>[^/?#]*)(?<rest>.*)"
 _SCHEMELESS = r"^(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?/"
+_PIECES = (
+    r"(?s)^(?<path>[^?#]*)(?:\?(?<query>[^#]*))?(?:#!?(?<route>/[^?#]*)(?:\?(?<route_query>[^#]*))?|#(?<anchor>.+))?"
+)
+_PATH_PARAMETER = r";[\w.-]+=[^/;]*"
+_COOKIELESS_SESSION = r"/\((?:[A-Z]\([\w-]+\))+\)"
+_ROUTE = r"^/?[A-Za-z][\w.%-]*/[^=&]*(?:&|$)|^/[^=&]+(?:&|$)"
 _ESCAPES = re.compile(r"(?:%(?![01][0-9A-Fa-f]|7[Ff])[0-9A-Fa-f]{2})+")
 ADDRESS_AS_HOST = r"^(?:[0-9.]+|\[.*\]|localhost)$"
 
@@ -30,8 +36,11 @@ def site_of(authority: pl.Expr) -> pl.Expr:
     return pl.when(site.str.contains(r"^[\w\[][\w.:\[\]-]*[\w\]]$")).then(site)
 
 
-def split_urls(urls: pl.Series) -> pl.DataFrame:
-    """Give each URL's `host` (null for a bare path), `path` and `query`, still escaped."""
+def split_urls(urls: pl.Series, keeps_fragments: bool = False) -> pl.DataFrame:
+    """Give each URL's `host` (null for a bare path), `path` and `query`, still escaped.
+
+    With `keeps_fragments`, an anchor ends the query, since a tracker's anchors may turn out to be routes.
+    """
     frame = urls.to_frame("rest").with_columns(host=pl.lit(None, pl.String))
     places = urls.str.starts_with("/").not_().arg_true()
     if len(places):
@@ -42,8 +51,28 @@ def split_urls(urls: pl.Series) -> pl.DataFrame:
         parts = parts.select(rest=pl.coalesce("/" + rest.str.strip_prefix("/"), url), host=authority)
         hosts = describe_hosts(parts["host"])
         frame = pl.DataFrame([urls.alias("rest").scatter(places, parts["rest"]), frame["host"].scatter(places, hosts)])
-    halves = pl.col("rest").str.splitn("#", 2).struct[0].str.splitn("?", 2).struct.rename_fields(["path", "query"])
-    return frame.select("host", halves.struct.unnest())
+    halves = pl.col("rest").str.splitn("?", 2).struct.rename_fields(["path", "query"])
+    return frame.with_columns(_tidied(frame["rest"], keeps_fragments)).select("host", halves.struct.unnest())
+
+
+def _tidied(urls: pl.Series, keeps_fragments: bool) -> pl.Series:
+    """A route in the fragment joins the path, path parameters join the query, and what is no part of a URL goes."""
+    places = urls.str.contains_any(["#", ";", "/(", "X-ARR-LOG-ID="]).arg_true()
+    if places.is_empty():
+        return urls
+    pieces = urls[places].str.extract_groups(_PIECES).struct.unnest()
+    path, route, anchor = pl.col("path"), pl.col("route"), pl.col("anchor")
+    pairs = (
+        pl.col("query").str.replace_all("(?:^|&)X-ARR-LOG-ID=[^&]*", "").str.strip_prefix("&"),
+        path.str.extract_all(_PATH_PARAMETER).list.join("").str.slice(1).str.replace_all(";", "&", literal=True),
+        pl.col("route_query"),
+        *["#" + anchor] * keeps_fragments,
+    )
+    query = pl.concat_str((each.replace("", None) for each in pairs), separator="&", ignore_nulls=True)
+    bare = path.str.replace_all(_PATH_PARAMETER, "").str.replace(_COOKIELESS_SESSION, "")
+    routed = pl.when(route.str.len_bytes() > 1).then(bare + "#" + route).otherwise(bare)
+    tidy = pl.concat_str(routed, query.replace("", None), separator="?", ignore_nulls=True)
+    return urls.clone().scatter(places, pieces.select(tidy).to_series())
 
 
 def describe_hosts(authorities: pl.Series) -> pl.Series:
@@ -69,10 +98,14 @@ class Naming:
     keep_ids: Sequence[str] = ()
     folds_case: bool = False
 
+    @property
+    def kept_keys(self) -> tuple[str, ...]:
+        return (*CONTENT_PARAMETERS, *self.keep_param)
+
     def name(self, parts: pl.DataFrame) -> pl.DataFrame:
         """From `path` and `query`, give the `page` and the `url` that serves it, both with ids masked."""
         path, kept = pl.col("path"), pl.col("kept")
-        parts = parts.select(path.str.replace(r"(?i);(?:jsessionid|phpsessid|sid)=.*", ""), kept=self._kept(parts))
+        parts = parts.select(path, kept=self._kept(parts))
         distinct = parts.unique(maintain_order=True)
         plain = distinct.select(path=decoded(distinct["path"]), kept=decoded(distinct["kept"]))
         safe = plain.select(path=masked(plain["path"]), kept=masked(plain["kept"]))
@@ -100,9 +133,15 @@ class Naming:
             found = pl.col("query").str.extract_all(pattern).list.eval(pl.element().str.strip_prefix("&"))
             return found.list.unique().list.sort().list.join("&").replace("", None)
 
-        names = (*CONTENT_PARAMETERS, *self.keep_param)
+        names = self.kept_keys
         wanted = [f"{name}=" for name in (*names, *_FORUM_PARAMETERS)]
         places = parts["query"].str.contains_any(wanted, ascii_case_insensitive=True).arg_true()
         in_forum = pl.col("path").str.contains(_FORUM_SCRIPT)
         kept = parts[places].select(pl.when(in_forum).then(pairs((*names, *_FORUM_PARAMETERS))).otherwise(pairs(names)))
-        return parts["query"].clear(parts.height).scatter(places, kept.to_series())
+        found = parts["query"].clear(parts.height).scatter(places, kept.to_series())
+        # A query that starts with a path, and no key, is a route.
+        routed = parts["query"].str.contains(_ROUTE).arg_true()
+        routes = parts["query"][routed].str.extract("^[^&]*", 0)
+        return found.scatter(
+            routed, pl.select(pl.concat_str(routes, found[routed], separator="&", ignore_nulls=True)).to_series()
+        )

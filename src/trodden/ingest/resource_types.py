@@ -23,9 +23,22 @@ _BY_PATH = {
     "feed": r"/(?:feed|rss2?|atom)(?:/(?:atom|rss2?|rdf))?/?$|\.(?:rss|atom)$|/(?:feed|rss|atom)\.(?:php|aspx?)$",
     "admin": r"/wp-admin(?:/|$)|/wp-login\.php|^/(?:admin|administrator|phpmyadmin)(?:/|$|\.php)",
 }
+KNOWN_ADMIN = r"(?i)/wp-admin(?:/|$)|/wp-login\.php|^/(?:administrator|phpmyadmin)(?:/|$)"
+IS_LOGIN = r"(?i)/(?:wp-login|xmlrpc)\.php$|/(?:log|sign)[_-]?in(?:\.\w+)?$|^/administrator(?:/index\.php)?$"
+IS_DOCUMENT = (
+    r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|epub|ics|zip|t?gz|bz2|xz|7z|rar|exe|msi|dmg|iso|apk)$"
+)
+LOADS_FILES = r"(?i)\.css$|[/.-](?:sw|service-?worker)\.js$"
+"""A referrer that is no page: whatever names it was fetched for a style sheet, or for an offline cache."""
+_DATA_OF_A_PAGE = {
+    r"^(.*)/(?:__data|_payload|q-data)\.json$": "$1/",  # SvelteKit, Nuxt, Qwik
+    r"^/(?:_next/data/[^/]+|page-data)/index(?:/page-data)?\.json$": "/",
+    r"^/_next/data/[^/]+(/.*)\.json$": "$1",
+    r"^/page-data(/.*)/page-data\.json$": "$1",  # Gatsby
+}
 _FEED_FILE = r"/(?:feed|rss|atom|index)\.xml$"
 _BY_QUERY = {
-    "speculative": r"(?:^|&)_rsc=",
+    "speculative": r"(?:^|&)_(?:rsc|data)=",
     "background": r"(?:^|&)(?:relatedposts|wc-ajax|rest_route|doing_wp_cron|xml_sitemap)(?:=|&|$)",
     "feed": r"(?:^|&)(?:feed=|format=feed)",
     "asset": rf"(?:^|&)(?:name|file|filename|src|img|image|css|js)=[^&]*\.{_ASSET}(?:&|$)",
@@ -39,7 +52,7 @@ _BY_CONTENT_TYPE = {
     "background": r"^[^;]*(?:json|/xml|protobuf|event-stream|ocsp|pkix)",
 }
 # A site that answers every path with 200 refuses nothing, so the plainest probes count whatever their status.
-_PROBE = r"^/\.(?:env|git/|aws/|ssh/)|th1s_1s_a_4o4"
+PLAIN_PROBE = r"^/\.(?:env|git/|aws/|ssh/)|th1s_1s_a_4o4"
 _PROBE_IF_REFUSED = (
     r"/\.(?:env|git|svn|hg|aws|ssh|docker|htaccess|htpasswd|ds_store|vscode)"
     r"|/(?:wp-login|wp-config|xmlrpc|phpinfo|eval-stdin|setup-config|adminer|timthumb)\.php|/wlwmanifest\.xml"
@@ -53,6 +66,35 @@ def _first_match(text: pl.Expr, patterns: dict[str, str]) -> pl.Expr:
     return pl.coalesce(pl.when(text.str.contains(each)).then(pl.lit(kind, KIND)) for kind, each in patterns.items())
 
 
+def with_data_calls_as_pages(parts: pl.DataFrame) -> pl.DataFrame:
+    """Give a framework's call for a page's data the `path` of that page, and mark it `is_data`."""
+    path = pl.col("path")
+    is_data = parts.select(
+        (path.str.ends_with(".json") & path.str.contains("|".join(_DATA_OF_A_PAGE))).fill_null(False)
+    )
+    places = is_data.to_series().arg_true()
+    for pattern, page in _DATA_OF_A_PAGE.items():
+        path = path.str.replace(pattern, page)
+    # A static export of Next.js keeps a page's data in a text file beside it.
+    pages = parts["path"].clone().scatter(places, parts[places].select(path).to_series())
+    exported = parts.select(
+        (pl.col("path").str.ends_with(".txt") & pl.col("query").str.contains("_rsc=", literal=True)).arg_true()
+    ).to_series()
+    pages = pages.scatter(exported, pages[exported].str.replace(r"(?:index|__next\.[^/]*)?\.txt$", ""))
+    return parts.with_columns(path=pages, is_data=is_data.to_series())
+
+
+def kinds_in_a_table(parts: pl.DataFrame) -> pl.DataFrame:
+    """A tracker reports pages, whatever they are called. Only a file's suffix shows that it is none."""
+    kind = _first_match(pl.col("path").str.to_lowercase(), {name: _BY_PATH[name] for name in ("icon", "asset")})
+    return parts.select(kind=kind.fill_null(pl.lit("page", KIND))).with_columns(probe=False, probe_if_refused=False)
+
+
+def names_a_page(names: pl.Series) -> pl.Series:
+    """The kind that each page name suggests."""
+    return kinds_of_urls(names.str.splitn("?", 2).struct.rename_fields(["path", "query"]).struct.unnest())["kind"]
+
+
 def kinds_of_urls(parts: pl.DataFrame) -> pl.DataFrame:
     """From `path` and `query`, give the `kind`, and whether scanners are known to try this path."""
     path, query = pl.col("path"), pl.col("query")
@@ -62,7 +104,7 @@ def kinds_of_urls(parts: pl.DataFrame) -> pl.DataFrame:
     lowered = parts.select(path.str.to_lowercase(), query.str.to_lowercase())
     return lowered.select(
         kind=kind.fill_null(pl.lit("page", KIND)),
-        probe=path.str.contains(_PROBE).fill_null(False),
+        probe=path.str.contains(PLAIN_PROBE).fill_null(False),
         probe_if_refused=path.str.contains(_PROBE_IF_REFUSED).fill_null(False),
     )
 

@@ -8,16 +8,12 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.ingest.ordering import changes, visit_order
 from trodden.ingest.rules import GAP_MINUTES, Rules
-from trodden.store.buckets import in_visit_order
+from trodden.ingest.stitching import with_running_visits
 
 _MICROSECONDS = pl.col("time").cast(pl.Int64)
 _MINUTE = 60_000_000
-
-
-def changes(name: str) -> pl.Expr:
-    """True for the first row, and wherever a column differs from the row before."""
-    return pl.col(name).ne_missing(pl.col(name).shift()) | (pl.int_range(pl.len()) == 0)
 
 
 IS_RELOAD = ~pl.col("first") & ~changes("page")
@@ -28,8 +24,9 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
 
     A `visit` is a session that the input names. It stays whole unless a cut is asked for.
     """
+    views = with_running_visits(views, GAP_MINUTES)
     has_visits = views["visit"].null_count() < views.height
-    views = in_visit_order(views, *["visit"] * has_visits)
+    views = views[visit_order(views, *["visit"] * has_visits)]
     is_new = changes("visitor") | changes("visit") if has_visits else changes("visitor")
     limit = int(rules.cut_at * _MINUTE)
     if rules.cut not in (None, "count") and views["time"].null_count():

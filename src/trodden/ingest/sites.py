@@ -10,8 +10,11 @@ from trodden.ingest.page_names import ADDRESS_AS_HOST
 from trodden.sessions.distinct import map_each
 
 
-def viewed_sites(hosts: pl.DataFrame) -> list[str]:
-    """The hosts that people viewed, busiest first. A stray Host header shows at most one of a site's three signs."""
+def viewed_sites(hosts: pl.DataFrame, is_table: bool) -> list[str]:
+    """The hosts that people viewed, busiest first. A stray Host header shows at most one of a site's three signs.
+
+    A tracker or a browsing history has no stray hosts, so a table keeps them all if the lesser ones have many views.
+    """
     per_host = (
         hosts.group_by("host")
         .agg(pl.sum("views"), visitors=pl.n_unique("visitor"), several_pages=pl.min("least") != pl.max("greatest"))
@@ -24,14 +27,18 @@ def viewed_sites(hosts: pl.DataFrame) -> list[str]:
         pl.col("views") >= pl.sum("views") / 10,
     )
     named = per_host.filter(signs >= 2, ~pl.col("host").str.contains(ADDRESS_AS_HOST))
+    if is_table and named["views"].sum() < 0.95 * per_host["views"].sum():
+        return per_host["host"].to_list()
     return (named if named.height else per_host.head(1))["host"].to_list()
 
 
-def referring_sites(referrals: pl.DataFrame, pages: pl.Series) -> pl.DataFrame:
+def referring_sites(referrals: pl.DataFrame, usage: pl.DataFrame) -> pl.DataFrame:
     """The referrer hosts that are the log's own, with their `share`: their pages are pages that the log serves."""
+    pages = usage.filter(pl.col("fetches") > 0, ~pl.col("is_post"))["page"]
     count, is_served = pl.col("len"), pl.col("referrer_page").is_in(pages.implode()).fill_null(False)
     per_host = referrals.group_by(host=pl.col("referrer_host")).agg(
         count.sum(),
+        prompt=pl.col("prompt").filter("is_asset").sum(),
         served=count.filter(is_served).sum(),
         pages=pl.col("referrer_page").filter(is_served).n_unique(),
         inner=count.filter(is_served & (pl.col("referrer_page") != "/")).sum(),
@@ -39,7 +46,10 @@ def referring_sites(referrals: pl.DataFrame, pages: pl.Series) -> pl.DataFrame:
     )
     served, assets, inner = pl.col("served"), pl.col("assets"), pl.col("inner")
     signs = (pl.col("pages") >= 2) | (assets > assets.sum() / 5) | (inner > inner.sum() / 2)
-    own = per_host.filter(signs, served >= count / 2).sort("served", "host", descending=[True, False])
+    loads_its_parts = pl.col("prompt") >= pl.max_horizontal(3, pl.sum("prompt") / 5)
+    own = per_host.filter((signs & (served >= count / 2)) | loads_its_parts).sort(
+        "served", "host", descending=[True, False]
+    )
     weight = pl.when(assets.sum() > 0).then(assets).otherwise(served)
     return own.select(pl.col("host").cast(pl.String), share=weight / weight.sum())
 

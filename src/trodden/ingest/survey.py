@@ -1,77 +1,64 @@
-"""The first pass over a bucket: the counts that the whole log's decisions are made from."""
+"""The first pass over a bucket: the counts that the site is learnt from."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
-from trodden.ingest.behaviour import (
-    COUNTS,
-    LOOK_AHEAD,
-    TRAITS,
-    page_requests,
-    robot_marks,
-    visitor_traits,
-)
+from trodden.ingest import trails
+from trodden.ingest.slices import slices
+from trodden.ingest.usage import FORM, summed, usage_of
 from trodden.store.buckets import Bucket
 
-_COLUMNS = (
-    *("order", "time", "origin", "format", "address", "visitor", "network", "agent", "method", "status"),
-    *("firefox", "kind", "probe", "host", "page", "referrer_host", "referrer_page", "from_search"),
-)
+_COLUMNS = (*trails.COLUMNS, "format", "address")
 
 
-@dataclass(frozen=True)
-class Survey:
-    visitors: pl.DataFrame
-    marks: pl.DataFrame
-    hosts: pl.DataFrame
-    """Each visitor's `views` of each `host`, and the least and greatest page among them."""
-    pages: pl.DataFrame
+class Survey(NamedTuple):
+    usage: pl.DataFrame
     referrals: pl.DataFrame
-    """How often browsers named each referrer, for assets and for the rest."""
+    """How often browsers named each referrer, for assets and for the rest, and how often just after fetching it."""
     formats: pl.DataFrame
     """For each format, its `lines`, its `tunnels`, and whether it `has_agents` and `has_referrers`."""
+    bot_days: pl.DataFrame
+    """The days on which a declared bot took pages at each address."""
+    trail: pl.DataFrame | None = None
+    """Kept for the next pass, if the whole bucket is in memory anyway."""
 
     @classmethod
-    def of(cls, bucket: Bucket, sites: list[str]) -> "Survey":
-        slices = [_survey_slice(requests, sites) for requests in bucket.slices(_COLUMNS, LOOK_AHEAD)]
-        whole = cls.joined(slices)
-        if len(slices) == 1:
-            return whole
-        rest = pl.exclude("visitor", *COUNTS, *TRAITS)
-        visitors = whole.visitors.group_by("visitor").agg(rest.first(), pl.col(COUNTS).sum(), pl.col(TRAITS).any())
-        return cls(**vars(whole) | {"visitors": visitors})
+    def of(cls, bucket: Bucket, _: None) -> "Survey":
+        if bucket.limit is None:
+            return _survey(next(slices(bucket, _COLUMNS)))
+        return cls.joined([_survey(each)._replace(trail=None) for each in slices(bucket, _COLUMNS)])
 
     @classmethod
     def joined(cls, surveys: list["Survey"]) -> "Survey":
-        return cls(**{name: pl.concat(vars(each)[name] for each in surveys) for name in vars(surveys[0])})
+        usage, *rest = (pl.concat(tables) for tables in zip(*(each[:4] for each in surveys), strict=True))
+        return cls(summed(usage.lazy(), *FORM).collect() if len(surveys) > 1 else usage, *rest)
 
 
-def _survey_slice(requests: pl.DataFrame, sites: list[str]) -> Survey:
-    with ThreadPoolExecutor(1) as beside:  # sorting and searching keep only one core busy
+def _survey(requests: pl.DataFrame) -> Survey:
+    with ThreadPoolExecutor(1) as beside:  # sorting keeps only one core busy
         line_counts = beside.submit(_line_counts, requests)
-        pages = page_requests(requests)
-        marks, view_counts = beside.submit(robot_marks, pages, requests), beside.submit(_view_counts, pages)
-        visitors = visitor_traits(pages, requests, sites)
-    return Survey(visitors, marks.result(), *view_counts.result(), *line_counts.result())
-
-
-def _view_counts(pages: pl.DataFrame) -> list[pl.DataFrame]:
-    views = pages.lazy().filter("is_view", ~pl.col("is_ahead"))
-    by_host = views.drop_nulls("host").group_by("visitor", "host")
-    hosts = by_host.agg(views=pl.len(), least=pl.min("page"), greatest=pl.max("page"))
-    return pl.collect_all([hosts, views.select(pl.col("page").unique())])
+        trail = trails.trail_of(requests)
+        referrals = beside.submit(_referrals, trail)
+        usage = usage_of(trail)
+    formats, bot_days = line_counts.result()
+    return Survey(usage, referrals.result(), formats, bot_days, trail)
 
 
 def _line_counts(requests: pl.DataFrame) -> list[pl.DataFrame]:
-    own, is_referred = requests.lazy().filter(~pl.col("is_ahead")), pl.col("referrer_host") != ""
-    linked = own.filter(pl.col("agent") != "robot", is_referred, ~pl.col("from_search"))
-    referrals = linked.group_by("referrer_host", "referrer_page", is_asset=pl.col("kind") == "asset").len()
-    formats = own.group_by("format", "origin").agg(
+    formats = requests.lazy().group_by("format", "origin")
+    counts = formats.agg(
         lines=pl.len(),
         tunnels=((pl.col("kind") == "tunnel") & pl.col("status").is_between(200, 299)).sum(),
         has_agents=(pl.col("agent") >= "browser").any(),
-        has_referrers=is_referred.any(),
+        has_referrers=(pl.col("referrer_host") != "").any(),
     )
-    return pl.collect_all([referrals, formats])
+    crawls = requests.lazy().filter(agent="robot", kind="page")
+    return pl.collect_all([counts, crawls.select("address", day=trails.SECOND // trails.DAY).unique()])
+
+
+def _referrals(trail: pl.DataFrame) -> pl.DataFrame:
+    referred = trail.lazy().filter(pl.col("referrer_host") != "", ~pl.col("from_search"))
+    by_referrer = referred.group_by("referrer_host", "referrer_page", is_asset=pl.col("kind") == "asset")
+    return by_referrer.agg(len=pl.sum("lines"), prompt=(pl.col("delay") <= trails.PROMPT_SECONDS).sum()).collect()

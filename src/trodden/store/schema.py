@@ -1,4 +1,4 @@
-"""Clean requests: what is kept of each line. They hold no address, no agent and no dropped query value.
+"""Clean requests: what is kept of each line. They hold no address, no agent and, once stored, no dropped query value.
 
 An export's own columns (`own.NAME`) and the dimensions that copy a logged field follow these.
 """
@@ -7,7 +7,13 @@ import polars as pl
 
 NETWORK = pl.Enum(["public", "private", "cdn", "excluded"])
 AGENT = pl.Enum(["unlogged", "blank", "browser", "robot"])
-KIND = pl.Enum(["page", "asset", "icon", "feed", "admin", "background", "robots_txt", "speculative", "tunnel"])
+ODDITY = pl.Enum(["malformed", "listed"])
+KIND = pl.Enum(
+    [
+        *("page", "asset", "icon", "feed", "admin", "background", "robots_txt", "speculative", "tunnel"),
+        *("script_post", "range"),  # only a visitor's other requests can show these
+    ]
+)
 ORIGIN = pl.Enum(["server", "proxy", "events", "lists"])
 METHOD = pl.Enum(["GET", "POST", "CONNECT", "other"])
 CLEAN_SCHEMA: dict[str, pl.DataType] = {
@@ -18,6 +24,7 @@ CLEAN_SCHEMA: dict[str, pl.DataType] = {
     "format": pl.Categorical(),
     "address": pl.UInt64(),
     "subnet": pl.UInt64(),
+    "peer": pl.UInt64(),
     "visitor": pl.UInt64(),
     "user": pl.UInt64(),
     "visit": pl.UInt64(),
@@ -25,6 +32,7 @@ CLEAN_SCHEMA: dict[str, pl.DataType] = {
     "network_name": pl.Categorical(),
     "country": pl.Categorical(),
     "agent": AGENT,
+    "oddity": ODDITY,
     "firefox": pl.Boolean(),
     "bot": pl.Categorical(),
     "verified": pl.Boolean(),
@@ -42,6 +50,8 @@ CLEAN_SCHEMA: dict[str, pl.DataType] = {
     "url": pl.Categorical(),
     "query_dropped": pl.Boolean(),
     "parameter": pl.Categorical(),
+    "query": pl.Categorical(),
+    "query_key": pl.UInt32(),
     "utm_source": pl.Categorical(),
     "medium": pl.Categorical(),
     "campaign": pl.Categorical(),
@@ -55,3 +65,5 @@ CLEAN_SCHEMA: dict[str, pl.DataType] = {
     "value": pl.Float64(),
     "title": pl.Categorical(),
 }
+NEVER_STORED = ("query",)
+"""The dropped pairs that may turn out to select a page's content. A store has only their pseudonym, `query_key`."""

@@ -1,0 +1,63 @@
+"""The second pass over a bucket: with the site known, what each visitor saw and how it behaved."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from trodden.ingest import trails
+from trodden.ingest.behaviour import WHO, merged_visitors, visitor_traits
+from trodden.ingest.marks import bot_marks
+from trodden.ingest.showings import Corrections, unfetched_views, with_views
+from trodden.ingest.site_model import SiteModel
+from trodden.ingest.slices import slices
+from trodden.store.buckets import Bucket
+
+_COLUMNS = tuple(dict.fromkeys((*trails.COLUMNS, *WHO, "probe", "verified")))
+
+
+class Observation(NamedTuple):
+    visitors: pl.DataFrame
+    marks: pl.DataFrame
+    hosts: pl.DataFrame
+    """Each visitor's `views` of each `host`, and the least and greatest page among them."""
+    changed: pl.DataFrame
+    unfetched: pl.DataFrame
+
+    @property
+    def corrections(self) -> Corrections:
+        return Corrections(self.changed, self.unfetched)
+
+    @classmethod
+    def joined(cls, observations: list["Observation"]) -> "Observation":
+        return cls(*(pl.concat(tables, rechunk=False) for tables in zip(*observations, strict=True)))
+
+
+@dataclass(frozen=True)
+class Observer:
+    site: SiteModel
+    chosen_sites: list[str]
+
+    def __call__(self, bucket: Bucket, trail: pl.DataFrame | None) -> Observation:
+        found = [self.observe(requests, trail) for requests in slices(bucket, _COLUMNS)]
+        whole = Observation.joined(found)
+        return whole._replace(visitors=merged_visitors(whole.visitors)) if len(found) > 1 else whole
+
+    def observe(self, requests: pl.DataFrame, trail: pl.DataFrame | None) -> Observation:
+        trail = trails.trail_of(requests) if trail is None else trail
+        trail = with_views(trail.with_columns(self.site.kinds(trail)), self.site)
+        views = trail.filter("is_view")
+        with ThreadPoolExecutor(1) as beside:
+            marks, hosts = beside.submit(bot_marks, views, requests), beside.submit(_hosts, views)
+            unfetched = unfetched_views(trail, self.site)
+            visitors = visitor_traits(trail, views, unfetched, requests, self.chosen_sites)
+        changed = trail.filter(pl.col("turns_out").is_not_null())
+        late = pl.when(pl.col("second_shown") > pl.col("second")).then("second_shown")
+        changed = changed.select("order", kind="turns_out", second=late)
+        return Observation(visitors, marks.result(), hosts.result(), changed, unfetched.drop("who"))
+
+
+def _hosts(views: pl.DataFrame) -> pl.DataFrame:
+    by_host = views.lazy().drop_nulls("host").group_by("visitor", "host")
+    return by_host.agg(views=pl.len(), least=pl.min("page"), greatest=pl.max("page")).collect()

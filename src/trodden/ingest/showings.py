@@ -1,0 +1,152 @@
+"""Which pages were shown. A fetch is not always a view, and a view is not always fetched."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trodden.ingest.resource_types import names_a_page
+from trodden.ingest.site_model import SiteModel
+from trodden.ingest.trails import (
+    IS_GET,
+    IS_SERVED,
+    NAMES_ITSELF,
+    PROMPT_SECONDS,
+    VISIT_SECONDS,
+    for_visitor,
+    has_later_sibling,
+)
+from trodden.ingest.usage import IS_STEP
+from trodden.sessions.distinct import describe_each
+from trodden.store.schema import KIND
+
+_FEWEST_PARTS = 3
+
+
+class Corrections(NamedTuple):
+    """Where the trail overrules what lines say alone. A request is known by its `order`."""
+
+    changed: pl.DataFrame
+    """Requests with their true `kind`, and the `second` at which a page that was fetched ahead was shown."""
+    unfetched: pl.DataFrame
+    """Views that made no request: the `page`, its `second`, the page `before`, and the request that named it."""
+
+
+def with_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
+    """Add `is_view`, the `second_shown` of each view, and the kind that each request `turns_out` to be, if another."""
+    kind, second, status = pl.col("kind"), pl.col("second"), pl.col("status")
+    is_fetch = IS_STEP & IS_SERVED
+    earlier = second - second.gather("previous") <= VISIT_SECONDS
+    is_range = (kind == "page") & (status == 206) & (earlier | (NAMES_ITSELF & pl.col("parent").is_not_null()))
+    is_range, is_ahead = is_range & site.is_learnt, (kind == "speculative") & site.is_learnt
+    if site.fetches_ahead:
+        loads = for_visitor(trail, (kind == "asset") & pl.col("parent").is_not_null()) > 0
+        is_ahead |= pl.col("parent").is_not_null() & loads
+    trail = trail.with_columns(
+        is_range=is_range.fill_null(False), is_ahead=is_fetch & is_ahead & (pl.col("origin") == "server")
+    )
+    was_shown, shown_at = _shown(trail, site) if trail["is_ahead"].any() else (pl.lit(False), second)
+    trail = trail.with_columns(
+        is_view=(
+            is_fetch & ~pl.col("is_range") & pl.when("is_ahead").then(was_shown).otherwise(kind == "page")
+        ).fill_null(False),
+        second_shown=pl.when("is_ahead").then(shown_at).otherwise(second),
+    )
+    turns_out = (
+        pl.when("is_range")
+        .then(pl.lit("range", KIND))
+        .when("is_ahead", "is_view")
+        .then(pl.lit("page", KIND))
+        .when("is_ahead", kind == "page")
+        .then(pl.lit("speculative", KIND))
+    )
+    route = pl.when(pl.col("page").is_in(site.routed.implode())).then("query_key")
+    return trail.with_columns(turns_out=turns_out, route=route)
+
+
+def _shown(trail: pl.DataFrame, site: SiteModel) -> tuple[pl.Expr, pl.Expr]:
+    """Whether each fetch that may have been made ahead was shown, and when.
+
+    It was if a later request names it. Otherwise only the last fetch from a page can have been a click, and only if
+    it is of a page that would have left no trace.
+    """
+    second = pl.col("second")
+    namer = pl.lit(_first_namers(trail))
+    is_named = namer.is_not_null()
+    had_parts_before = is_named.gather("previous").fill_null(False)
+    would_tell = pl.col("page").is_in(site.telling.implode()) & ~had_parts_before
+    is_last = pl.col("parent").is_not_null() & ~pl.lit(has_later_sibling(trail, IS_STEP))
+    may_be_click = is_last & ~would_tell & ~pl.col("unasked") & ~NAMES_ITSELF
+    # A part names its page as soon as that is shown. A click does so only on leaving it.
+    by_part = ((pl.col("kind") != "page") & ~IS_STEP | pl.col("unasked")).gather(namer)
+    named_at = pl.when(by_part).then(second.gather(namer)).otherwise(second.shift().gather(namer))
+    return is_named | may_be_click, pl.when(named_at > second + PROMPT_SECONDS).then(named_at).otherwise(
+        pl.max_horizontal(second, second.shift().gather(namer))
+    )
+
+
+def _first_namers(trail: pl.DataFrame) -> pl.Series:
+    namers = (
+        trail.select("parent").with_row_index().filter(trail.select(~NAMES_ITSELF | ~IS_GET).to_series()).drop_nulls()
+    )
+    first = np.full(trail.height, trail.height, np.uint32)
+    np.minimum.at(first, namers["parent"].to_numpy(), namers["index"].to_numpy())
+    return pl.Series(first).replace(trail.height, None)
+
+
+def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
+    """The rows that first name one of the site's pages which their visitor never fetched.
+
+    A cache answered for that page, or a script drew it. It counts in mid-visit, or where it loaded several parts.
+    """
+    second, host = pl.col("second"), pl.col("referrer_host")
+    is_own = (host.is_in(site.hosts) | (host == pl.col("host")).fill_null(False)) & site.is_learnt
+    # A CDN's edges share out one visitor's requests, so there a page and its parts seldom meet.
+    is_whole = (pl.col("origin") == "server") & (pl.col("network") != "cdn")
+    is_orphan = pl.col("parent").is_null() & is_own & is_whole & ~NAMES_ITSELF
+    places = trail.select(is_orphan.arg_true()).to_series()
+    rows = trail.filter(pl.col("who").is_in(trail["who"][places].implode())).with_columns(is_orphan=is_orphan)
+    named = rows.select(page="referrer_page", parameter=pl.lit(None, pl.Categorical), method=pl.lit("GET"))
+    guess = describe_each(named["page"], lambda names: names_a_page(names).to_frame("kind"))
+    is_served = named["page"].is_in(site.pages.implode())
+    is_new = (site.kinds(named.hstack(guess)) == "page") & ~named["page"].is_in(site.rulings["page"].implode())
+    is_page = is_served | is_new
+
+    def last_view(column: str) -> pl.Expr:
+        return pl.when("is_view").then(column).shift().forward_fill()
+
+    pause = second - last_view("second")
+    in_visit = ((last_view("who") == pl.col("who")) & (pause <= VISIT_SECONDS)).fill_null(False)
+    is_inner = pl.col("referrer_page") != "/"
+    rows = rows.with_columns(
+        before=pl.when(in_visit).then(last_view("page")),
+        since=last_view("second"),
+        # A page that is drawn anew under another name, or rewritten by a proxy, is still one view.
+        is_renamed=in_visit & (pause <= PROMPT_SECONDS),
+        in_visit=in_visit,
+        is_page=is_page,
+        is_served=is_served,
+        names_inner_pages=for_visitor(rows, is_inner & is_own & is_page) > 0,
+    )
+    same = ("who", "referrer_page")
+    parts = (pl.col("lines") * (pl.col("kind") == "asset") * (second - second.first() <= 2 * PROMPT_SECONDS)).sum()
+    firsts = rows.filter("is_orphan", "is_page").group_by(same, maintain_order=True).agg(pl.all().first(), parts=parts)
+    fetched_soon = rows.filter(IS_STEP).select("who", referrer_page="page", fetched="second").unique(same, keep="first")
+    firsts = firsts.join(fetched_soon, on=same, how="left", maintain_order="left")
+    # A page is logged when its last byte is sent, which can be after its first parts.
+    is_late = (pl.col("fetched") - second <= 2 * PROMPT_SECONDS).fill_null(False)
+    # Some browsers name only the site's origin, which reads as its home page.
+    is_trusted = (
+        pl.when("in_visit")
+        .then(is_inner | pl.col("names_inner_pages"))
+        .otherwise(pl.col("is_served") & (pl.col("parts") >= _FEWEST_PARTS))
+    )
+    halfway = (second + pl.col("since")) // 2
+    return firsts.filter(is_trusted, ~is_late, ~pl.col("is_renamed")).select(
+        "who",
+        "order",
+        "before",
+        by_asset=pl.col("kind") == "asset",
+        page="referrer_page",
+        second=pl.when("in_visit", IS_STEP & ~pl.col("unasked")).then(halfway).otherwise(second),
+    )

@@ -1,0 +1,181 @@
+"""What a site's URLs are, learnt from how browsers use them. The lists in `resource_types` are only the first guess."""
+
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from trodden.ingest.resource_types import IS_DOCUMENT, KNOWN_ADMIN
+from trodden.ingest.rules import Rules
+from trodden.ingest.sites import referring_sites
+from trodden.ingest.survey import Survey
+from trodden.ingest.usage import FORM, summed
+from trodden.sessions.distinct import map_each
+from trodden.sessions.globs import matches
+from trodden.store.schema import KIND
+
+FEWEST_FETCHES = 4
+UNASKED_SHARE = 0.7
+SMALL_BYTES = 2000
+TELLING_SHARE = 0.8
+GROUNDS = {
+    "unasked": "Browsers fetch it by themselves, and nobody goes on from it.",
+    "never_shown": "Scripts fetch it while its referrer stays on show, and nothing names it as a referrer.",
+    "script_post": "Scripts post to it as a page loads, or again and again.",
+    "opened": "People open it, and their later requests name it as a referrer.",
+}
+_RULING = {"page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean}
+_SEVERAL_VISITORS = pl.col("least") != pl.col("greatest")
+
+
+def _no_pages() -> pl.Series:
+    return pl.Series(dtype=pl.Categorical)
+
+
+@dataclass(frozen=True)
+class SiteModel:
+    rulings: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_RULING))
+    """Each `FORM` whose first guess was wrong, with the kind that was `learnt`, the `ground`, and the `template`."""
+    routed: pl.Series = field(default_factory=_no_pages)
+    """The pages whose query selects their content."""
+    telling: pl.Series = field(default_factory=_no_pages)
+    """The pages that nearly always load some part when they are shown."""
+    pages: pl.Series = field(default_factory=_no_pages)
+    """The pages that were served to browsers."""
+    hosts: tuple[str, ...] = ()
+    """The hosts whose referrers name this site's pages."""
+    is_learnt: bool = False
+    """The papers' presets take each line as it stands."""
+    fetches_ahead: bool = False
+    """Whether whole pages are fetched before a click, with nothing in the line to say so."""
+    as_page: tuple[str, ...] = ()
+    not_page: tuple[str, ...] = ()
+
+    def kinds(self, requests: pl.DataFrame) -> pl.Series:
+        """What each request is, given its `page`, `parameter`, `method` and first guess of `kind`."""
+        kinds = requests["kind"]
+        if self.rulings.height:
+            places = requests["page"].is_in(self.rulings["page"].implode()).arg_true()
+            forms = requests.select(*FORM[:3], is_post=pl.col("method") == "POST")[places]
+            found = forms.join(self.rulings, on=FORM, how="left", nulls_equal=True, maintain_order="left")
+            kinds = kinds.clone().scatter(places, found["learnt"].fill_null(found["kind"]))
+        kind = pl.lit(kinds)
+        for patterns, ruled, given in (
+            (self.as_page, ~kind.is_in(["speculative", "tunnel"]), "page"),
+            (self.not_page, kind.is_in(["page", "speculative"]), "background"),
+        ):
+            if patterns:
+                fits = map_each(requests["page"], matches(pl.col("page"), patterns))
+                kind = pl.when(fits, ruled).then(pl.lit(given, KIND)).otherwise(kind)
+        return pl.select(kind.alias("kind")).to_series()
+
+
+def learn(survey: Survey, rules: Rules) -> SiteModel:
+    given = SiteModel(as_page=tuple(rules.options.as_page), not_page=tuple(rules.options.not_page))
+    if not rules.judges_behaviour:
+        return given
+    usage = survey.usage
+    rulings = pl.concat([_parts(usage), _script_posts(usage), _pages(usage)])
+    kinds = replace(given, rulings=rulings).kinds(usage.with_columns(method=pl.lit("GET")))
+    steps = usage.with_columns(kinds).filter(pl.col("kind").is_in(["page", "speculative"]), ~pl.col("is_post"))
+    pages, plain = pl.collect_all(summed(each.lazy(), "page") for each in (steps, steps.filter(kind="page")))
+    hosts = referring_sites(survey.referrals, usage).filter(pl.col("share") >= 0.05)["host"]
+    return replace(
+        given,
+        rulings=rulings,
+        routed=_routed(plain),
+        telling=_telling(pages),
+        pages=pages.filter(pl.col("fetches") > 0)["page"],
+        hosts=(*hosts, *rules.sites),
+        is_learnt=True,
+        fetches_ahead=_fetches_ahead(plain),
+    )
+
+
+def _templates() -> dict[str, pl.Expr]:
+    """The families that a URL belongs to, narrowest first. Evidence about one member speaks for the others."""
+    name, parameter = pl.col("page").cast(pl.String), "?" + pl.col("parameter").cast(pl.String)
+    path, query = name.str.splitn("?", 2).struct[0], parameter.fill_null("")
+    return {
+        "own": name + query,
+        "numbered": name.str.replace_all(r"\d+|:id", "0").str.replace_all("=[^&]*", "") + query,
+        "folder": path.str.extract(r"^(/[^/]+/).") + "*" + query,
+        "ending": "*" + path.str.extract(r"^/.*(/[^/.]+|\.[A-Za-z]+)$") + query,
+        "query": "*" + parameter,
+    }
+
+
+def _by_template(forms: pl.DataFrame, grounds: dict[str, pl.Expr], *templates: str) -> pl.DataFrame:
+    """The forms for which one of `grounds` holds in one of their families, with the first such."""
+    names = forms.select(**{name: each for name, each in _templates().items() if name in templates})
+    ground = pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in grounds.items())
+    found = []
+    for name in names:
+        members = forms.lazy().with_columns(template=name).drop_nulls("template")
+        families = summed(members, "template").select("template", ground=ground).drop_nulls()
+        found.append(members.join(families, on="template"))
+    return pl.concat(pl.collect_all(found)).unique(FORM, keep="first")
+
+
+def _ruling(forms: pl.DataFrame, learnt: pl.Expr) -> pl.DataFrame:
+    return forms.select(*FORM, "template", "ground", learnt=learnt.cast(KIND))
+
+
+def _parts(usage: pl.DataFrame) -> pl.DataFrame:
+    linked, opened, size = pl.col("linked"), pl.col("opened"), (pl.col("bytes") / pl.col("fetches")).fill_nan(None)
+    forms = usage.filter(~pl.col("is_post"), kind="page")
+    page_size = forms.filter(opened > 0).select(pl.sum("bytes") / pl.sum("fetches")).fill_nan(0).item()
+    forms = forms.filter(~map_each(forms["page"], pl.col("page").str.contains(IS_DOCUMENT)))
+    is_known = (linked >= FEWEST_FETCHES) & _SEVERAL_VISITORS & (opened <= linked / 100)
+    is_small = (size < min(SMALL_BYTES, page_size / 5)) & (pl.col("passed_over") >= linked / 3)
+    grounds = {
+        "unasked": is_known & (pl.col("unasked") >= UNASKED_SHARE * linked) & (pl.col("entered") <= 2 * linked),
+        "never_shown": is_known & (pl.col("entered") <= linked / 5) & (is_small | (pl.col("heralds") >= linked / 3)),
+    }
+    parts = _by_template(forms, grounds, *_templates())
+    waits_for_people = (pl.col("ground") == "unasked") & (linked >= FEWEST_FETCHES) & (pl.col("unasked") == 0)
+    is_call = (size.mean().over("template") < SMALL_BYTES) | (pl.col("ground") == "never_shown")
+    learnt = pl.when(is_call).then(pl.lit("background")).otherwise(pl.lit("asset"))
+    return _ruling(parts.filter(opened <= linked / 100, ~waits_for_people), learnt)
+
+
+def _script_posts(usage: pl.DataFrame) -> pl.DataFrame:
+    linked = pl.col("linked")
+    is_automatic = (pl.col("unasked") >= 0.6 * linked) | (pl.col("repeats") >= 0.75 * pl.col("fetches"))
+    grounds = {"script_post": (linked >= FEWEST_FETCHES) & _SEVERAL_VISITORS & is_automatic}
+    return _ruling(_by_template(usage.filter("is_post"), grounds, "own", "numbered"), pl.lit("script_post"))
+
+
+def _pages(usage: pl.DataFrame) -> pl.DataFrame:
+    """Pages under names that are usually something else. One person's admin screens stay what they seem."""
+    forms = usage.filter(pl.col("kind").is_in(["background", "feed", "admin"]), ~pl.col("is_post"))
+    forms = forms.filter(~map_each(forms["page"], pl.col("page").str.contains(KNOWN_ADMIN)))
+    opened, fetches = pl.col("opened"), pl.col("fetches")
+    grounds = {"opened": (opened >= 2) & (opened >= fetches / 5) & _SEVERAL_VISITORS}
+    pages = _by_template(forms, grounds, "own", "folder")
+    is_data = pl.col("page").cast(pl.String).str.contains(r"\.(?:json|xml)$") | (pl.col("unasked") > fetches / 2)
+    fits_its_family = (opened >= fetches / 5) | ((fetches < 2 * FEWEST_FETCHES) & ~is_data)
+    return _ruling(pages.filter(fits_its_family), pl.lit("page"))
+
+
+def _routed(pages: pl.DataFrame) -> pl.Series:
+    """Most views have a query, visits move between its values, and people enter there, as they do not on a search."""
+    queried, moves = pl.col("queried"), pl.col("moves")
+    are_most = queried >= (pl.col("fetches") - pl.col("unasked")) / 2
+    return pages.filter(
+        are_most, moves >= 5, moves >= queried / 5, pl.col("entered") >= queried / 20, _SEVERAL_VISITORS
+    )["page"]
+
+
+def _telling(pages: pl.DataFrame) -> pl.Series:
+    """A page that few went on from is taken to be like the rest of the site."""
+    usual = pl.sum("stems_with_parts") / (pl.sum("stems") + 1)
+    share = (pl.col("stems_with_parts") + 2 * usual) / (pl.col("stems") + 2)
+    is_document = map_each(pages["page"], pl.col("page").str.contains(IS_DOCUMENT))
+    return pages.filter(share >= TELLING_SHARE, ~is_document)["page"]
+
+
+def _fetches_ahead(pages: pl.DataFrame) -> bool:
+    """A page loads its parts whether or not people go on from it. If it seems not to, some fetches were never shown."""
+    expected = pl.col("leaves") * pl.col("stems_with_parts") / pl.col("stems")
+    wanted, found = pages.filter(pl.col("stems") > 0).select(expected.sum(), pl.sum("leaves_with_parts")).row(0)
+    return bool(found <= 0.7 * wanted and wanted - found >= max(5, 2.5 * wanted**0.5))

@@ -1,0 +1,118 @@
+"""Each visitor's signs add up to one score. How much some signs weigh is learnt from the site's likely people."""
+
+import math
+from dataclasses import dataclass
+
+import polars as pl
+
+from trodden.ingest.crowds import with_crowds
+from trodden.ingest.releases import years_behind
+from trodden.ingest.signs import BOT_SCORE, PERSON_SCORE, SIGNS, is_hosting
+from trodden.sessions.distinct import map_each
+
+FEWEST_LIKELY_PEOPLE = 3
+MOST_MISSED = 0.5
+"""If more of the likely people load no assets, as behind a CDN, then loading none shows nothing."""
+_HEAVIEST_MISS = 2.0
+_IS_PLAIN = pl.col("oddity").is_null() & ~(pl.col("years") > 4).fill_null(False)
+
+
+@dataclass(frozen=True)
+class Weighing:
+    visitors: pl.DataFrame
+    """With each one's `score`, whether it `is_bot` or `undecided`, and the columns that `SIGNS` read."""
+    weights: dict[str, float]
+    """The weight of each sign on this site."""
+    missed: float | None
+    """The share of people who load no assets, where enough do for that to be evidence."""
+
+    def terms(self, visitors: pl.DataFrame) -> pl.DataFrame:
+        """What each sign adds to the score of each of `visitors`."""
+        return visitors.select(**_terms(self.weights))
+
+
+def _terms(weights: dict[str, float]) -> dict[str, pl.Expr]:
+    return {name: SIGNS[name].holds.cast(pl.Float32).fill_null(0) * weight for name, weight in weights.items()}
+
+
+def weigh(visitors: pl.DataFrame) -> Weighing:
+    """`visitors` has the flags `is_weighed`, `is_marked`, `is_apart`, `is_vouched`, `has_bot_beside`."""
+    visitors = _described(visitors)
+    viewers = visitors.filter("is_weighed", ~pl.col("is_marked"), pl.col("views") > 0)
+    # A CDN's edges scatter a visitor's requests, so what its people load must be learnt apart.
+    at_edge = pl.col("network") == "cdn"
+    missed, missed_at_edge = (_missed(viewers.filter(each)) for each in (~at_edge, at_edge))
+    share = pl.when(at_edge).then(pl.lit(missed_at_edge, pl.Float64)).otherwise(pl.lit(missed, pl.Float64))
+    has_parts = (pl.col("views") > pl.col("documents")) & ~pl.col("page").is_in(_bare_pages(viewers).implode())
+    loads_nothing = ~pl.col("loads") & ~pl.col("names_its_page")
+    visitors = visitors.with_columns(
+        missing_parts=(0.9 / share).log().clip(0, _HEAVIEST_MISS).fill_null(0) * (has_parts & loads_nothing),
+        is_idle=pl.col("is_weighed") & ~pl.col("is_marked") & has_parts & ~pl.col("is_engaged"),
+        is_engaged=pl.col("is_weighed") & ~pl.col("is_marked") & pl.col("is_engaged"),
+        guesses_logins=(pl.col("logins") > 0)
+        & loads_nothing
+        & (share.is_not_null() | (pl.col("logins") >= 10))
+        & ~pl.col("follows_links"),
+    )
+    visitors = with_crowds(visitors, share / (1 - share))
+    weights = _weights(visitors.filter("is_engaged", pl.col("views") > 0))
+    score = pl.when("is_weighed").then(pl.sum_horizontal(*_terms(weights).values()))
+    visitors = visitors.with_columns(score=score).with_columns(
+        is_bot=(pl.col("score") >= BOT_SCORE).fill_null(False),
+        undecided=pl.col("score").is_between(PERSON_SCORE, BOT_SCORE, closed="none").fill_null(False),
+    )
+    return Weighing(visitors, weights, missed)
+
+
+def _described(visitors: pl.DataFrame) -> pl.DataFrame:
+    # Where a site asks browsers to send no referrer, or the log has none, its assets are bare for everyone.
+    assets_are_bare = pl.col("loads_assets").sum() < pl.col("loads_bare_assets").sum() / 4
+    loads = pl.col("loads_assets") | (pl.col("loads_bare_assets") & assets_are_bare)
+    follows_links = pl.col("clicks") >= pl.max_horizontal(1, (pl.col("views") - pl.col("reloads")) / 3)
+    return visitors.with_columns(
+        loads=loads,
+        loads_little=(pl.col("loads_bare_assets") | pl.col("fetches_icon")) & ~loads & ~pl.col("names_its_page"),
+        follows_links=follows_links,
+        is_engaged=loads | pl.col("names_its_page") | follows_links,
+        years=years_behind(visitors["browser"], visitors["browser_version"], visitors["first_second"]),
+        is_hosted=map_each(visitors["network_name"], is_hosting(pl.col("network_name"))),
+    )
+
+
+def _missed(viewers: pl.DataFrame) -> float | None:
+    """The share without assets among those who seem people on other grounds. Bots only raise it, so take the least."""
+    likely = viewers.filter(_IS_PLAIN.or_(~_IS_PLAIN.any()), pl.col("views") > pl.col("documents"))
+    groups = (likely["loads"].filter(likely[name]) for name in ("follows_links", "from_search", "human_pace"))
+    shares = [(len(each) - each.sum() + 0.5) / (len(each) + 1) for each in groups if len(each) >= FEWEST_LIKELY_PEOPLE]
+    least = min(shares, default=math.inf)
+    return least if least <= MOST_MISSED else None
+
+
+def _bare_pages(viewers: pl.DataFrame) -> pl.Series:
+    """The pages that have no parts: browsers that enter there fetch an icon and nothing else."""
+    entries = viewers.filter("is_engaged", pl.col("views") == 1).group_by("page").agg(pl.len(), pl.sum("loads"))
+    return entries.filter(pl.col("len") >= 3, pl.col("loads") <= pl.col("len") / 10)["page"]
+
+
+def _weights(likely_people: pl.DataFrame) -> dict[str, float]:
+    relative = {name: sign.holds.fill_null(False).mean() for name, sign in SIGNS.items() if sign.is_relative}
+    shares = likely_people.select(**relative).fill_null(1).row(0, named=True)
+    return {name: sign.weight * (1 - shares.get(name, 0)) for name, sign in SIGNS.items()}
+
+
+def bot_groups(weighing: Weighing) -> pl.DataFrame:
+    """For each visitor that `is_bot`, its `bot` name and `reason`, and the `evidence` that most of that name share."""
+    bots = weighing.visitors.filter("is_bot")
+    terms = weighing.terms(bots)
+    named = [name for name, sign in SIGNS.items() if sign.bot != SIGNS["no_parts"].bot]
+    heaviest = pl.max_horizontal(named)
+    leading = pl.coalesce(
+        *(pl.when(pl.col(name) == heaviest, heaviest >= 1).then(pl.lit(name)) for name in named), pl.lit("no_parts")
+    )
+    terms = terms.with_columns(
+        bot=leading.replace({name: sign.bot for name, sign in SIGNS.items()}),
+        reason=leading.replace({name: sign.reason for name, sign in SIGNS.items()}),
+    )
+    texts = (pl.when((pl.col(name) > 0).mean() >= 0.5).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
+    evidence = terms.group_by("bot").agg(evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))
+    return terms.select("bot", "reason", visitor=bots["visitor"]).join(evidence, on="bot")
