@@ -116,7 +116,7 @@ def collapses(account: Account, pages: pl.Series) -> Iterator[str]:
     counts = np.bincount(pages.drop_nulls().to_physical().to_numpy())
     mend = "If those are different pages, keep what tells them apart with --keep-param or --keep-ids."
     if reloads > len(pages):
-        yield f"{reloads / (reloads + len(pages)):.0%} of the views repeat the page before, and count as reloads. {mend}"
+        yield f"{reloads / (reloads + len(pages)):.0%} of the views repeat the page before, as reloads do. {mend}"
     elif counts.max() >= 0.95 * len(pages) and reloads > len(pages) / 5:
         yield f"{counts.max() / len(pages):.0%} of the views are of one page. {mend}"
 

@@ -13,14 +13,15 @@ from trodden.ingest.trails import (
     NAMES_ITSELF,
     PROMPT_SECONDS,
     VISIT_SECONDS,
+    ends_visit,
     for_visitor,
-    has_later_sibling,
 )
 from trodden.ingest.usage import IS_STEP
 from trodden.sessions.distinct import describe_each
 from trodden.store.schema import KIND
 
 _FEWEST_PARTS = 3
+_LITTLE_WASTE, _MUCH_WASTE = 0.2, 0.5
 
 
 class Corrections(NamedTuple):
@@ -67,16 +68,16 @@ def with_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
 def _shown(trail: pl.DataFrame, site: SiteModel) -> tuple[pl.Expr, pl.Expr]:
     """Whether each fetch that may have been made ahead was shown, and when.
 
-    It was if a later request names it. Otherwise only the last fetch from a page can have been a click, and only if
-    it is of a page that would have left no trace.
+    It was if a later request names it. If none does, it was not, unless the site seldom fetches in vain and this page
+    would have left no trace.
     """
     second = pl.col("second")
     namer = pl.lit(_first_namers(trail))
     is_named = namer.is_not_null()
     had_parts_before = is_named.gather("previous").fill_null(False)
     would_tell = pl.col("page").is_in(site.telling.implode()) & ~had_parts_before
-    is_last = pl.col("parent").is_not_null() & ~pl.lit(has_later_sibling(trail, IS_STEP))
-    may_be_click = is_last & ~would_tell & ~pl.col("unasked") & ~NAMES_ITSELF
+    is_likely = (site.waste < _LITTLE_WASTE) | (pl.lit(ends_visit(trail, IS_STEP)) & (site.waste < _MUCH_WASTE))
+    may_be_click = is_likely & pl.col("parent").is_not_null() & ~would_tell & ~pl.col("unasked") & ~NAMES_ITSELF
     # A part names its page as soon as that is shown. A click does so only on leaving it.
     by_part = ((pl.col("kind") != "page") & ~IS_STEP | pl.col("unasked")).gather(namer)
     named_at = pl.when(by_part).then(second.gather(namer)).otherwise(second.shift().gather(namer))

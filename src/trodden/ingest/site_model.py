@@ -1,5 +1,6 @@
 """What a site's URLs are, learnt from how browsers use them. The lists in `resource_types` are only the first guess."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -47,6 +48,8 @@ class SiteModel:
     """The papers' presets take each line as it stands."""
     fetches_ahead: bool = False
     """Whether whole pages are fetched before a click, with nothing in the line to say so."""
+    waste: float = math.inf
+    """Among what may have been fetched ahead: the fetches that led nowhere, for each that was shown."""
     as_page: tuple[str, ...] = ()
     not_page: tuple[str, ...] = ()
 
@@ -79,6 +82,7 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     steps = usage.with_columns(kinds).filter(pl.col("kind").is_in(["page", "speculative"]), ~pl.col("is_post"))
     pages, plain = pl.collect_all(summed(each.lazy(), "page") for each in (steps, steps.filter(kind="page")))
     hosts = referring_sites(survey.referrals, usage).filter(pl.col("share") >= 0.05)["host"]
+    fetches_ahead = _fetches_ahead(plain)
     return replace(
         given,
         rulings=rulings,
@@ -87,7 +91,8 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
         pages=pages.filter(pl.col("fetches") > 0)["page"],
         hosts=(*hosts, *rules.sites),
         is_learnt=True,
-        fetches_ahead=_fetches_ahead(plain),
+        fetches_ahead=fetches_ahead,
+        waste=_waste(steps if fetches_ahead else steps.filter(kind="speculative")),
     )
 
 
@@ -172,6 +177,11 @@ def _telling(pages: pl.DataFrame) -> pl.Series:
     share = (pl.col("stems_with_parts") + 2 * usual) / (pl.col("stems") + 2)
     is_document = map_each(pages["page"], pl.col("page").str.contains(IS_DOCUMENT))
     return pages.filter(share >= TELLING_SHARE, ~is_document)["page"]
+
+
+def _waste(steps: pl.DataFrame) -> float:
+    abandoned, confirmed = steps.select(pl.sum("abandoned", "confirmed")).row(0)
+    return abandoned / confirmed if confirmed >= FEWEST_FETCHES else math.inf
 
 
 def _fetches_ahead(pages: pl.DataFrame) -> bool:

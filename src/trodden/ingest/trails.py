@@ -113,6 +113,15 @@ def has_later_sibling(trail: pl.DataFrame, siblings: pl.Expr) -> pl.Series:
     return (pl.Series(last).gather(trail["parent"]) > pl.int_range(trail.height, eager=True)).fill_null(False)
 
 
+def ends_visit(trail: pl.DataFrame, steps: pl.Expr) -> pl.Series:
+    """Whether each row is the last of `steps` in its visit."""
+    chosen = trail.select("who", "second", "place").filter(trail.select(steps).to_series())
+    lasts = chosen.filter((changes("who") | (pl.col("second").diff() > VISIT_SECONDS)).shift(-1, fill_value=True))
+    found = np.zeros(trail.height, bool)
+    found[lasts["place"].to_numpy()] = True
+    return pl.Series(found)
+
+
 def for_visitor(trail: pl.DataFrame, rows: pl.Expr) -> pl.Series:
     """For each row, how many of its visitor's are among `rows`."""
     who = trail["who"].to_numpy()
