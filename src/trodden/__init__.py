@@ -8,6 +8,8 @@ from trodden.lazy import loader
 if TYPE_CHECKING:
     from trodden.directories import Directories
     from trodden.errors import TroddenError
+    from trodden.ingest.adding import add
+    from trodden.ingest.forgetting import forget
     from trodden.ingest.reading import read
     from trodden.ingest.session_files import write_sessions
     from trodden.patterns import funnel, itemsets, rules, sequences
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
     from trodden.segments import Segments, compare
     from trodden.sessions import Sessions
     from trodden.similarity import dissimilarity
-    from trodden.store.history import add
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "classify",
     "compare",
     "dissimilarity",
+    "forget",
     "funnel",
     "itemsets",
     "prefetch",
@@ -48,7 +50,8 @@ __getattr__ = loader(
         "report": ["write_report"],
         "segments": ["Segments", "compare"],
         "similarity": ["dissimilarity"],
-        "store.history": ["add"],
+        "ingest.adding": ["add"],
+        "ingest.forgetting": ["forget"],
         "ingest.reading": ["read"],
         "ingest.session_files": ["write_sessions"],
         "sessions": ["Sessions"],

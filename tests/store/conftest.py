@@ -18,3 +18,8 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"

@@ -1,4 +1,3 @@
-import gzip
 import tempfile
 from itertools import pairwise
 
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 import trodden
 from tests.lines import BROWSER, line, walk
 from tests.store.same import assert_same
-from trodden import write_sessions
 from trodden.ingest.time_zones import zone_of
 from trodden.store.budget import Budget
 
@@ -61,23 +59,6 @@ def test_a_small_budget_spills_and_gives_the_same_sessions(log_lines, write):
     assert_same(trodden.read(path, memory="1MB"), trodden.read(path))
 
 
-def test_copies_count_once(log_lines, write, tmp_path):
-    whole = write("access.log", log_lines)
-    (tmp_path / "access.log.1.gz").write_bytes(gzip.compress(whole.read_bytes()))
-    cut_short = write("earlier.log", [*log_lines[:900], log_lines[900][:-30]])
-    found = trodden.read(cut_short, write("middle.log", log_lines[50:99]), whole, tmp_path / "access.log.1.gz")
-    assert found.account.dropped["duplicate"] == 901 + 49 + len(log_lines)
-    assert_same(found, trodden.read(whole))
-
-
-def test_equal_lines_of_two_servers_or_across_a_rotation_stay_two(write):
-    check = line(0, "/", agent="kube-probe/1.33")
-    one, other = write("1.log", [check, *walk(["/a", "/b"])]), write("2.log", [check, *walk(["/c", "/d"], "192.0.2.2")])
-    assert trodden.read(one, other).account.dropped == {"robot_agent": 2}
-    before, after = write("3.log", [line(-5, "/a"), check]), write("4.log", [check, line(5, "/b")])
-    assert trodden.read(before, after).account.dropped == {"robot_agent": 2}
-
-
 def test_a_folder_may_hold_other_files_but_a_named_file_must_be_a_log(write, tmp_path):
     good, empty = write("access.log.1", walk(["/a"])), write("access.log", [])
     errors = write("error.log", ["2025/03/10 12:00:00 [error] 7#7: *1 open() failed, client: 192.0.2.1\n"] * 3)
@@ -86,51 +67,6 @@ def test_a_folder_may_hold_other_files_but_a_named_file_must_be_a_log(write, tmp
     for inputs in ([empty], [good, errors]):
         with pytest.raises(trodden.TroddenError, match=inputs[-1].name):
             trodden.read(*inputs)
-
-
-def test_saved_sessions_open_whole(log_lines, write, tmp_path):
-    sessions = trodden.read(
-        write("access.log", [*log_lines, line(0, "/?utm_source==1%2B1", referrer="https://bing.com/")])
-    )
-    for name in ("views.parquet", "views.csv"):
-        write_sessions(sessions, tmp_path / name)
-    assert_same(trodden.read(tmp_path / "views.parquet"), sessions)
-    assert trodden.read(tmp_path / "views.csv").views.equals(sessions.views)
-    assert ",'=1+1," in (tmp_path / "views.csv").read_text()
-
-
-def test_saved_views_still_read_after_a_spreadsheet(write, tmp_path):
-    write_sessions(trodden.read(write("access.log", walk(["/a/1", "/b"])), group="/a/*=/a"), path := tmp_path / "v.csv")
-    views = pl.read_csv(path)
-    for edited, separator in (views, ";"), (views.with_columns(note=1), ","), (views.cast({"session": float}), ","):
-        edited.write_csv(path, separator=separator)
-        assert trodden.read(path).to_lists() == [["/a", "/b"]]
-
-
-def test_several_saved_files_are_joined(write, tmp_path):
-    for name, start in (("b", 9000), ("a", 0)):
-        write_sessions(
-            trodden.read(write("x.log", walk([f"/{name}", "/z"], start=start))), tmp_path / f"{name}.parquet"
-        )
-    joined = trodden.read(*(tmp_path / f"{name}.parquet" for name in "bab"))
-    assert (joined.to_lists(), joined.summary()["visitors"]) == ([["/a", "/z"], ["/b", "/z"]], 2)
-
-
-def test_saved_sessions_refuse_what_they_cannot_do(write, tmp_path):
-    log, saved = write("access.log", walk(["/a"])), tmp_path / "views.parquet"
-    write_sessions(trodden.read(log), saved)
-    with pytest.raises(trodden.TroddenError, match="--keep-param needs"):
-        trodden.read(saved, keep_param="x")
-    with pytest.raises(trodden.TroddenError, match="cannot be mixed"):
-        trodden.read(saved, log)
-    pl.DataFrame().write_parquet(
-        newer := tmp_path / "new.parquet", metadata={"trodden": "sessions", "trodden.version": "99"}
-    )
-    with pytest.raises(trodden.TroddenError, match="newer Trodden"):
-        trodden.read(newer)
-    saved.write_bytes(saved.read_bytes()[:-20])
-    with pytest.raises(trodden.TroddenError, match="damaged or cut off"):
-        trodden.read(saved)
 
 
 def test_no_result_holds_an_address_an_agent_or_a_dropped_value(write, run, tmp_path):

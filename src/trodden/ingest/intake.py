@@ -1,117 +1,154 @@
-"""Files to `Log`s of clean requests. Text is classified a block at a time, while the next block is being parsed."""
+"""Files to `Log`s, and to parts of clean requests."""
 
 import os
-import zlib
-from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from trodden import logs
-from trodden.errors import LimitError
-from trodden.ingest.cleaning import Cleaner, encoded
+from trodden.errors import LimitError, TroddenError
+from trodden.ingest.blocks import Blocks
+from trodden.ingest.cleaning import Cleaner
+from trodden.ingest.file_pieces import Piece, shared_out
+from trodden.ingest.small_files import FEWEST_FILES, SmallFile, alike, small_content
+from trodden.logs import NotALogError
 from trodden.options import ReadOptions
 from trodden.progress import announce
 from trodden.sessions.dimensions import logged_fields
-from trodden.store.parts import Log, Part
+from trodden.store.budget import Budget
+from trodden.store.cluster import Cluster
+from trodden.store.log_sets import Log
+from trodden.store.machines import Keep, Machines
+from trodden.store.parts import Part
 
-Keep = Callable[[pl.DataFrame], list[Part]]
-"""Puts clean requests wherever they are to wait."""
+Found = dict[int, Log | NotALogError]
+"""For each file's number, its log or the reason why it is none."""
 
 
-def read_logs(
-    files: Sequence[str], options: ReadOptions, key: bytes | None, block_rows: int, keep: Keep
-) -> list[Log | logs.NotALogError]:
-    """Read each file, or give the reason why it is no log."""
-    cleaner = Cleaner.of(options, key)
-    found: list[Log | logs.NotALogError] = []
+def read_files(
+    files: Sequence[str],
+    options: ReadOptions,
+    key: bytes | None,
+    machines: Machines,
+    first_number: int = 0,
+    fingerprints: bool = False,
+) -> tuple[Found, list[Part]]:
+    """Read the files, numbered in order."""
+    tasks = [[Piece(number, path) for number, path in enumerate(files, first_number)]]
+    if isinstance(machines, Cluster):
+        announce("Reading on the cluster")
+        tasks = list(shared_out(tasks[0], options, machines.threads))
+    found: Found = {}
+    all_parts = []
+    for own, parts in machines.read([partial(_read_pieces, pieces, options, key, fingerprints) for pieces in tasks]):
+        for number, log in own.items():
+            if isinstance(earlier := found.setdefault(number, log), Log) and earlier is not log:
+                assert isinstance(log, Log)
+                for part in parts:
+                    part.lines_before = earlier.lines
+                earlier.extend(log)
+                _check_length(files[number - first_number], earlier.lines)
+        all_parts += parts
+    return dict(sorted(found.items())), all_parts
+
+
+def _read_pieces(
+    pieces: list[Piece], options: ReadOptions, key: bytes | None, fingerprints: bool, keep: Keep
+) -> tuple[Found, list[Part]]:
     with ThreadPoolExecutor(1) as worker:
-        blocks = _Blocks(cleaner, block_rows, keep, worker)
-        for number, path in enumerate(files):
-            log, lines = Log(path), 0
-            try:
-                for batch in logs.read_log(path, options, blocks.encode, list(logged_fields().values())):
-                    announce(
-                        f"Reading {Path(path).name}", None if batch.done is None else (number + batch.done) / len(files)
-                    )
-                    if lines + batch.lines >= 2**32:
-                        raise LimitError(f"{path} has over four billion lines. Split it into smaller files.")
-                    _note(log, batch)
-                    blocks.add(log, batch, lines)
-                    lines += batch.lines
-            except logs.NotALogError as error:
-                found.append(error)
+        blocks = Blocks(Cleaner.of(options, key), fingerprints, Budget.of(options.memory).block_rows, keep, worker)
+        reader = _Reader(options, blocks, len(pieces))
+        for files in alike(reader.read_all_but_small(pieces)):
+            reader.read_together(files)
+        return reader.found, blocks.finish()
+
+
+@dataclass
+class _Reader:
+    options: ReadOptions
+    blocks: Blocks
+    files: int
+    found: Found = field(default_factory=dict)
+
+    def _batches(self, path: str, content: bytes | None) -> Iterator[logs.Batch]:
+        fields = list(logged_fields().values())
+        for batch in logs.read_log(path, self.options, self.blocks.encode, fields, content):
+            done = None if batch.done is None else (len(self.found) + batch.done) / self.files
+            announce(f"Reading {os.path.basename(path)}", done)  # noqa: PTH119 (it may be a URL)
+            yield batch
+
+    def read_all_but_small(self, pieces: list[Piece]) -> Iterator[SmallFile]:
+        for piece in pieces:
+            if self.files >= FEWEST_FILES and (content := small_content(piece.path)):
+                yield SmallFile(piece.number, piece.path, content)
             else:
-                found.append(log)
-        blocks.flush()
-        blocks.wait()
-    return found
+                self.read_alone(piece)
+
+    def read_alone(self, piece: Piece) -> None:
+        log, content = Log(), piece.content()
+        try:
+            for batch in self._batches(piece.path, content):
+                _check_length(piece.path, log.lines + batch.lines)
+                requests = batch.requests.with_columns(pl.col("line") + log.lines, log=pl.lit(piece.number, pl.UInt32))
+                log.extend(*_described(batch, np.array([0, batch.lines])))
+                self.blocks.add(batch, requests)
+        except NotALogError as error:
+            lines = (content or b"").count(b"\n")
+            self.found[piece.number] = Log(skipped={"unreadable": lines} if lines else {}) if piece.start else error
+        else:
+            self.found[piece.number] = log
+
+    def read_together(self, files: list[SmallFile]) -> None:
+        """Parse small files as one. A file that does not read like an access log among them is then read alone."""
+        borders = np.cumsum([0, *(file.content.count(b"\n") for file in files)])
+        try:
+            batch, *more = self._batches(files[0].path, b"".join(file.content for file in files))
+            is_log = batch.kind in ("server", "proxy") and not more and batch.lines == borders[-1]
+        except TroddenError:
+            is_log = False
+        described = _described(batch, borders) if is_log else [Log()] * len(files)
+        taken = [log.requests > 10 * log.skipped.get("unreadable", 0) for log in described]
+        if any(taken):
+            owners = borders.searchsorted(lines := batch.requests["line"].to_numpy(), side="right") - 1
+            numbers = np.array([file.number for file in files], np.uint32)
+            requests = batch.requests.with_columns(
+                line=(lines - borders[owners]).astype(np.uint32), log=numbers[owners]
+            )
+            self.blocks.add(batch, requests.filter(np.array(taken)[owners]))
+        for file, log, is_taken in zip(files, described, taken, strict=True):
+            if is_taken:
+                self.found[file.number] = log
+            else:
+                self.read_alone(Piece(file.number, file.path))
 
 
-def _note(log: Log, batch: logs.Batch) -> None:
+def _check_length(path: str, lines: int) -> None:
+    if lines >= 2**32:
+        raise LimitError(f"{path} has over four billion lines. Split it into smaller files.")
+
+
+def _described(batch: logs.Batch, borders: np.ndarray) -> list[Log]:
+    """What a batch tells of each file in it. `borders` has the line at which each begins, and then the end."""
+    lines, times, offsets = batch.requests["line"], batch.requests["time"].to_physical(), batch.requests["utc_offset"]
+    described = []
+    for first, stop in pairwise(lines.to_numpy().searchsorted(borders).tolist()):
+        log = Log(stop - first)
+        if log.requests:
+            own = times.slice(first, log.requests)
+            log.start, log.end = own.min(), own.max()  # type: ignore[assignment]
+            log.formats, log.origins, log.columns = [batch.format], [batch.kind], dict(batch.columns)
+            log.clocks = [(times[row], offsets[row]) for row in (first, stop - 1) if offsets[row] is not None]
+        described.append(log)
     if batch.skipped.height:
-        log.skipped += Counter(dict(batch.skipped["reason"].value_counts().iter_rows()))
-        log.samples = [*log.samples, *batch.samples][:3]
-    if not batch.requests.height:
-        return
-    if batch.format not in log.formats:
-        log.formats.append(batch.format)
-    for row in (0, -1):
-        time, offset = batch.requests["time"].to_physical()[row], batch.requests["utc_offset"][row]
-        if offset is not None:
-            goes_on = [each for _, each in log.clocks[-2:]] == [offset, offset]
-            log.clocks[len(log.clocks) - goes_on :] = [(time, offset)]
-
-
-class _Blocks:
-    """Gathers batches of one format, from one file or many, and cleans them together."""
-
-    def __init__(self, cleaner: Cleaner, rows: int, keep: Keep, worker: ThreadPoolExecutor) -> None:
-        self.cleaner, self.rows, self.keep, self.worker = cleaner, rows, keep, worker
-        self.words = pl.Categorical(pl.Categories.random())
-        self.held: list[tuple[Log, pl.DataFrame]] = []
-        self.encoded_rows = 0
-        self.style: tuple[str, str, bool] = ("", "", False)
-        self.cleaning: Future[None] | None = None
-
-    def encode(self, batch: logs.Batch) -> logs.Batch:
-        return replace(batch, requests=encoded(batch.requests.drop("raw"), self.words))
-
-    def add(self, log: Log, batch: logs.Batch, first_line: int) -> None:
-        requests, style = batch.requests, (batch.kind, batch.format, batch.folds_case)
-        if self.held and (style != self.style or requests["target"].dtype != self.held[0][1]["target"].dtype):
-            self.flush()
-        if requests.height:
-            self.style = style
-            self.held.append((log, requests.with_columns(requests["line"] + first_line)))
-        self.encoded_rows += requests.height
-        distinct_texts = requests["target"].to_physical().max() or 0
-        is_current = requests["target"].dtype == self.words
-        if is_current and (self.encoded_rows >= self.rows or distinct_texts >= self.rows // 2):  # type: ignore[operator]
-            # Batches that are being parsed still have the old dictionary. The block ends when the new one arrives.
-            self.words, self.encoded_rows = pl.Categorical(pl.Categories.random()), 0
-
-    def flush(self) -> None:
-        self.wait()
-        if self.held:
-            self.cleaning, self.held = self.worker.submit(self._clean, self.held, self.style), []
-
-    def wait(self) -> None:
-        if self.cleaning:
-            self.cleaning.result()
-
-    def _clean(self, held: list[tuple[Log, pl.DataFrame]], style: tuple[str, str, bool]) -> None:
-        clean = self.cleaner.clean(pl.concat([requests for _, requests in held], rechunk=False), *style)
-        sizes = Counter[Log]()
-        for log, requests in held:
-            sizes[log] += requests.height
-        held.clear()
-        for log, size in sizes.items():
-            own, clean = clean.head(size), clean.slice(size)
-            if style[0] == "lists":
-                # A list's session is its line number, which another file has too.
-                own = own.with_columns(pl.col("address", "visitor", "visit") ^ zlib.crc32(os.fsencode(log.name)))
-            log.parts += self.keep(own)
+        owners = borders.searchsorted(batch.skipped["line"].to_numpy(), side="right") - 1
+        for owner, reason, count in batch.skipped.group_by(pl.Series("owner", owners), "reason").len().iter_rows():
+            described[owner].skipped[reason] = count
+        next((log for log in described if "unreadable" in log.skipped), Log()).samples = batch.samples
+    if batch.unfinished and described[-1].end is not None:
+        described[-1] = replace(described[-1], unfinished=(lines[-1], times[-1]))
+    return described

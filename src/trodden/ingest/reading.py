@@ -1,28 +1,40 @@
 """`trodden.read`: any input to `Sessions`."""
 
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trodden import logs
 from trodden.errors import TroddenError
-from trodden.ingest.duplicates import mark_copies
+from trodden.ingest.duplicates import contested_parts, find_copies
 from trodden.ingest.inputs import Input, usable
+from trodden.ingest.intake import read_files
 from trodden.ingest.pipeline import prepare
 from trodden.ingest.resessionising import prepare_again
 from trodden.ingest.rules import Rules, checked
 from trodden.ingest.session_files import joined, open_sessions
-from trodden.ingest.time_zones import zone_of
+from trodden.ingest.store_options import check_for_reading
+from trodden.ingest.time_zones import zone_of_logs
 from trodden.sessions import Account, Sessions
+from trodden.store.buckets import ForEachBucket
 from trodden.store.budget import Budget
 from trodden.store.cluster import Cluster, connected
-from trodden.store.history import refuse_other_options
+from trodden.store.history import key_of
+from trodden.store.log_sets import LogSet
 from trodden.store.machines import Machines, ThisMachine
-from trodden.store.manifest import Store, is_store
-from trodden.store.parts import Log
+from trodden.store.manifest import MANIFEST, Store, is_store
+
+
+class Requests(NamedTuple):
+    """An input's clean requests, ready to become sessions."""
+
+    for_each_bucket: ForEachBucket
+    intake: Account
+    key: bytes | None
+    """What their pseudonyms were made with. A store's is read only where an option needs it."""
 
 
 def read(*inputs: Input, **options: Any) -> Sessions:
@@ -32,71 +44,103 @@ def read(*inputs: Input, **options: Any) -> Sessions:
     underscores: `since="2025-01-01"`, `exclude=["/private/*"]`, `preset="chitraa"`.
     """
     rules = Rules.of(checked(**options))
-    sessions = _read(inputs, rules)
+    if store := _store_among(inputs):
+        sessions = _from_store(store, rules)
+        sessions.store = store
+    elif saved := _saved_among(files := logs.find_files(inputs)):
+        sessions = prepare_again(joined(saved), rules)
+    else:
+        with _machines(rules) as machines:
+            sessions = _sessions(_of_files(files, inputs, rules, machines), rules)
     sessions.cluster = rules.options.cluster
     return sessions
 
 
-def _read(inputs: Sequence[Input], rules: Rules) -> Sessions:
-    budget = Budget.of(rules.options.memory)
+@contextmanager
+def opened(inputs: Sequence[Input], rules: Rules) -> Iterator[Requests]:
+    """The clean requests of logs or of a store, for work other than making sessions."""
+    store = _store_among(inputs)
+    if _saved_among(files := [] if store else logs.find_files(inputs)):
+        raise TroddenError("Saved sessions no longer hold the requests that this needs. Give the log or a store.")
+    with _machines(rules) as machines:
+        yield _of_store(store, rules, machines, True) if store else _of_files(files, inputs, rules, machines)
+
+
+def _store_among(inputs: Sequence[Input]) -> Path | None:
     if not inputs or not all(isinstance(each, str) or hasattr(each, "__fspath__") for each in inputs):
         raise TroddenError("Give one or more paths: trodden.read('access.log'), or trodden.read(*paths) for a list.")
-    stores = [Path(each) for each in inputs if is_store(Path(each))]
-    if stores and len(inputs) > 1:
-        raise TroddenError(f"A store is read alone. Add the logs to it first: trodden add {stores[0]} LOG...")
-    files = [] if stores else logs.find_files(inputs)
+    store = next((Path(each) for each in inputs if is_store(Path(each))), None)
+    if store and len(inputs) > 1:
+        raise TroddenError(f"A store is read alone. Add the logs to it first: trodden add {store} LOG...")
+    return store
+
+
+def _saved_among(files: list[str]) -> list[Sessions]:
     saved = [sessions for sessions in map(open_sessions, files) if sessions is not None]
     if saved and len(saved) < len(files):
         raise TroddenError("Saved sessions cannot be mixed with logs. Give one kind, or keep the logs in a store.")
-    if saved:
-        return prepare_again(joined(saved), rules)
+    return saved
 
+
+@contextmanager
+def _machines(rules: Rules) -> Iterator[Machines]:
+    budget, address = Budget.of(rules.options.memory), rules.options.cluster
     with ExitStack() as cleanup:
-        machines: Machines = ThisMachine(budget, cleanup)
-        if rules.options.cluster:
-            machines = Cluster(cleanup.enter_context(connected(rules.options.cluster)), budget)
-        if stores:
-            return _from_store(stores[0], rules, machines)
-        found, notes = usable(machines.read(files, rules.options), files, inputs)
-        mark_copies(found, machines.on_logs)
-        return _sessions(
-            [log for log in found if not log.is_copy], replace(_intake(found, rules), notes=notes), rules, machines
-        )
+        yield Cluster(cleanup.enter_context(connected(address)), budget) if address else ThisMachine(budget, cleanup)
 
 
-def _from_store(folder: Path, rules: Rules, machines: Machines) -> Sessions:
+def _from_store(folder: Path, rules: Rules) -> Sessions:
+    """Readers take no lock, so a writer may replace a part while they read. They then begin again."""
+
+    def last_commit() -> int:
+        return (folder / MANIFEST).stat().st_mtime_ns if (folder / MANIFEST).is_file() else 0
+
+    while True:
+        commit = last_commit()
+        try:
+            with _machines(rules) as machines:
+                return _sessions(_of_store(folder, rules, machines, bool(rules.options.as_person)), rules)
+        except (OSError, TroddenError):
+            if last_commit() == commit:
+                raise
+
+
+def _of_store(folder: Path, rules: Rules, machines: Machines, needs_key: bool) -> Requests:
     store = Store.open(folder.resolve())
-    if not store.logs:
+    if not store.parts:
         raise TroddenError(f"The store {folder} is empty. Add logs to it: trodden add {folder} LOG...")
-    refuse_other_options(store, rules.options)
-    intake = _intake(store.logs, rules)
-    intake = replace(intake, lines=intake.lines - intake.dropped.pop("duplicate"))
-    needed = store.logs
-    try:
-        store.verify([part for log in needed for part in log.parts])
-        return _sessions([log for log in needed if log.parts] or needed[:1], intake, rules, machines)
-    except (OSError, TroddenError):
-        # Readers take no lock, so a writer may have replaced a part since the manifest was read.
-        if all(Path(str(part.data)).exists() for log in needed for part in log.parts) or _is_unchanged(store):
-            raise
-        return _from_store(folder, rules, machines)
+    warnings = check_for_reading(store, rules.options)
+    store.verify(store.parts)
+    intake = replace(_intake(store.held, store.held.lines(), rules), warnings=warnings)
+    return Requests(_buckets(store.held, rules, machines), intake, key_of(store) if needs_key else None)
 
 
-def _is_unchanged(store: Store) -> bool:
-    return [log.parts for log in Store.open(store.folder).logs] == [log.parts for log in store.logs]
+def _of_files(files: list[str], inputs: Sequence[Input], rules: Rules, machines: Machines) -> Requests:
+    # A keyed pseudonym is the same on every worker, whatever its processor and version of Polars.
+    key = secrets.token_bytes(32) if rules.options.cluster else None
+    outcomes, parts = read_files(files, rules.options, key, machines, fingerprints=len(files) > 1)
+    read, notes = usable(outcomes, files, inputs)
+    found = LogSet(read, parts)
+    found = found.without(find_copies(replace(found, parts=contested_parts(found)), machines))
+    intake = replace(_intake(found, sum(log.lines for log in read.values()), rules), notes=notes)
+    return Requests(_buckets(found, rules, machines), intake, key)
 
 
-def _intake(found: list[Log], rules: Rules) -> Account:
-    dropped = sum((log.skipped for log in found if not log.is_copy), Counter[str]())
-    dropped["duplicate"] = sum(log.lines if log.is_copy else log.copied_rows for log in found)
+def _intake(found: LogSet, lines: int, rules: Rules) -> Account:
+    every = found.logs.values()
     return Account(
-        lines=sum(log.lines for log in found),
-        dropped=dropped,
-        formats=sorted({name for log in found for name in log.formats}),
-        timezone=rules.options.timezone or zone_of([clock for log in found for clock in log.clocks]),
-        samples=[sample for log in found for sample in log.samples][:3],
+        lines=lines,
+        dropped=dict(found.skipped(), duplicate=lines - found.lines()),
+        formats=sorted({name for log in every for name in log.formats}),
+        columns={role: name for log in every for role, name in log.columns.items()},
+        timezone=rules.options.timezone or zone_of_logs(every),
+        samples=[sample for log in every for sample in log.samples][:3],
     )
 
 
-def _sessions(found: list[Log], intake: Account, rules: Rules, machines: Machines) -> Sessions:
-    return prepare(machines.buckets(found, "address" if rules.by_address else "visitor"), rules, intake)
+def _buckets(found: LogSet, rules: Rules, machines: Machines) -> ForEachBucket:
+    return machines.buckets(found.parts, found.in_order(), "address" if rules.by_address else "visitor")
+
+
+def _sessions(requests: Requests, rules: Rules) -> Sessions:
+    return prepare(requests.for_each_bucket, rules, requests.intake)

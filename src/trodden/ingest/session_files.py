@@ -1,85 +1,126 @@
-"""What `trodden sessions` writes. The Parquet form holds all of a `Sessions`; the CSV form holds its views."""
+"""What `trodden sessions` writes. The Parquet form holds all of a `Sessions`; the CSV form holds its views.
+
+Columns and the account's fields are matched by name, so either may be added without a new format version.
+"""
 
 import base64
+import csv
 import io
 import json
+import os
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from trodden.errors import FileError
 from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_table
 from trodden.sessions import Account, Bot, Sessions
-from trodden.sessions.events import TIME, VIEW_SCHEMA
+from trodden.sessions.events import OWN_IDS, TIME, view_schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIXES = (".parquet", ".csv")
-_CSV_HEADER = ",".join(VIEW_SCHEMA).encode()
+_TABLES = ("others", "bots", "coverage")
+_TELLTALE_COLUMNS = {"session", "visitor", "time", "page", "inferred"}
+_LONGEST_HEADER = 1 << 16
+Saved = dict[str, Any]
+"""The `account` as JSON has it, the `views`, and each of `_TABLES`."""
 
 
 def write_sessions(sessions: Sessions, path: str | Path) -> None:
+    """Save sessions as `.parquet`, which `read` opens whole, or their page views as `.csv`. Users' own ids stay out.
+
+    trodden.write_sessions(trodden.read("access.log"), "views.parquet")
+    """
     check_table_name(path := Path(path), SUFFIXES)
+    views = sessions.views.drop(OWN_IDS, strict=False)
     if path.suffix.lower() == ".csv":
-        write_table(sessions.views.select(list(VIEW_SCHEMA)), path)
+        write_table(views, path)
         return
-    sessions.others.write_parquet(others := io.BytesIO())
+    account = vars(sessions.account) | {"samples": [], "bots": [bot._asdict() for bot in sessions.account.bots]}
     metadata = {
         PARQUET_MARK: "sessions",
         "trodden.version": str(FORMAT_VERSION),
-        "trodden.account": json.dumps(vars(replace(sessions.account, samples=[]))),
-        "trodden.others": base64.b64encode(others.getvalue()).decode(),
+        "trodden.account": json.dumps(account),
     }
+    for name in _TABLES:
+        getattr(sessions, name).drop(OWN_IDS, strict=False).write_parquet(table := io.BytesIO(), statistics=False)
+        metadata[f"trodden.{name}"] = base64.b64encode(table.getvalue()).decode()
     with replacing(path) as draft:
-        sessions.views.write_parquet(draft, metadata=metadata, compression="lz4", statistics=False)
+        views.write_parquet(draft, metadata=metadata, compression="lz4", statistics=False)
 
 
 def open_sessions(path: str) -> Sessions | None:
     """The sessions that a file holds, or None for a file of another kind."""
-    if not Path(path).is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (for 50,000 files)
         return None
     try:
-        with Path(path).open("rb") as file:
-            head = file.readline(len(_CSV_HEADER) + 2)
-        if head.rstrip(b"\r\n") == _CSV_HEADER:
-            return _from_csv(Path(path))
-        return _from_parquet(Path(path)) if head.startswith(b"PAR1") else None
+        with open(path, "rb") as file:  # noqa: PTH123
+            head = file.readline(_LONGEST_HEADER)
+        if head.startswith(b"PAR1"):
+            return _from_parquet(Path(path))
+        return _from_csv(Path(path)) if _is_header_of_views(head) else None
     except OSError as error:
         raise FileError(path, f"cannot be read: {error.strerror or error}") from error
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except FileError:
+        raise
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, LookupError, TypeError) as error:
         raise FileError(path, f"is damaged or cut off: {str(error).splitlines()[0]}") from error
+
+
+def _from_1(saved: Saved) -> Saved:
+    bots = [dict(zip(("name", "rule", "visitors", "lines"), row, strict=True)) for row in saved["account"]["robots"]]
+    return saved | {"account": saved["account"] | {"bots": bots}, "others": saved["others"].rename({"kind": "type"})}
+
+
+_MIGRATIONS: dict[int, Callable[[Saved], Saved]] = {1: _from_1}
 
 
 def _from_parquet(path: Path) -> Sessions | None:
     metadata = pl.read_parquet_metadata(path)
     if metadata.get(PARQUET_MARK) != "sessions":
         return None
-    if int(metadata["trodden.version"]) > FORMAT_VERSION:
+    if (version := int(metadata["trodden.version"])) > FORMAT_VERSION:
         raise FileError(path, "was written by a newer Trodden. Upgrade to open it.")
-    account = Account(
-        **{"bots" if name == "robots" else name: each for name, each in json.loads(metadata["trodden.account"]).items()}
-    )
-    others = pl.read_parquet(base64.b64decode(metadata["trodden.others"])).rename({"kind": "type"}, strict=False)
-    return Sessions(
-        pl.read_parquet(path, glob=False), others, replace(account, bots=[Bot(*each) for each in account.bots])
-    )
+    saved: Saved = {"views": pl.read_parquet(path, glob=False), "account": json.loads(metadata["trodden.account"])}
+    for name in _TABLES:
+        if table := metadata.get(f"trodden.{name}"):
+            saved[name] = pl.read_parquet(base64.b64decode(table))
+    for earlier in range(version, FORMAT_VERSION):
+        saved = _MIGRATIONS[earlier](saved)
+    account = {each.name: saved["account"][each.name] for each in fields(Account) if each.name in saved["account"]}
+    bots = [Bot(**{name: bot[name] for name in bot if name in Bot._fields}) for bot in account["bots"]]
+    return Sessions(**saved | {"account": Account(**account | {"bots": bots})})
+
+
+def _is_header_of_views(line: bytes) -> bool:
+    if b"inferred" not in line:
+        return False
+    return _TELLTALE_COLUMNS.issubset(next(csv.reader(line.decode("utf-8-sig", "replace").splitlines())))
 
 
 def _from_csv(path: Path) -> Sessions | None:
-    """None if the file has been edited or saved another way, and so is now an event table like any other."""
-    text = [name for name, kind in VIEW_SCHEMA.items() if kind == pl.Categorical]
+    """None if the file has been saved another way, and so is now an event table like any other."""
+
+    def typed(name: str, kind: pl.DataType | None) -> pl.Expr:
+        cell = pl.col(name)
+        if kind == TIME:
+            return cell.str.to_datetime("%+", time_zone="UTC").cast(TIME)
+        if kind == pl.Boolean:
+            return cell.str.to_lowercase() == "true"
+        return cell.cast(kind) if kind is not None and kind.is_numeric() else unguarded(cell)
+
     try:
-        views = pl.read_csv(path, glob=False, schema={**VIEW_SCHEMA, **dict.fromkeys([*text, "time"], pl.String)})
-        views = views.with_columns(
-            pl.col("time").str.to_datetime("%+", time_zone="UTC").cast(TIME),
-            unguarded(pl.col(text)),
-        )
+        cells, schema = pl.read_csv(path, glob=False, infer_schema=False), view_schema()
+        views = cells.select(typed(name, schema.get(name)) for name in cells.columns if name)
     except pl.exceptions.PolarsError:
         return None
     if any(views[name].has_nulls() for name in ("session", "visitor", "page")):
         return None
-    return Sessions(views.sort("session", maintain_order=True).with_columns(pl.col("session").rle_id()))
+    return Sessions(views.sort("session", "time", maintain_order=True).with_columns(pl.col("session").rle_id()))
 
 
 def joined(several: list[Sessions]) -> Sessions:
@@ -102,11 +143,12 @@ def joined(several: list[Sessions]) -> Sessions:
         accounts[-1],
         lines=sum(each.lines for each in accounts),
         dropped=dict(sum((Counter(each.dropped) for each in accounts), Counter[str]())),
-        bots=[robot for each in accounts for robot in each.bots],
+        bots=[bot for each in accounts for bot in each.bots],
         unconfirmed=sum(each.unconfirmed for each in accounts),
         warnings=[
             *dict.fromkeys(warning for each in accounts for warning in each.warnings),
             "Someone who appears in several files of saved sessions counts once in each. A store keeps them as one.",
         ],
     )
-    return Sessions(pl.concat(views), pl.concat(others), account)
+    counts = (pl.concat(getattr(each, name) for each in several) for name in ("bots", "coverage"))
+    return Sessions(pl.concat(views, how="diagonal"), pl.concat(others, how="diagonal"), account, *counts)

@@ -1,9 +1,11 @@
 """The time zone that a log was written in, from the offsets of its times."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
+
+from trodden.store.log_sets import Log
 
 _ZONES = (
     *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "America/New_York", "America/Chicago", "America/Denver"),
@@ -11,6 +13,10 @@ _ZONES = (
     *("Australia/Sydney", "Australia/Adelaide", "Australia/Darwin", "Pacific/Auckland", "Asia/Jerusalem"),
     *("Africa/Cairo", "Asia/Kolkata", "Asia/Kathmandu", "Asia/Tehran", "Asia/Kabul", "Asia/Yangon"),
 )
+
+
+def zone_of_logs(logs: Iterable[Log]) -> str:
+    return zone_of([clock for log in logs for clock in log.clocks])
 
 
 def zone_of(clocks: Sequence[tuple[int, int]]) -> str:

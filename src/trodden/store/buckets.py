@@ -51,6 +51,14 @@ class ForEachBucket(Protocol):
         """Call `work(bucket, extras(number))` for each bucket, here or on other machines."""
 
 
+def share_of(requests: pl.LazyFrame, key: str, number: int, count: int) -> pl.LazyFrame:
+    """Bucket `number` of `count`: an equal range of the pseudonyms in the column `key`."""
+    if count == 1:
+        return requests
+    low, high = (pl.lit(2**64 * (number + end) // count - end, pl.UInt64) for end in (0, 1))
+    return requests.filter(pl.col(key).is_between(low, high))
+
+
 def in_visit_order(rows: pl.DataFrame, *between: str) -> pl.DataFrame:
     """Sort by visitor and time, with ties in file order."""
     if not rows["order"].is_sorted():

@@ -1,9 +1,9 @@
 """How many requests a memory budget allows at each step."""
 
-import re
 from dataclasses import dataclass
 
 from trodden.errors import TroddenError
+from trodden.quantities import parse_bytes
 
 DEFAULT_MEMORY = "2GB"
 FIXED_BYTES = 375 * 10**6  # Python, its libraries, and the chunks being parsed
@@ -23,12 +23,15 @@ class Budget:
         """The most of a bucket to load at once. Only a bucket well over its share, as with a huge visitor, is cut."""
         return self.bucket_rows * 5 // 4
 
+    @property
+    def narrow_rows(self) -> int:
+        """The rows to load at once where only a few columns of numbers are wanted."""
+        return self.bucket_rows * 8
+
     @classmethod
     def of(cls, memory: str | None) -> "Budget":
-        size = re.fullmatch(r"(\d+(?:\.\d+)?) *([MGT])(i?)B?", (memory or DEFAULT_MEMORY).strip(), re.IGNORECASE)
-        if not size:
+        if (total := parse_bytes(memory or DEFAULT_MEMORY)) is None:
             raise TroddenError(f"--memory takes a size such as 800MB or 4GB, not {memory!r}.")
-        total = int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
         spare = max(total - FIXED_BYTES, total // 8)
         block_rows, bucket_rows = (min(max(spare // 1500, FEWEST_ROWS), 1_000_000), max(spare // 1600, FEWEST_ROWS))
         return cls(block_rows, resident_rows=spare // 450, bucket_rows=bucket_rows)

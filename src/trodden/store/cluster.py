@@ -1,26 +1,23 @@
 """The same work on Dask distributed. Requests stay on the workers, which recompute what a lost worker held."""
 
+import io
 import logging
-import os
-import secrets
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
 
 from trodden.errors import TroddenError, import_extra
-from trodden.ingest.intake import read_logs
-from trodden.logs import NotALogError
-from trodden.options import ReadOptions
-from trodden.progress import announce
 from trodden.sessions import Sessions
-from trodden.store.buckets import Bucket, ForEachBucket
+from trodden.store.buckets import Bucket, ForEachBucket, share_of
 from trodden.store.budget import Budget
-from trodden.store.parts import Log, Part, Share, as_parquet, ranks
+from trodden.store.log_sets import Step
+from trodden.store.machines import Task
+from trodden.store.parts import Part, as_parquet, in_groups, scan
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
@@ -63,40 +60,40 @@ def in_blocks(work: Callable[[Sessions], Result], sessions: Sessions) -> list[Re
 class Cluster:
     def __init__(self, client: Any, budget: Budget) -> None:
         self.client, self.budget = client, budget
-        self.on_workers: dict[Log, Any] = {}
+        self.threads: int = sum(client.nthreads().values())
+        self.on_workers: dict[Part, tuple[Any, int]] = {}
+        """For a part that a worker read, the task that holds it and its place among that task's parts."""
 
     def _submit(self, work: Callable[..., Any], *futures: Any) -> Any:
         return self.client.submit(work, *futures, pure=False)
 
-    def read(self, files: Sequence[str], options: ReadOptions) -> list[Log | NotALogError]:
-        if "-" in files:
-            raise TroddenError("Workers cannot read standard input. Give --cluster files on a shared path or a URL.")
-        announce("Reading on the cluster")
-        # A keyed pseudonym is the same on every worker, whatever its processor and version of Polars.
-        read_one = partial(_read, options, secrets.token_bytes(32), self.budget.block_rows)
-        futures = [
-            self._submit(partial(read_one, path if "://" in path else os.fspath(Path(path).resolve())))
-            for path in files
-        ]
+    def read(self, tasks: Sequence[Task[Result]]) -> list[tuple[Result, list[Part]]]:
+        futures = [self._submit(partial(task, _packed)) for task in tasks]
         found = self.client.gather([self._submit(_outline, future) for future in futures])
-        self.on_workers = dict(zip(found, futures, strict=True))
+        for future, (_, parts) in zip(futures, found, strict=True):
+            self.on_workers |= {part: (future, place) for place, part in enumerate(parts)}
         return found
 
-    def _at(self, log: Log, work: Callable[[Log], Any]) -> Any:
-        return self._submit(work, self.on_workers[log]) if log in self.on_workers else self._submit(partial(work, log))
+    def _at_each(self, work: Callable[[pl.LazyFrame], Any], parts: list[Part]) -> list[Any]:
+        """Start `work` beside each task's parts, and on each group of the parts that are files."""
+        held = defaultdict[Any, dict[int, Part]](dict)
+        for part in filter(self.on_workers.__contains__, parts):
+            future, place = self.on_workers[part]
+            held[future][place] = part
+        files = in_groups((part for part in parts if part not in self.on_workers), self.budget.bucket_rows)
+        return [
+            *(self._submit(partial(_on_held, work, wanted), future) for future, wanted in held.items()),
+            *(self._submit(partial(_on_files, work, group)) for group in files),
+        ] or [self._submit(partial(_on_files, work, []))]
 
-    def on_logs(self, work: Callable[[Log, Any], Result], tasks: Sequence[tuple[Log, Any]]) -> list[Result]:
-        return self.client.gather([self._at(log, partial(_with_extra, work, extra)) for log, extra in tasks])
+    def on_parts(self, work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> list[Result]:
+        return self.client.gather(self._at_each(work, parts))
 
-    def buckets(self, logs: list[Log], key: str) -> ForEachBucket:
-        count = max(
-            sum(self.client.nthreads().values()), -(-sum(log.rows for log in logs) // self.budget.bucket_rows), 1
-        )
-        ranked = list(zip(logs, ranks(logs), strict=True))
-        pieces = [
-            [self._at(log, partial(_piece, Share(number, count, key), rank, log.copied_lines)) for log, rank in ranked]
-            for number in range(count)
-        ]
+    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> ForEachBucket:
+        rows = sum(part.rows for part in parts)
+        count = max(self.threads, -(-rows // (self.budget.narrow_rows if narrow else self.budget.bucket_rows)), 1)
+        dealt = self._at_each(partial(_dealt, step, key, count), parts)
+        pieces = [[self._submit(partial(_piece, number), each) for each in dealt] for number in range(count)]
 
         def for_each(work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
             on_bucket = partial(_on_bucket, work, self.budget.slice_rows)
@@ -105,24 +102,33 @@ class Cluster:
         return for_each
 
 
-def _read(options: ReadOptions, key: bytes, block_rows: int, path: str) -> Log | NotALogError:
-    def keep(requests: pl.DataFrame) -> list[Part]:
-        return [replace(Part.of(requests), data=as_parquet(requests, small=True))]
-
-    return read_logs([path], options, key, block_rows, keep)[0]
+def _packed(requests: pl.DataFrame) -> Part:
+    return replace(Part.of(requests), data=as_parquet(requests, small=True))
 
 
-def _outline(log: Log | NotALogError) -> Log | NotALogError:
-    return replace(log, parts=[replace(part, data=b"") for part in log.parts]) if isinstance(log, Log) else log
+def _outline(found: tuple[Result, list[Part]]) -> tuple[Result, list[Part]]:
+    return found[0], [replace(part, data=b"") for part in found[1]]
 
 
-def _with_extra(work: Callable[[Log, Any], Result], extra: Any, log: Log) -> Result:
-    return work(log, extra)
+def _on_held(work: Callable[[pl.LazyFrame], Result], wanted: dict[int, Part], found: tuple[Any, list[Part]]) -> Result:
+    return work(scan(replace(part, data=found[1][place].data) for place, part in wanted.items()))
 
 
-def _piece(share: Share, rank: int, copied_lines: int, log: Log) -> bytes:
-    return as_parquet(share.of(log, rank, copied_lines).collect())
+def _on_files(work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> Result:
+    return work(scan(parts))
+
+
+def _dealt(step: Step, key: str, count: int, requests: pl.LazyFrame) -> list[bytes]:
+    """Each bucket's share of some requests, as Parquet."""
+    rows, shares = step(requests).collect().lazy(), [io.BytesIO() for _ in range(count)]
+    for number, share in enumerate(shares):
+        share_of(rows, key, number, count).collect().write_parquet(share, compression="lz4")
+    return [share.getvalue() for share in shares]
+
+
+def _piece(number: int, shares: list[bytes]) -> bytes:
+    return shares[number]
 
 
 def _on_bucket(work: Callable[[Bucket, Any], Result], limit: int, extra: Any, pieces: list[bytes]) -> Result:
-    return work(Bucket(pl.scan_parquet(pieces), limit), extra)
+    return work(Bucket(pl.concat(map(pl.scan_parquet, pieces), how="diagonal_relaxed"), limit), extra)

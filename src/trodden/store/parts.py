@@ -1,116 +1,131 @@
-"""A log as it is kept: parts of clean requests, each in memory or as Parquet sorted by visitor bucket."""
+"""A part: some clean requests, in memory or as Parquet sorted by visitor bucket."""
 
 import io
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import polars as pl
 
 from trodden.store.schema import CLEAN_SCHEMA
 
+DAY = 86_400 * 10**6
+VERSION_1 = 0
+"""The layout of format 1, whose parts hold one log each and have no column for it."""
+PLACE = pl.col("log").cast(pl.UInt64) * 2**32 + pl.col("line")
+"""One number for a row's log and its line there."""
+_SCHEMA = CLEAN_SCHEMA | {"log": pl.UInt32()}
+_SMALLEST_ROW_GROUP = 8192
 
-@dataclass
+
+@dataclass(eq=False)
 class Part:
-    """Requests from one log. Lines are numbered within that log, and times are microseconds since 1970."""
+    """Requests of one log or many. Each has its `log`'s number and its `line` there."""
 
-    first_line: int
-    last_line: int
+    data: pl.DataFrame | Path | bytes
+    logs: dict[int, int]
+    """The rows of each log."""
     start: int | None
     end: int | None
-    rows: int
-    data: pl.DataFrame | Path | bytes
+    """Times are microseconds since 1970."""
+    layout: int
+    """Equal for parts with the same columns, which can be scanned together."""
+    lines_before: int = 0
+    """What `line` is counted from, in a piece of a file that was read before the earlier pieces were counted."""
+    copied_lines: int = 0
+    """In format 1, the lines before this one are in the file but belong to another log."""
 
     @classmethod
     def of(cls, requests: pl.DataFrame) -> "Part":
-        line, time = pl.col("line"), pl.col("time").cast(pl.Int64)
-        bounds = requests.select(a=line.min(), b=line.max(), c=time.min(), d=time.max()).row(0)
-        return cls(*bounds, rows=requests.height, data=requests)  # type: ignore[misc]
+        log, times = requests["log"], requests["time"].to_physical()
+        logs = {log[0]: len(log)} if log.min() == log.max() else dict(log.value_counts().iter_rows())
+        start, end = times.min(), times.max()
+        return cls(requests, logs, start, end, layout=1 + zlib.crc32(repr(requests.schema).encode()))  # type: ignore[arg-type]
 
-    def scan(self) -> pl.LazyFrame:
-        if isinstance(self.data, pl.DataFrame):
-            return self.data.lazy()
-        return pl.scan_parquet(self.data, glob=False, hive_partitioning=False)
+    @property
+    def rows(self) -> int:
+        return sum(self.logs.values())
+
+    @property
+    def day(self) -> date:
+        return day_of(self.start or 0)
+
+    @property
+    def row_groups(self) -> int:
+        return min(-(-self.rows // _SMALLEST_ROW_GROUP), 64)
 
     def overlaps(self, start: int, end: int) -> bool:
         return self.start is not None and self.end is not None and self.start <= end and start <= self.end
 
 
-def as_parquet(requests: pl.DataFrame, small: bool = False) -> bytes:
+def day_of(time: int) -> date:
+    """The day in UTC. A clock that is wrong beyond the calendar gets its first or last day."""
+    epoch = date(1970, 1, 1)
+    return epoch + timedelta(min(max(time // DAY, (date.min - epoch).days), (date.max - epoch).days))
+
+
+def as_parquet(requests: pl.DataFrame, small: bool = False, row_groups: int = 64) -> bytes:
     """Sorted by visitor bucket, in row groups that let a reader of one bucket skip the others."""
     bucket = (pl.col("visitor") // 2**48).cast(pl.UInt16)
-    file = io.BytesIO()
     requests.sort(bucket, maintain_order=True).write_parquet(
-        file, compression="zstd" if small else "lz4", row_group_size=max(8192, requests.height // 64)
+        file := io.BytesIO(),
+        compression="zstd" if small else "lz4",
+        row_group_size=max(_SMALLEST_ROW_GROUP, requests.height // row_groups),
     )
     return file.getvalue()
 
 
-@dataclass(eq=False)
-class Log:
-    name: str
-    parts: list[Part] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
-    formats: list[str] = field(default_factory=list)
-    clocks: list[tuple[int, int]] = field(default_factory=list)
-    """Some moments, with the offset from UTC in minutes that the log wrote them in."""
-    copied_lines: int = 0
-    """The lines before this one are in another log too."""
-    copied_rows: int = 0
-    samples: list[str] = field(default_factory=list)
-
-    @property
-    def rows(self) -> int:
-        return sum(part.rows for part in self.parts)
-
-    @property
-    def lines(self) -> int:
-        return self.rows + self.skipped.total()
-
-    @property
-    def opening(self) -> Part:
-        """The part that holds the first request."""
-        return min(self.parts, key=lambda part: part.first_line)
-
-    @property
-    def span(self) -> tuple[int, int] | None:
-        times = [time for part in self.parts for time in (part.start, part.end) if time is not None]
-        return (min(times), max(times)) if times else None
-
-    @property
-    def is_copy(self) -> bool:
-        return 0 < self.rows == self.copied_rows
-
-
 def scan(parts: Iterable[Part]) -> pl.LazyFrame:
-    """Files are scanned together, which is far quicker than one by one."""
-    parts = list(parts)
-    if parts and all(isinstance(part.data, Path) for part in parts):
-        return pl.scan_parquet([str(part.data) for part in parts], glob=False, hive_partitioning=False)
-    return pl.concat([part.scan() for part in parts] or [pl.LazyFrame(schema=CLEAN_SCHEMA)])
+    """The parts' rows with today's columns, whichever release wrote them. Columns of their own follow."""
+    alike = defaultdict[Any, list[Part]](list)
+    for part in parts:
+        only_log = part.layout == VERSION_1 and min(part.logs) + 1
+        alike[type(part.data), part.layout, part.lines_before, only_log].append(part)
+    scans = [_scan_alike(each) for each in alike.values()]
+    return pl.concat(scans or [pl.LazyFrame(schema=_SCHEMA)], how="diagonal_relaxed")
 
 
-def ranks(logs: list[Log]) -> list[int]:
-    """Each log's place when they are ordered by their contents, whatever their names and the order given."""
-    keys = [(*log.span, log.lines) if log.span else (2**63, 0, 0) for log in logs]
-    in_order = sorted(range(len(logs)), key=keys.__getitem__)
-    return sorted(range(len(logs)), key=in_order.__getitem__)
+def in_groups(parts: Iterable[Part], rows: int) -> Iterator[list[Part]]:
+    """Neighbouring parts, about so many rows at a time."""
+    group: list[Part] = []
+    held = 0
+    for part in parts:
+        if group and held + part.rows > rows:
+            yield group
+            group, held = [], 0
+        group.append(part)
+        held += part.rows
+    if group:
+        yield group
 
 
-class Share(NamedTuple):
-    """Bucket `number` of `count`: an equal range of the pseudonyms in the column `key`."""
+def _scan_alike(parts: list[Part]) -> pl.LazyFrame:
+    first = parts[0]
+    sources: list[Any] = [part.data for part in parts]
+    if isinstance(first.data, pl.DataFrame):
+        requests = pl.concat(frame.lazy() for frame in sources)
+    else:
+        requests = pl.scan_parquet(sources, glob=False, hive_partitioning=False)
+    if first.layout == VERSION_1:
+        requests = requests.filter(pl.col("line") >= first.copied_lines).rename({"robot": "bot"})
+        requests = requests.with_columns(log=pl.lit(min(first.logs), pl.UInt32))
+    if first.lines_before:
+        requests = requests.with_columns(pl.col("line") + first.lines_before)
+    return _with_todays_columns(requests)
 
-    number: int = 0
-    count: int = 1  # type: ignore[assignment]
-    key: str = "visitor"
 
-    def of(self, log: Log, rank: int, copied_lines: int) -> pl.LazyFrame:
-        requests = scan(log.parts)
-        if self.count > 1:
-            low, high = (pl.lit(2**64 * (self.number + end) // self.count - end, pl.UInt64) for end in (0, 1))
-            requests = requests.filter(pl.col(self.key).is_between(low, high))
-        if copied_lines:
-            requests = requests.filter(pl.col("line") >= copied_lines)
-        return requests.with_columns(order=pl.col("line").cast(pl.UInt64) + rank * 2**32)
+def _with_todays_columns(requests: pl.LazyFrame) -> pl.LazyFrame:
+    found = requests.collect_schema()
+
+    def converted(name: str, kind: pl.DataType) -> pl.Expr:
+        if name not in found:
+            return pl.lit(None, kind).alias(name)
+        # An Enum is matched by its names, since their numbers change when one is added.
+        column = pl.col(name).cast(pl.String) if isinstance(kind, pl.Enum | pl.Categorical) else pl.col(name)
+        return column.cast(kind, strict=False)
+
+    return requests.with_columns(converted(name, kind) for name, kind in _SCHEMA.items() if found.get(name) != kind)

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +12,7 @@ from trodden.options import ADD_OPTIONS
 @takes_options(ADD_OPTIONS)
 def add(
     options: dict[str, Any],
-    store: Annotated[Path, typer.Argument(metavar="STORE", help="The store's folder. It is made if it is not there.")],
+    store: Annotated[str, typer.Argument(metavar="STORE", help="The store's folder. It is made if it is not there.")],
     inputs: Annotated[
         list[str] | None, typer.Argument(metavar="INPUT...", help="Logs, event tables or folders.")
     ] = None,
@@ -28,7 +27,7 @@ def add(
 
     Example: trodden add history /var/log/nginx/access.log*
     """
-    from trodden.store.history import add
+    from trodden.ingest.adding import add
 
     with working():
         done = add(store, *inputs or [], keep_days=keep_days, **options)
