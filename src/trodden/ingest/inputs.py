@@ -16,7 +16,7 @@ _LONGEST_HALF_LINE = 1 << 16
 
 
 def present_files(inputs: Sequence[Input]) -> tuple[list[str], list[str]]:
-    """The files, and a note on the inputs that are absent beside them, as `access.log.1` is until the first rotation."""
+    """The files, and a note on the inputs absent beside them, as `access.log.1` is until the first rotation."""
     names = [os.fspath(each) for each in inputs]
     absent = [name for name in names if name != "-" and not is_url(name) and _is_absent(name)]
     if len(absent) == len(names):

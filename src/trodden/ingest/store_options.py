@@ -36,8 +36,8 @@ def check_for_reading(store: Store, given: ReadOptions) -> list[str]:
     if set(_labels(given)) <= set(store.options["exclude_client"]):
         return []
     return [
-        "--exclude-client is not applied to the lines already stored, which hold no addresses. Give it to `trodden add` "
-        f"for later lines, and erase earlier ones with: trodden forget {store.folder} --client ADDRESS"
+        "--exclude-client is not applied to the lines already stored, which hold no addresses. Give it to "
+        f"`trodden add` for later lines, and erase earlier ones with: trodden forget {store.folder} --client ADDRESS"
     ]
 
 
@@ -48,7 +48,8 @@ def _labels(options: ReadOptions) -> list[str]:
 def _refuse_other_names(store: Store, given: ReadOptions) -> None:
     for name in FIXED_OPTIONS:
         if (asked := getattr(given, name)) and sorted(asked) != store.options[name]:
+            fixed = ", ".join(store.options[name]) or "none"
             raise TroddenError(
-                f"{flag(name)} was fixed by this store's first `trodden add`: {', '.join(store.options[name]) or 'none'}. "
-                "The store keeps no ids or dropped query values to apply another to. Leave it out, or start a new store."
+                f"{flag(name)} was fixed by this store's first `trodden add`: {fixed}. The store keeps no ids or "
+                "dropped query values to apply another to. Leave it out, or start a new store."
             )
