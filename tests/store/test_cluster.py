@@ -4,10 +4,14 @@ import sys
 import time
 from contextlib import ExitStack
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import trodden
 from tests.store.same import assert_same
+from trodden.ingest import file_pieces
+from trodden.options import ReadOptions
 
 
 @pytest.fixture
@@ -48,7 +52,7 @@ def test_a_cluster_gives_the_same_sessions_although_a_worker_is_killed(cluster, 
     assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) == tasks + 2
 
     def kill_one(activity, done):
-        if activity == "Cutting visits":
+        if activity == "Sessionising":
             assert all(client.has_what().values()), "both workers should hold requests"
             workers[0].kill()
             time.sleep(0.1)
@@ -56,6 +60,38 @@ def test_a_cluster_gives_the_same_sessions_although_a_worker_is_killed(cluster, 
     monkeypatch.setattr(trodden.progress, "listeners", [kill_one])
     assert_same(trodden.read(*pieces, cluster=address), expected)
     assert workers[0].poll() is not None
+
+
+def test_one_file_is_read_in_pieces_by_the_workers(cluster, log_lines, write, monkeypatch):
+    address, client, _ = cluster
+    lines = [*log_lines[:900], "no request\n", *log_lines[900:]]
+    whole, copy = write("access.log", lines), write("copy.log", lines[500:600])
+    monkeypatch.setattr(file_pieces, "PIECE_BYTES", whole.stat().st_size // 5)
+    assert len(list(file_pieces.shared_out([file_pieces.Piece(0, str(whole))], ReadOptions(), 2))) >= 5
+    assert_same(trodden.read(whole, copy, cluster=address), trodden.read(whole))
+    assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+def test_one_filter_gives_the_same_visits_from_every_input(cluster, log_lines, write, store, tmp_path):
+    trodden.add(store, log := write("access.log", log_lines))
+    trodden.write_sessions(everything := trodden.read(log), saved := tmp_path / "views.parquet")
+    trodden.write_sessions(everything, table := tmp_path / "views.csv")
+    day = everything.table["start"][len(everything) // 2].date()
+    by_hand = everything.table.filter(
+        pl.col("device") == "phone", pl.col("channel") != "direct", pl.col("start").dt.date() == day
+    )
+    expected = everything[by_hand["session"].to_numpy()].views
+    assert 0 < expected.height < everything.views.height / 4
+    asked = {"where": ["device=phone", "channel!=direct"], "since": day, "until": day, "timezone": "UTC"}
+    for source, address in (
+        (log, None),
+        (saved, None),
+        (table, None),
+        (store, None),
+        (log, cluster[0]),
+        (store, cluster[0]),
+    ):
+        assert_frame_equal(trodden.read(source, cluster=address, **asked).views, expected)
 
 
 def test_a_missing_scheduler_is_named(pieces, monkeypatch, tmp_path):

@@ -35,6 +35,15 @@ def test_a_user_is_erased(write, store):
     assert trodden.read(store).to_lists() == [["/bob"]]
 
 
+def test_a_user_takes_their_anonymous_events_but_not_those_of_another_on_the_device(write, store):
+    events = [(1, "", "/hers"), (2, "ann", "/signed-in"), (40, "", "/his"), (41, "bob", "/too"), (58, "ann", "/hers")]
+    rows = [f"2025-03-10 12:{minute:02}:00,laptop,{user},{page}\n" for minute, user, page in events]
+    trodden.add(store, write("events.csv", [header := "timestamp,anonymous_id,user_id,page\n", *rows]))
+    assert trodden.forget(store, user="ann").lines_erased == 3
+    trodden.add(store, write("again.csv", [header, *reversed(rows)]))
+    assert trodden.read(store).to_lists() == [["/his", "/too"]]
+
+
 def test_a_period_is_erased_in_the_logs_own_zone(write, store):
     lines = [line(day * DAY + 11 * 3600, f"/{day}").replace("+0000", "-0500") for day in range(4)]
     trodden.add(store, write("1.log", lines))

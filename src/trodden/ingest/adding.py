@@ -159,7 +159,7 @@ def _parts_near(store: Store, new: LogSet) -> list[Part]:
     """Those that may hold the same lines. Options can move a log's times by a zone, and a table's anywhere."""
     missing = set(store.missing())
     parts = [part for part in store.parts if part not in missing]
-    if any("events" in log.origins for log in new.logs.values()):
+    if new.parts_of_tables():
         return parts
     spans = [(each.start - _WIDEST_ZONE_SHIFT, each.end + _WIDEST_ZONE_SHIFT) for each in new.parts]  # type: ignore[operator]
     return [part for part in parts if any(part.overlaps(*span) for span in spans)]

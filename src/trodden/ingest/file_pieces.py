@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from trodden import logs
 from trodden.errors import TroddenError, import_extra
+from trodden.logs.archives import INSIDE
 from trodden.logs.files import is_url
 from trodden.options import ReadOptions
 
@@ -16,31 +17,32 @@ _HEAD_BYTES = 1 << 16
 
 
 class Piece(NamedTuple):
-    """The file of log `number`, or those of its lines that begin in one stretch of `PIECE_BYTES`."""
+    """The file of log `number`, or those of its lines that begin in `size` bytes from `start`."""
 
     number: int
     path: str
-    start: int | None = None
+    start: int = 0
+    size: int | None = None
 
     def content(self) -> bytes | None:
-        if self.start is None:
+        if self.size is None:
             return None
         fsspec = import_extra("fsspec", "cluster")
         with fsspec.open(self.path, expand=False) as file:
-            return fsspec.utils.read_block(file, self.start, PIECE_BYTES, delimiter=b"\n")
+            return fsspec.utils.read_block(file, self.start, self.size, delimiter=b"\n")
 
 
 def shared_out(files: Sequence[Piece], options: ReadOptions, threads: int) -> Iterator[list[Piece]]:
     """The pieces for each task."""
     if any(file.path == "-" for file in files):
         raise TroddenError("Workers cannot read standard input. Give --cluster files on a shared path or a URL.")
-    paths = [file.path if is_url(file.path) else os.fspath(Path(file.path).resolve()) for file in files]
+    paths = [file.path if is_url(file.path) else os.path.join(Path.cwd(), file.path) for file in files]  # noqa: PTH118
     sizes = [_size(path) for path in paths]
     enough = min(PIECE_BYTES // 4, sum(sizes) // threads)
     task, held = list[Piece](), 0
     for (number, *_), path, size in zip(files, paths, sizes, strict=True):
-        if size > PIECE_BYTES and _has_independent_lines(path, options):
-            yield from ([Piece(number, path, start)] for start in range(0, size, PIECE_BYTES))
+        if size > PIECE_BYTES and INSIDE not in path and _has_independent_lines(path, options):
+            yield from ([Piece(number, path, start, PIECE_BYTES)] for start in range(0, size, PIECE_BYTES))
             continue
         task.append(Piece(number, path))
         if (held := held + size) >= enough:
@@ -51,8 +53,8 @@ def shared_out(files: Sequence[Piece], options: ReadOptions, threads: int) -> It
 
 
 def _size(path: str) -> int:
-    system, name = import_extra("fsspec", "cluster").core.url_to_fs(path)
-    return system.size(name) or 0
+    with logs.open_log(path) as opened:
+        return opened.size or 0
 
 
 def _has_independent_lines(path: str, options: ReadOptions) -> bool:

@@ -12,9 +12,11 @@ from trodden.errors import FileError, TroddenError
 from trodden.ingest.addresses import Identities
 from trodden.ingest.inputs import Input
 from trodden.ingest.periods import parse_period
+from trodden.ingest.stitching import Stitches, sign_ins
 from trodden.ingest.time_zones import zone_of_logs
+from trodden.ingest.users import pseudonyms_of
 from trodden.store import history
-from trodden.store.erasures import Erasure
+from trodden.store.erasures import Erasure, is_erased
 from trodden.store.manifest import Store, is_store, lost_among
 from trodden.store.parts import scan
 
@@ -60,7 +62,9 @@ def forget(
             zone = timezone or zone_of_logs(kept.logs.values())
             start, end = parse_period(str(since) if since else None, str(until) if until else None, None, zone)
             who = _pseudonyms(kept, clients, users) if clients or users else None
-            _erase(kept, Erasure(who, _microseconds(start, -_EVER), _microseconds(end, _EVER)))
+            asked = Erasure(who, _microseconds(start, -_EVER), _microseconds(end, _EVER))
+            kept.verify(kept.parts if who else [])
+            _erase(kept, asked, _on_their_devices(kept, asked) if users else [])
         erased = before - kept.held.rows().total()
     return Forgotten(erased, kept.held.lines(), notes)
 
@@ -79,12 +83,25 @@ def _pseudonyms(store: Store, clients: list[str], users: list[str]) -> list[int]
                 f"--client takes one address, such as 203.0.113.7, not {text!r}. A store knows no networks."
             ) from None
     addresses = identities.of_peers(pl.Series(clients, dtype=pl.String))["address"].to_list() if clients else []
-    return addresses + identities.pseudonyms(pl.Series(users, dtype=pl.String)).to_list()
+    return addresses + [each for given in users for each in pseudonyms_of(identities, given)]
 
 
-def _erase(store: Store, erasure: Erasure) -> None:
+def _on_their_devices(store: Store, asked: Erasure) -> list[Erasure]:
+    """What the users did before signing in, but not what others did on a device that they share."""
+    rows = scan(store.held.parts_of_tables()).with_columns(device="visitor")
+    rows = Stitches.of([sign_ins(rows)]).apply(rows).select("device", "time", theirs=asked.covers())
+    devices = rows.filter("theirs").select(pl.col("device").unique())
+    turns = rows.join(devices, on="device").sort("device", "time").with_columns(pl.col("time").to_physical())
+    spans = turns.group_by(turn=pl.struct("device", "theirs").rle_id(), maintain_order=True).agg(
+        pl.first("device", "theirs"), start=pl.min("time"), last=pl.max("time")
+    )
+    theirs = spans.filter("theirs").select("device", "start", "last").collect()
+    return [Erasure([device], start, last + 1) for device, start, last in theirs.iter_rows()]
+
+
+def _erase(store: Store, erasure: Erasure, also: list[Erasure]) -> None:
     """The rule that is kept reaches no further than now and the last line erased, so the future stays open."""
     store.verify(parts := [part for part in store.parts if part.overlaps(erasure.start, erasure.end)])
     last = scan(parts).filter(erasure.covers()).select(pl.col("time").to_physical().max()).collect().item()
-    history.remove(store, parts, erasure.covers())
-    store.erasures.append(erasure._replace(end=min(erasure.end, max(time.time_ns() // 1000, (last or 0) + 1))))
+    history.remove(store, parts, is_erased([erasure, *also]))
+    store.erasures += [erasure._replace(end=min(erasure.end, max(time.time_ns() // 1000, (last or 0) + 1))), *also]

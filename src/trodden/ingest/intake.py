@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,9 @@ from trodden.errors import LimitError, TroddenError
 from trodden.ingest.blocks import Blocks
 from trodden.ingest.cleaning import Cleaner
 from trodden.ingest.file_pieces import Piece, shared_out
-from trodden.ingest.small_files import FEWEST_FILES, SmallFile, alike, small_content
+from trodden.ingest.small_files import FEWEST_FILES, SmallFile, alike, is_joinable, small_content
 from trodden.logs import NotALogError
+from trodden.logs.archives import INSIDE
 from trodden.options import ReadOptions
 from trodden.progress import announce
 from trodden.sessions.dimensions import logged_fields
@@ -83,14 +84,18 @@ class _Reader:
             yield batch
 
     def read_all_but_small(self, pieces: list[Piece]) -> Iterator[SmallFile]:
+        may_be_small = self.files >= FEWEST_FILES
         for piece in pieces:
-            if self.files >= FEWEST_FILES and (content := small_content(piece.path)):
+            content = small_content(piece.path) if may_be_small else piece.content()
+            if may_be_small and content and is_joinable(content):
                 yield SmallFile(piece.number, piece.path, content)
             else:
-                self.read_alone(piece)
+                self.read_alone(piece, content)
+                # To open a tar archive's member a second time is to read the archive from its start.
+                may_be_small &= content is not None or INSIDE not in piece.path
 
-    def read_alone(self, piece: Piece) -> None:
-        log, content = Log(), piece.content()
+    def read_alone(self, piece: Piece, content: bytes | None) -> None:
+        log = Log()
         try:
             for batch in self._batches(piece.path, content):
                 _check_length(piece.path, log.lines + batch.lines)
@@ -112,19 +117,18 @@ class _Reader:
         except TroddenError:
             is_log = False
         described = _described(batch, borders) if is_log else [Log()] * len(files)
-        taken = [log.requests > 10 * log.skipped.get("unreadable", 0) for log in described]
-        if any(taken):
-            owners = borders.searchsorted(lines := batch.requests["line"].to_numpy(), side="right") - 1
-            numbers = np.array([file.number for file in files], np.uint32)
-            requests = batch.requests.with_columns(
-                line=(lines - borders[owners]).astype(np.uint32), log=numbers[owners]
-            )
-            self.blocks.add(batch, requests.filter(np.array(taken)[owners]))
-        for file, log, is_taken in zip(files, described, taken, strict=True):
-            if is_taken:
-                self.found[file.number] = log
-            else:
-                self.read_alone(Piece(file.number, file.path))
+        fits = [log.requests > 10 * log.skipped.get("unreadable", 0) for log in described]
+        if not all(fits):
+            for file in (file for file, fit in zip(files, fits, strict=True) if not fit):
+                self.read_alone(Piece(file.number, file.path), file.content)
+            if any(fits):
+                self.read_together(list(compress(files, fits)))
+            return
+        numbers = np.array([file.number for file in files], np.uint32)
+        owners = borders.searchsorted(lines := batch.requests["line"].to_numpy(), side="right") - 1
+        own_lines = (lines - borders[owners]).astype(np.uint32)
+        self.blocks.add(batch, batch.requests.with_columns(line=own_lines, log=numbers[owners]))
+        self.found.update(zip(numbers.tolist(), described, strict=True))
 
 
 def _check_length(path: str, lines: int) -> None:

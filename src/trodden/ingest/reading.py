@@ -4,8 +4,11 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import polars as pl
 
 from trodden import logs
 from trodden.errors import TroddenError
@@ -16,6 +19,7 @@ from trodden.ingest.pipeline import prepare
 from trodden.ingest.resessionising import prepare_again
 from trodden.ingest.rules import Rules, checked
 from trodden.ingest.session_files import joined, open_sessions
+from trodden.ingest.stitching import Stitches, sign_ins
 from trodden.ingest.store_options import check_for_reading
 from trodden.ingest.time_zones import zone_of_logs
 from trodden.sessions import Account, Sessions
@@ -23,7 +27,7 @@ from trodden.store.buckets import ForEachBucket
 from trodden.store.budget import Budget
 from trodden.store.cluster import Cluster, connected
 from trodden.store.history import key_of
-from trodden.store.log_sets import LogSet
+from trodden.store.log_sets import LogSet, Step
 from trodden.store.machines import Machines, ThisMachine
 from trodden.store.manifest import MANIFEST, Store, is_store
 
@@ -47,7 +51,7 @@ def read(*inputs: Input, **options: Any) -> Sessions:
     if store := _store_among(inputs):
         sessions = _from_store(store, rules)
         sessions.store = store
-    elif saved := _saved_among(files := logs.find_files(inputs)):
+    elif saved := _saved_among(files := logs.find_logs(inputs)):
         sessions = prepare_again(joined(saved), rules)
     else:
         with _machines(rules) as machines:
@@ -60,7 +64,7 @@ def read(*inputs: Input, **options: Any) -> Sessions:
 def opened(inputs: Sequence[Input], rules: Rules) -> Iterator[Requests]:
     """The clean requests of logs or of a store, for work other than making sessions."""
     store = _store_among(inputs)
-    if _saved_among(files := [] if store else logs.find_files(inputs)):
+    if _saved_among(files := [] if store else logs.find_logs(inputs)):
         raise TroddenError("Saved sessions no longer hold the requests that this needs. Give the log or a store.")
     with _machines(rules) as machines:
         yield _of_store(store, rules, machines, True) if store else _of_files(files, inputs, rules, machines)
@@ -139,7 +143,13 @@ def _intake(found: LogSet, lines: int, rules: Rules) -> Account:
 
 
 def _buckets(found: LogSet, rules: Rules, machines: Machines) -> ForEachBucket:
-    return machines.buckets(found.parts, found.in_order(), "address" if rules.by_address else "visitor")
+    stitches = Stitches.of(machines.on_parts(sign_ins, found.parts_of_tables()))
+    step = partial(_one_after_another, found.in_order(), stitches.apply)
+    return machines.buckets(found.parts, step, "address" if rules.by_address else "visitor")
+
+
+def _one_after_another(first: Step, second: Step, requests: pl.LazyFrame) -> pl.LazyFrame:
+    return second(first(requests))
 
 
 def _sessions(requests: Requests, rules: Rules) -> Sessions:

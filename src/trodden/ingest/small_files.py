@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from trodden import logs
-from trodden.errors import TroddenError
 
 SMALL_BYTES = 1 << 19
 JOINED_BYTES = 3 << 20
@@ -23,16 +22,17 @@ class SmallFile(NamedTuple):
 
 
 def small_content(path: str) -> bytes | None:
-    """A small file's lines, if they are plain and whole, and so mean the same after another file's."""
-    try:
-        if not logs.files.is_url(path) and not (os.path.isfile(path) and os.path.getsize(path) <= SMALL_BYTES):  # noqa: PTH113, PTH202
-            return None
-        with logs.open_bytes(path) as file:
-            content = file.read(JOINED_BYTES + 1)
-    except (OSError, TroddenError):
+    """All of a small file, decompressed."""
+    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):  # noqa: PTH110, PTH113 (a pipe is read once)
         return None
-    is_plain = content.endswith(b"\n") and content[:1].isascii() and b"\0" not in content
-    return content if is_plain and len(content) <= JOINED_BYTES else None
+    with logs.open_log(path) as opened:
+        content = opened.content.read(JOINED_BYTES) if (opened.size or 0) <= SMALL_BYTES else None
+    return content if content is not None and len(content) < JOINED_BYTES else None
+
+
+def is_joinable(content: bytes) -> bool:
+    """Whether these lines are plain and whole, and so mean the same after another file's."""
+    return content.endswith(b"\n") and content[:1].isascii() and b"\0" not in content
 
 
 def shape_of(content: bytes) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trodden.errors import import_extra
+from trodden.logs.archives import INSIDE
 from trodden.logs.files import is_url
 from trodden.store.log_sets import Log
 from trodden.store.parts import Part
@@ -62,6 +63,9 @@ def stamp_of(path: str, key: bytes) -> str | None:
 
     A small file is known by all of its bytes; a larger one by both ends, its size and its time of change.
     """
+    archive, _, member = path.partition(INSIDE)
+    if member and not os.path.exists(path):  # noqa: PTH110
+        return (stamp := stamp_of(archive, key)) and keyed(os.fsencode(stamp + member), key)
     try:
         if is_url(path):
             system, name = import_extra("fsspec", "cluster").core.url_to_fs(path)

@@ -78,6 +78,10 @@ class LogSet:
         """The lines that count."""
         return self.rows().total() + self.skipped().total()
 
+    def parts_of_tables(self) -> list[Part]:
+        tables = {number for number, log in self.logs.items() if "events" in log.origins}
+        return [part for part in self.parts if not tables.isdisjoint(part.logs)]
+
     def without(self, copies: pl.Series) -> "LogSet":
         """Leave out some rows, and the parts that have no others."""
         counting = replace(self, copies=copies).rows()
