@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.sessions import Sessions
+from trodden.sessions import Sessions, require_sessions
 from trodden.sessions.counting import Ids, at_least, count_distinct, pack, session_ids, visitors
 
 _GLANCE_SECONDS = 3, 30  # a shorter gap is a new tab or a frame, and a longer stay is reading
@@ -18,8 +18,12 @@ def missing_links(sessions: Sessions) -> pl.DataFrame:
     `backed_out` is the share of the page's visits that glanced at it and went back, and `share` is of those that then
     settled on `wanted`. A link is listed when three or more people needed it, `share` is surely over 5%, and nobody
     is seen to follow it. Without referrers, any step straight from one page to the other counts as following it.
+
+    >>> from trodden.simulate import simulate
+    >>> missing_links(simulate().sessions)["wanted"].to_list()
+    ['/help/returns/start-a-return']
     """
-    page, session, size = sessions.page_ids, session_ids(sessions), len(sessions.pages)
+    page, session, size = require_sessions(sessions).page_ids, session_ids(sessions), len(sessions.pages)
     referrer = _referrer_ids(sessions)
     left_at = _back_outs(sessions, referrer)
     settled_at = _settling(sessions, left_at)
@@ -50,6 +54,13 @@ def missing_links(sessions: Sessions) -> pl.DataFrame:
         )
         .sort("people", "share", "page", "wanted", descending=[True, True, False, False])
     )
+
+
+def shows_backtracks(sessions: Sessions) -> bool:
+    """Whether enough people are seen to back out of any one page for a missing link to have been found."""
+    left_at = _back_outs(sessions, _referrer_ids(sessions))
+    by = visitors(sessions)[session_ids(sessions)[left_at]]
+    return bool(count_distinct(sessions.page_ids[left_at], by, len(sessions.pages)).max(initial=0) >= _FEWEST_PEOPLE)
 
 
 def _back_outs(sessions: Sessions, referrer: Ids) -> Ids:

@@ -1,144 +1,225 @@
-"""What differs between two sets of visits, beyond chance."""
+"""What differs between two periods or two groups of visits, beyond chance, and what explains it."""
 
-from collections.abc import Iterator
-from functools import reduce
-from statistics import NormalDist
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from trodden.errors import TooLittleDataError
-from trodden.patterns.goals import accepted_posts
-from trodden.patterns.groupings import group_views, group_visits
-from trodden.sessions import Sessions
-from trodden.sessions.counting import Floats, Groups, Ids, distinct, pack, run_starts, session_ids, visitors
+from trodden.display import notebook_html
+from trodden.errors import TooLittleDataError, TroddenError
+from trodden.patterns.causes import cause_of
+from trodden.patterns.contrasts import FEWEST_PEOPLE, Sides, critical_value, is_given, two_groups
+from trodden.patterns.conversions import converted
+from trodden.patterns.coverage import Period, coverage, visit_days, visits_in
+from trodden.patterns.goals import Goals, named_goals
+from trodden.patterns.periods import default_periods, paired_days
+from trodden.patterns.selection import Filter, clauses_of, mask_of
+from trodden.patterns.volume import margin_of_gain
+from trodden.quantities import DAY
+from trodden.sessions import Dimension, Sessions, require_sessions
+from trodden.sessions.counting import Ids, session_ids
+from trodden.sessions.dimensions import dimension_named
+from trodden.sessions.where import Clause, Mask
 
-FALSE_ALARM = 0.01
-_FEWEST_PEOPLE = 10
-_SCORES_AT_A_TIME = 250_000
+_MEASURED = {
+    **dict.fromkeys(("kind", "name"), pl.String),
+    **dict.fromkeys(("people", "first_count", "second_count"), pl.Int64),
+    **dict.fromkeys(("first", "second", "error", "margin"), pl.Float64),
+    "is_share": pl.Boolean,
+}
+_CAUSE = {"cause_kind": pl.String, "cause_name": pl.String, "cause_share": pl.Float64}
 
 
-class Measure(NamedTuple):
-    """Visit `visit[i]` scores 1, or its `value`, on the measure called `names[item[i]]`. All other scores are 0."""
+class Comparison(NamedTuple):
+    """`table` is that of `changes`."""
 
-    kind: str
-    names: pl.Series
-    item: Ids
-    visit: Ids
-    value: Floats | None = None
+    first: Period
+    second: Period
+    table: pl.DataFrame
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
 
-def changes(first: Sessions, second: Sessions) -> pl.DataFrame:
-    """Compare two sets of visits: their bounce rate and length, and the share of visits that each page, folder, entry
-    page, source, campaign, device and form post has.
+def changes(
+    sessions: Sessions,
+    other: Sessions | None = None,
+    *,
+    compare: str | None = None,
+    at: str | None = None,
+    against: str | None = None,
+    first: Filter = None,
+    second: Filter = None,
+    segment: Sequence[str | int] = (),
+    goal: Goals = None,
+    where: Filter = None,
+    random_state: int = 0,
+) -> pl.DataFrame:
+    """Compare two periods (see `compare_periods`), the groups that two filters choose, or `sessions` with `other`.
 
-    `first` and `second` are those rates, from `first_count` and `second_count`. `difference` lies between `low` and
-    `high`, for all rows at once, 99 times in 100; `changed` says that 0 does not. The surest large changes come first.
+    One filter alone is set against the rest, and so is one `segment`, a number or a name. The figures are visits a day,
+    views per visit, the bounce rate, each goal's conversion rate, and the share of visits that each value of each
+    dimension has. `first` and `second` are those figures, from `first_count` and `second_count`. `difference` lies
+    between `low` and `high` with 99% confidence, and `changed` says that 0 does not. `cause_name` is the value of the
+    dimension `cause_kind` without which `cause_share` of a change would be gone. The surest large changes come first.
+
+    >>> sessions = Sessions.from_lists([["/a", "/thanks"]] * 30 + [["/a"]] * 30 + [["/b"]] * 60)
+    >>> changes(sessions, first="entry=/a", second="entry=/b", goal="/thanks")["kind", "first", "second"].row(0)
+    ('goal', 0.5, 0.0)
     """
-    views = pl.concat([first.views, second.views.with_columns(pl.col("session") + len(first))])
-    others = pl.concat([first.others, second.others.with_columns(pl.col("session") + len(first))])
-    both = Sessions(views, others, first.account)
-    return rank_changes(measure_sides(both, (np.arange(len(both)) >= len(first)).astype(np.int8)))
+    require_sessions(sessions)
+    ways = other is not None, bool(compare or at or against), is_given(first) or is_given(second), bool(segment)
+    if sum(ways) > 1:
+        raise TroddenError("Compare either periods, or segments, or two groups. For groups in one period, use --since.")
+    if ways[1] or not any(ways):
+        return compare_periods(sessions, compare, at, against, goal=goal, where=where).table
+    if other is not None:
+        in_second = np.arange(len(sessions) + len(require_sessions(other))) >= len(sessions)
+        sessions, groups = _joined(sessions, other), (~in_second, in_second, ("The first", "The second"))
+    elif segment:
+        groups = _two_segments(sessions, segment, random_state)
+    else:
+        groups = two_groups(sessions, first, second)
+    mask, (in_first, in_second, labels) = mask_of(sessions, where), groups
+    clauses = [each for side in (first, second) for each in clauses_of(side) or () if isinstance(each, str)]
+    given = [dimension_named(Clause.parse(each).dimension, sessions.dimensions) for each in clauses]
+    dimensions = [each for each in _comparable(sessions) if each not in given or each.level == "event"]
+    return _compared(sessions, Sides(sessions, in_first & mask, in_second & mask), dimensions, goal, labels)
 
 
-def measure_sides(sessions: Sessions, side: Ids) -> pl.DataFrame:
-    """Each measure's counts and rates on each side, which is 0, 1, or -1 for neither.
+def compare_periods(
+    sessions: Sessions,
+    period: str | None = None,
+    at: str | None = None,
+    against: str | None = None,
+    *,
+    goal: Goals = None,
+    where: Filter = None,
+) -> Comparison:
+    """Compare the log's last `period`, such as `7d` or `week`, with the one before it. See `default_periods`.
 
-    Their difference has a standard `error`, is at `most` so large, and times `scale` is a share of all traffic.
+    A day that the log lacks, wholly or in part, is left out, and so is the day that it would have met.
     """
-    sizes = np.array([np.count_nonzero(side == each) for each in (0, 1)])
-    if not sizes.all():
-        raise TooLittleDataError(f"A comparison needs visits on both sides, and has {sizes[0]:,} and {sizes[1]:,}.")
-    return pl.concat(map(_Contrast(sessions, side, sizes).table, _measures(sessions)))
+    periods, mask = default_periods(sessions, period, at, against), mask_of(sessions, where)
+    covered, day = coverage(sessions), visit_days(sessions)
+    assert covered
+    days, pairs = np.arange(len(covered.whole) + 1), paired_days(covered, *periods)
+    in_period = [np.isin(days, each).take(day) for each in pairs] if pairs else [visits_in(sessions, p) for p in periods]
+    for each, inside in zip(periods, in_period, strict=True):
+        if not (inside & mask).any():
+            raise TooLittleDataError(f"There are no visits in {each}. The log has {covered.span}.")
+    sides = Sides(sessions, in_period[0] & mask, in_period[1] & mask)
+    length = len(pairs[0]) if pairs else (periods[0].end - periods[0].start) / DAY
+    daily = np.bincount(day.compress(mask) + 1, minlength=len(days))[1:]
+    volume = {
+        "kind": "overall",
+        "name": "visits a day",
+        "people": sides.people,
+        **dict(zip(("first_count", "second_count"), sides.sizes.tolist(), strict=True)),
+        **dict(zip(("first", "second"), sides.sizes / length, strict=True)),
+        "margin": margin_of_gain(sides, daily, covered.whole, pairs) / length,
+        "is_share": False,
+    }
+    dimensions = [each for each in _comparable(sessions) if each.known != "from history"]
+    labels = str(periods[0]), str(periods[1])
+    return Comparison(*periods, _compared(sessions, sides, dimensions, goal, labels, volume))
 
 
-def rank_changes(measured: pl.DataFrame) -> pl.DataFrame:
-    """Bound each difference, with Bonferroni's allowance for the number of rows, and put the surest first."""
-    z = NormalDist().inv_cdf(1 - FALSE_ALARM / 2 / max(measured.height, 1))
-    difference, margin = pl.col("second") - pl.col("first"), z * pl.col("error")
-    low, high = (each.clip(-pl.col("most"), pl.col("most")) for each in (difference - margin, difference + margin))
-    visits_affected = (difference.abs() - margin) * pl.col("scale")
+def _joined(first: Sessions, second: Sessions) -> Sessions:
+    views, others = (
+        pl.concat([ours, theirs.with_columns(pl.col("session") + len(first))], how="diagonal")
+        for ours, theirs in ((first.views, second.views), (first.others, second.others))
+    )
+    return Sessions(views, others, first.account)
+
+
+def _two_segments(
+    sessions: Sessions, wanted: Sequence[str | int], random_state: int
+) -> tuple[Mask, Mask, tuple[str, str]]:
+    from trodden.segments import find_segments
+
+    if len(wanted) > 2:
+        raise TroddenError("Give --segment once or twice.")
+    model = find_segments(sessions, random_state=random_state)
+    numbers = [model.number_of(str(each)) for each in wanted]
+    masks = [(model.labels_ == number) & ~model.apart_ for number in numbers]
+    if len(numbers) == 1:
+        return ~masks[0] & ~model.apart_, masks[0], ("The other segments", model.names_[numbers[0]])
+    return *two_groups(sessions, *masks)[:2], (model.names_[numbers[0]], model.names_[numbers[1]])
+
+
+def _comparable(sessions: Sessions) -> list[Dimension]:
+    """Times and lengths are compared as visits a day and views per visit."""
+    return [each for each in sessions.dimensions.values() if each.holds not in ("time", "number")]
+
+
+def _compared(
+    sessions: Sessions,
+    sides: Sides,
+    dimensions: list[Dimension],
+    goal: Goals,
+    labels: tuple[str, str],
+    volume: dict[str, Any] | None = None,
+) -> pl.DataFrame:
+    """Visits a day and each goal are asked about, and have their own 1% of false alarms. All other rows share 1%."""
+    figures: dict[tuple[str, str], Ids | Mask] = {
+        **{("goal", name): converted(sessions, each).visits for name, each in named_goals(goal).items()},
+        ("overall", "bounce rate"): sessions.lengths == 1,
+        ("overall", "views per visit"): sessions.lengths,
+    }
+    dimensions = [each for each in dimensions if not each.is_column or not sessions.views[each.name].is_null().all()]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        shares = pool.map(lambda each: _shares(sessions, sides, each), sorted(dimensions, key=lambda each: each.level))
+        overall = pl.DataFrame([*([volume] if volume else []), *_means(sides, figures)], _MEASURED)
+        measured = pl.concat([overall, *shares], how="diagonal_relaxed")
+    table = _ranked(measured)
+    groups = [each for each in dimensions if each.level != "event" and each.known != "afterwards"]
+    changed = table.filter("changed").join(overall, on=["kind", "name"], how="semi")["kind", "name"].rows()
+    found = [(key, cause_of(sessions, sides, groups, figures.get(key))) for key in changed]
+    causes = pl.DataFrame(
+        [(*key, *cause) for key, cause in found if cause], {"kind": pl.String, "name": pl.String} | _CAUSE, orient="row"
+    )
+    table = table.join(causes, on=["kind", "name"], how="left", maintain_order="left")
+    return table.with_columns(first_side=pl.lit(labels[0]), second_side=pl.lit(labels[1]))
+
+
+def _means(sides: Sides, figures: dict[tuple[str, str], Ids | Mask]) -> Iterator[dict[str, Any]]:
+    goals = sum(kind == "goal" for kind, _ in figures)
+    for (kind, name), values in figures.items():
+        row = sides.mean(values)
+        margin = row["error"] * critical_value(goals) if kind == "goal" else None
+        yield {"kind": kind, "name": name, **row, "margin": margin, "is_share": values.dtype == bool}
+
+
+def _shares(sessions: Sessions, sides: Sides, dimension: Dimension) -> pl.DataFrame:
+    ids, names = sessions.groups(dimension.name)
+    visit = session_ids(sessions) if dimension.level == "event" else None
+    if dimension.name == "event":
+        visit = sessions.others["session"].fill_null(0).to_numpy()
+    table = sides.shares(ids, visit, len(names))
+    table = table.with_columns(kind=pl.lit(dimension.name), name=names.cast(pl.String), is_share=True)
+    return table.filter(pl.col("name").is_not_null(), pl.col("people") >= FEWEST_PEOPLE)
+
+
+def _ranked(measured: pl.DataFrame) -> pl.DataFrame:
+    """Bound each difference. Changed rows come first, goals at their head, by the least share of traffic concerned."""
+    first, second, is_share = pl.col("first"), pl.col("second"), pl.col("is_share")
+    difference = second - first
+    margin = pl.col("margin").fill_null(pl.col("error") * critical_value(measured["margin"].null_count()))
+    low, high = (pl.when(is_share).then(each.clip(-1, 1)).otherwise(each) for each in (difference - margin, difference + margin))
+    concerned = (difference.abs() - margin) / pl.when(is_share).then(1).otherwise((first + second) / 2)
+    enough = pl.col("people") >= FEWEST_PEOPLE
     return (
         measured.with_columns(difference=difference, low=low, high=high)
-        .with_columns(changed=(pl.col("low") > 0) | (pl.col("high") < 0))
+        .with_columns(changed=enough & ((pl.col("low") > 0) | (pl.col("high") < 0)))
         .sort(
             "changed",
-            pl.when("changed").then(visits_affected).otherwise("people"),
+            pl.col("kind") == "goal",
+            pl.when("changed").then(concerned).otherwise("people"),
             descending=True,
             maintain_order=True,
         )
-        .drop("error", "scale", "most")
+        .select(pl.exclude("error", "margin", "is_share"), "is_share")
     )
-
-
-def _measures(sessions: Sessions) -> Iterator[Measure]:
-    everyone = np.arange(len(sessions), dtype=np.int32)
-    bounces = everyone[sessions.lengths == 1]
-    yield Measure("overall", pl.Series(["bounce rate"]), np.zeros_like(bounces), bounces)
-    yield Measure("overall", pl.Series(["views per visit"]), 0 * everyone, everyone, sessions.lengths.astype(float))
-    for by in ("page", "folder"):
-        of_view, names = group_views(sessions, by)
-        yield Measure(by, names, of_view, session_ids(sessions))
-    for by in ("entry", "source", "campaign", "device"):
-        group, names = group_visits(sessions, by)
-        yield Measure(by, names, group, everyone)
-    posts = accepted_posts(sessions)
-    form, names = Groups.of(posts["page"])
-    yield Measure("post", names, form, posts["session"].to_numpy())
-
-
-class _Contrast:
-    """The difference between two sides' means, with visitors, not visits, as what is independent.
-
-    The compared `visits` are kept in order of visitor; `places` gives each session's place among them, or one
-    past the last.
-    """
-
-    def __init__(self, sessions: Sessions, side: Ids, sizes: Ids) -> None:
-        compared = np.flatnonzero(side >= 0)
-        visitor, self.visits = distinct(visitors(sessions)[compared], compared)
-        self.places = np.full(len(sessions), len(compared), np.int32)
-        self.places[self.visits] = np.arange(len(compared))
-        self.side, self.sizes, self.visitor = side[self.visits], sizes, np.cumsum(run_starts(visitor)) - 1
-        self.weight = np.array([-1 / sizes[0], 1 / sizes[1]])[self.side]
-        self.visitor_weight = np.bincount(self.visitor, self.weight)
-
-    def table(self, measure: Measure) -> pl.DataFrame:
-        item, place = distinct(measure.item, self.places[measure.visit])
-        cuts = np.unique(np.searchsorted(item, item[_SCORES_AT_A_TIME::_SCORES_AT_A_TIME]))
-        parts = (self._sums(measure, *each) for each in zip(np.split(item, cuts), np.split(place, cuts), strict=True))
-        first, second, squares, people, own, shared = reduce(np.add, parts)
-        pooled = (first + second) / self.sizes.sum()
-        # Each visitor adds Σ weight × (value − pooled) to the difference, and the square of that to its variance.
-        clustered = own - 2 * pooled * shared + pooled**2 * np.square(self.visitor_weight).sum()
-        # That is too small when one side shows a rare thing not at all, so never go below independent visits' variance.
-        independent = (squares / self.sizes.sum() - pooled**2) * (1 / self.sizes).sum()
-        table = pl.DataFrame(
-            {
-                "kind": measure.kind,
-                "name": measure.names,
-                "people": people.astype(np.int64),
-                "first_count": first.astype(np.int64),
-                "second_count": second.astype(np.int64),
-                "first": first / self.sizes[0],
-                "second": second / self.sizes[1],
-                "error": np.sqrt(np.maximum(clustered, independent).clip(0)),
-                "scale": 1 / pooled.clip(1),
-                "most": 1.0 if measure.value is None else np.inf,
-            }
-        )
-        return table.filter(pl.col("name").is_not_null(), pl.col("people") >= _FEWEST_PEOPLE)
-
-    def _sums(self, measure: Measure, item: Ids, place: Ids) -> Floats:
-        """Over some whole items: each side's total, the sum of squares, the people, and two sums over those people."""
-        size, compared = len(measure.names), place < len(self.visits)
-        item, place = item[compared].astype(np.intp), place[compared].astype(np.intp)
-        value = np.ones(len(place)) if measure.value is None else measure.value[self.visits[place]]
-        sides = np.bincount(2 * item + self.side[place], value, 2 * size).reshape(size, 2).T
-        visitor = self.visitor[place]
-        runs = np.flatnonzero(run_starts(pack(item, visitor)))
-        scored = np.add.reduceat(self.weight[place] * value, runs)
-        by_person = (None, scored**2, scored * self.visitor_weight[visitor[runs]])
-        squares = np.bincount(item, value**2, size)
-        return np.array([*sides, squares, *(np.bincount(item[runs], each, size) for each in by_person)], float)

@@ -1,49 +1,119 @@
-"""How the server answered people: what failed, and what was slow."""
+"""How the server answered people: what failed, whether it still does, and what was slow."""
 
 import numpy as np
 import polars as pl
 
-from trodden.sessions import Sessions
+from trodden.patterns.coverage import log_span
+from trodden.patterns.selection import Filter, clauses_of, mask_of
+from trodden.quantities import DAY
+from trodden.sessions import Sessions, require_sessions
 from trodden.sessions.counting import Spread, count_distinct, session_ids, visitors
+from trodden.sessions.distinct import map_each
 
 SLOW_SECONDS = 1.0
 _FEWEST_TIMINGS = 5
 _NO_FAULT = (401, 407, 408, 416, 444, 499)  # asked to sign in, or the client gave up or was cut off
+_UNPROMPTED = r"^(?://[^/]+)?/(?:favicon\.ico|apple-touch-icon[^/]*\.png|browserconfig\.xml|\.well-known/.*)$"
+_KEYS = ("url", "post", "status")
+_RECENT, _SETTLED = 7 * DAY, DAY / 24
+_SURELY_MISSED, _LIKELY_MISSED = 8, 3  # failures that a quiet time would have had at the fault's own rate
 
 
-def faults(sessions: Sessions) -> pl.DataFrame:
-    """Failed requests, ranked by the people who made them.
+def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> pl.DataFrame:
+    """People's failed requests: a row for each URL as it was asked for, with each status apart. `slow` gives `slow_pages`.
 
-    `kind` is `page`, `asset` or `server error`. `linked_from` is the referrer that sent the most people, one on the
-    site if there is any, since that is a link that the owner can mend; `links` counts the referrers.
+    `kind` is `page`, `asset`, `form` or `server error`. `state` is `mended` once a fault has stopped for longer than
+    chance explains, `new` if it began in the log's last week, and else `ongoing`. `linked_from` is the referrer that sent
+    the most people, one on the site if there is any, since that is a link that the owner can mend; `links` counts the
+    referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last.
+
+    >>> from trodden.simulate import simulate
+    >>> faults(simulate().sessions)["state"].unique().to_list()
+    ['ongoing']
     """
-    status, referrer, visitor = pl.col("status"), pl.col("referrer"), pl.col("visitor")
-    kind = pl.when(status >= 500).then(pl.lit("server error")).when("asset").then(pl.lit("asset"))
+    clauses = clauses_of(where)
+    if slow:
+        return slow_pages(sessions if clauses == [] else sessions[mask_of(sessions, where)])
+    others = require_sessions(sessions).others
+    if clauses is None:
+        others = others.filter(np.append(mask_of(sessions, where), False).take(others["session"].fill_null(-1).to_numpy()))
+    elif clauses:
+        others = others.filter(sessions.matching_others(*clauses))
+    failures = _failures(others)
+    status, visitor, time = pl.col("status"), pl.col("visitor"), pl.col("time")
+    span = log_span(sessions)
+    now = pl.lit(span and round(span.end.timestamp() * 1e6), pl.Int64).cast(failures["time"].dtype)
+    counts = failures.group_by(_KEYS).agg(
+        pl.first("page", "asset"),
+        people=visitor.n_unique(),
+        hits=pl.len(),
+        recent_people=visitor.filter(time >= now - _RECENT).n_unique(),
+        first_seen=time.min(),
+        last_seen=time.max(),
+    )
+    kind = pl.when(status >= 500).then(pl.lit("server error")).when("post").then(pl.lit("form"))
+    table = (
+        counts.join(_links(failures), on=_KEYS, how="left", nulls_equal=True)
+        .with_columns(
+            pl.col("url", "page").cast(pl.String),
+            pl.col("on_site").fill_null(False),
+            pl.col("links").fill_null(0),
+            kind=kind.when("asset").then(pl.lit("asset")).otherwise(pl.lit("page")),
+            state=_state(sessions, now),
+        )
+        .with_columns(
+            pl.col("first_seen", "last_seen").dt.convert_time_zone(sessions.account.timezone),
+            unprompted=pl.col("url").str.contains(_UNPROMPTED) & (status < 500),
+        )
+    )
+    worst_first = -pl.col("people").cast(pl.Int64), ~pl.col("on_site"), -pl.col("hits").cast(pl.Int64)
+    return table.sort(pl.col("state") == "mended", "unprompted", *worst_first, *_KEYS).select(
+        *("url", "page", "kind", "post", "status", "people", "hits", "recent_people", "first_seen", "last_seen"),
+        *("state", "linked_from", "on_site", "links", "unprompted"),
+    )
+
+
+def _failures(others: pl.DataFrame) -> pl.DataFrame:
+    status = pl.col("status")
     harmless = status.is_in(_NO_FAULT) | (pl.col("asset") & (status == 405))  # browsers try pingback links with GET
-    failures = sessions.others.filter(pl.col("type") == "failure", ~harmless.fill_null(False))
-    failures = failures.with_columns(kind=kind.otherwise(pl.lit("page")))
-    keys = ["page", "kind"]
-    links = (
-        failures.filter(referrer != pl.col("page"))
-        .group_by(*keys, "referrer")
-        .agg(followers=visitor.n_unique())
+    failed = (pl.col("type") == "failure") | ((pl.col("type") == "post") & (status >= 400))
+    failures = others.select("type", "name", "url", "page", "status", "asset", "visitor", "time", "referrer")
+    failures = failures.filter(failed, ~harmless.fill_null(False))
+    is_post = map_each(failures["name"], pl.col("name").str.starts_with("POST ").fill_null(False))
+    return failures.with_columns(url=pl.coalesce("url", "page"), post=is_post)
+
+
+def _links(failures: pl.DataFrame) -> pl.DataFrame:
+    referrer = pl.col("referrer")
+    return (
+        failures.filter(referrer.is_not_null(), (referrer != pl.col("page")) | pl.col("post"))
+        .group_by(*_KEYS, "referrer")
+        .agg(followers=pl.col("visitor").n_unique())
         .with_columns(referrer.cast(pl.String))
         .with_columns(on_site=~referrer.str.contains("://", literal=True))
         .sort("on_site", "followers", "referrer", descending=[True, True, False])
-        .group_by(keys)
+        .group_by(_KEYS)
         .agg(linked_from=referrer.first(), on_site=pl.col("on_site").first(), links=pl.len())
     )
-    counts = failures.group_by(keys).agg(status.mode().min(), people=visitor.n_unique(), hits=pl.len())
-    return (
-        counts.join(links, on=keys, how="left")
-        .with_columns(pl.col("page").cast(pl.String), pl.col("on_site").fill_null(False), pl.col("links").fill_null(0))
-        .sort("people", "on_site", "hits", *keys, descending=[True, True, True, False, False])
+
+
+def _state(sessions: Sessions, now: pl.Expr) -> pl.Expr:
+    """Time is told in visits, so a night, a weekend or a gap in the log mends nothing."""
+    starts = pl.lit(sessions.local_starts.drop_nulls().to_physical().sort())
+    first, last = pl.col("first_seen"), pl.col("last_seen")
+    before, until = (starts.search_sorted(each.to_physical(), side="right").cast(pl.Float64) for each in (first, last))
+    since = starts.len() - until
+    missed = since * (pl.col("people") - 1) / (until - before + 1)
+    has_stopped = ((now - last >= _SETTLED) & (missed >= _SURELY_MISSED)) | (
+        (now - last >= _RECENT) & ((missed >= _LIKELY_MISSED) | (pl.col("people") == 1))
     )
+    is_new = (first >= now - _RECENT - DAY / 2) & (before > starts.len() - before)
+    return pl.when(has_stopped).then(pl.lit("mended")).when(is_new).then(pl.lit("new")).otherwise(pl.lit("ongoing"))
 
 
 def records_failures(sessions: Sessions) -> bool:
     """Whether the input was an access log, so that finding no faults in it means that there were none."""
-    return not set(sessions.account.formats) <= {"session lists", "event table"}
+    return bool({"server", "proxy"} & set(sessions.account.origins))
 
 
 def slow_pages(sessions: Sessions) -> pl.DataFrame:

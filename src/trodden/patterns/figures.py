@@ -1,4 +1,4 @@
-"""Views, stay and path length, for the whole site and by any grouping."""
+"""People, visits, views, conversions, stay and path length: for the whole site, and by any dimension."""
 
 from typing import Literal, NamedTuple
 
@@ -6,18 +6,15 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.groupings import OF_TIME, OF_VIEWS, Labels, group_views, group_visits
-from trodden.sessions import Sessions
-from trodden.sessions.counting import (
-    Floats,
-    Spread,
-    count_distinct,
-    count_views,
-    distinct,
-    ratio,
-    session_ids,
-    visitors,
-)
+from trodden.patterns.breakdowns import By, Cells, crossed, resolve, split_names, with_keys
+from trodden.patterns.conversions import with_conversions
+from trodden.patterns.folders import url_tree
+from trodden.patterns.goals import Goals
+from trodden.patterns.selection import Filter, Selection, count_people, people, remembered
+from trodden.sessions import Dimension, Sessions, require_sessions
+from trodden.sessions.counting import Floats, Groups, Ids, Spread, distinct, ratio, session_ids
+from trodden.sessions.groupings import by_folder
+from trodden.sessions.where import Mask
 
 _BINS = {
     "length": (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20, 30, 50, 100),
@@ -32,7 +29,7 @@ class Totals(NamedTuple):
     people: int
     visits: int
     views: int
-    pages: int
+    pages: int | None
     returning: int
     """The people who visited more than once."""
     bounce_rate: float | None
@@ -41,71 +38,212 @@ class Totals(NamedTuple):
     stay_median: float | None
     duration_median: float | None
     """From first view to last, over visits of two or more views."""
+    conversions: int | None = None
+    conversion_rate: float | None = None
+    conversion_low: float | None = None
+    conversion_high: float | None = None
+    value: float | None = None
 
 
-def totals(sessions: Sessions) -> Totals:
-    visits_each = pl.Series(visitors(sessions)).unique_counts()
-    figures = pl.select(
-        bounce_rate=pl.lit(sessions.lengths == 1).mean(),
-        length_mean=pl.lit(sessions.lengths).mean(),
-        length_median=pl.lit(sessions.lengths).median(),
-        stay_median=pl.lit(_stays(sessions)).drop_nans().median(),
-        duration_median=pl.lit(_durations(sessions)).drop_nans().median(),
-    )
-    views, returning = sessions.views["inferred"].not_().sum(), (visits_each > 1).sum()
-    return Totals(len(visits_each), len(sessions), int(views), len(sessions.pages), int(returning), *figures.row(0))
+def totals(sessions: Sessions, *, goal: Goals = None, where: Filter = None, brief: bool = False) -> Totals:
+    """The headline figures. `brief` leaves out those that take a look at every view.
 
-
-def stats(sessions: Sessions, by: str | Labels = "page", depth: int = 1) -> pl.DataFrame:
-    """One row for each group, busiest first, or in order of time.
-
-    `by` is page, folder (to `depth` levels), entry, exit, source, campaign, device, hour, weekday, day, week or month,
-    or a label for each session. `share` is of all visits, and `bounce_rate` of those that began in the group. `stay` is
-    in seconds for each view; `length` is in views, for each visit that touched the group. Visits for which the input
-    gives no group are left out.
+    >>> totals(Sessions.from_lists([["/", "/thanks"], ["/"]]), goal="/thanks").conversion_rate
+    0.5
     """
-    first, last = sessions.offsets[:-1], sessions.offsets[1:] - 1
-    of_views = isinstance(by, str) and by in OF_VIEWS
-    if of_views:
-        of_view, names = group_views(sessions, str(by), depth)
-        group, visit = distinct(of_view, session_ids(sessions))
+    chosen = Selection(sessions, where)
+    visits, lengths = len(chosen), chosen.of_visits(sessions.lengths)
+    visits_each = np.bincount(chosen.of_visits(people(sessions)))
+    goals = with_conversions(pl.DataFrame({"visits": [visits]}), sessions, goal, np.zeros(visits, int), chosen.visits)
+    return Totals(
+        people=int(np.count_nonzero(visits_each)),
+        visits=visits,
+        views=int(chosen.of_visits(_logged_lengths(sessions)).sum()),
+        pages=None if brief else int(np.count_nonzero(np.bincount(chosen.of_views(sessions.page_ids)))),
+        returning=int(np.count_nonzero(visits_each > 1)),
+        bounce_rate=int(np.count_nonzero(lengths == 1)) / visits if visits else None,
+        length_mean=float(lengths.mean()) if visits else None,
+        length_median=None if brief else _median(lengths),
+        stay_median=None if brief else _median(chosen.of_views(_stays(sessions))),
+        duration_median=_median(chosen.of_visits(_durations(sessions))),
+        **goals.drop("visits").select(pl.selectors.by_name(Totals._fields, require_all=False)).row(0, named=True) if goal else {},
+    )
+
+
+def stats(
+    sessions: Sessions,
+    by: By = "page",
+    depth: int = 1,
+    *,
+    goal: Goals = None,
+    where: Filter = None,
+    brief: bool = False,
+    random_state: int = 0,
+) -> pl.DataFrame:
+    """One row for each value of a dimension, or each pair of values of two. Busiest first, or in order of time.
+
+    `by` names any of `sessions.dimensions`, or gives a label for each visit; folders have up to `depth` levels.
+    `share` is of the visits that `where` chooses, and `bounce_rate` of those that began in the group. `stay` is in
+    seconds for each view, and `length` in views for each visit that touched the group; `brief` leaves both out. Visits
+    for which the input gives no value are left out. `by` may also be `tree`, or what `frequencies` takes.
+
+    >>> sessions = Sessions.from_lists([["/", "/thanks"], ["/"], ["/blog"]])
+    >>> stats(sessions, "entry", goal="/thanks")["entry", "visits", "conversions"].rows()
+    [('/', 2, 1), ('/blog', 1, 0)]
+    """
+    if name := _table_of_its_own(require_sessions(sessions), by):
+        if goal:
+            raise TroddenError(f"Conversions are not counted by {name}. Use a dimension, such as views or folder.")
+        if name != "tree":
+            return frequencies(sessions, name, where=where)  # type: ignore[arg-type]
+        chosen = Selection(sessions, where)
+        return url_tree(sessions if chosen.is_everything else sessions[chosen.mask])
+    sessions, dimensions = resolve(sessions, by, random_state)
+    chosen = Selection(sessions, where)
+    if any(each.name == "event" for each in dimensions):
+        keys, table = _of_events(chosen, dimensions, goal, brief)
+    elif any(each.level == "event" for each in dimensions):
+        keys, table = _of_views(chosen, dimensions, depth, goal, brief)
     else:
-        group, names = group_visits(sessions, by)
-        of_view, visit = group.repeat(sessions.lengths), np.arange(len(sessions), dtype=np.int32)
-    size = len(names)
-    visits, entries = np.bincount(group, minlength=size), np.bincount(of_view[first], minlength=size)
-    table = pl.DataFrame(
-        {
-            names.name: names,
-            "people": count_distinct(group, visitors(sessions)[visit], size),
-            "visits": visits,
-            "share": ratio(visits, len(sessions)),
-            "views": count_views(sessions, of_view, size),
-            **({"entries": entries, "exits": np.bincount(of_view[last], minlength=size)} if of_views else {}),
-            "bounce_rate": ratio(np.bincount(of_view[first[first == last]], minlength=size), entries),
-            **Spread(of_view, _stays(sessions), size).columns("stay"),
-            **Spread(group, sessions.lengths[visit], size).columns("length"),
-        },
-        nan_to_null=True,
-    ).filter(pl.col(names.name).is_not_null(), pl.col("visits") > 0)
-    return table if names.name in OF_TIME else table.sort("visits", "views", descending=True, maintain_order=True)
+        groupings = [sessions.groups(each.name) for each in dimensions]
+        group, keys = crossed([Groups(chosen.of_visits(ids), names) for ids, names in groupings])
+        table = visit_figures(chosen, group, keys.height, goal)
+        if not brief:
+            stays = Spread(group.repeat(np.diff(chosen.offsets)), chosen.of_views(_stays(sessions)), keys.height)
+            table = _with_spreads(table, stay=stays, length=Spread(group, np.diff(chosen.offsets), keys.height))
+    table.insert_column(2, (table["visits"] / len(chosen)).alias("share"))
+    table = with_keys(table, keys).filter(pl.col("visits") > 0)
+    ordered = [pl.nth(place) for place, each in enumerate(dimensions) if each.holds in ("time", "number")]
+    counts = [-pl.col(name) for name in ("visits", "views") if name in table.columns]
+    return table.sort(*ordered, *counts, maintain_order=True)
 
 
-def frequencies(sessions: Sessions, of: Literal["length", "stay", "duration"] = "length") -> pl.DataFrame:
+def _table_of_its_own(sessions: Sessions, by: By) -> str | None:
+    by = by[0] if isinstance(by, list) and len(by) == 1 else by
+    return by if isinstance(by, str) and by in ("tree", *_BINS) and by not in sessions.dimensions else None
+
+
+def visit_figures(chosen: Selection, group: Ids, size: int, goal: Goals) -> pl.DataFrame:
+    """The counts and rates of groups that each of the chosen visits belongs to one of."""
+    sessions, index = chosen.sessions, group.astype(np.intp)
+    is_bounce = chosen.of_visits(_bounces(sessions))
+    longer, bounces = np.bincount(2 * index + is_bounce, minlength=2 * size).reshape(size, 2).T
+    columns = {
+        "people": count_people(sessions, index, chosen.visits, size),
+        "visits": longer + bounces,
+        "views": np.bincount(index, chosen.of_visits(_logged_lengths(sessions)), size).astype(np.int64),
+        "bounce_rate": ratio(bounces, longer + bounces),
+    }
+    return with_conversions(pl.DataFrame(columns, nan_to_null=True), sessions, goal, group, chosen.visits)
+
+
+def _of_views(
+    chosen: Selection, dimensions: list[Dimension], depth: int, goal: Goals, brief: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    sessions = chosen.sessions
+    session = chosen.of_views(session_ids(sessions))
+
+    def of_each_view(dimension: Dimension) -> Groups:
+        is_deeper = dimension.name == "folder" and depth != 1
+        ids, names = by_folder(sessions, depth) if is_deeper else sessions.groups(dimension.name)
+        return Groups(chosen.of_views(ids) if dimension.level == "event" else ids.take(session), names)
+
+    of_view, keys = crossed([of_each_view(each) for each in dimensions])
+    size, (group, visit) = keys.height, _distinct(of_view, session)
+    entered, inferred = of_view.take(chosen.offsets[:-1]), chosen.of_views(_inferred(sessions))
+    entries = np.bincount(entered, minlength=size)
+    columns = {
+        "people": count_people(sessions, group, visit, size),
+        "visits": np.bincount(group, minlength=size),
+        "views": np.bincount(of_view[~inferred] if inferred.any() else of_view, minlength=size),
+        "entries": entries,
+        "exits": np.bincount(of_view.take(chosen.offsets[1:] - 1), minlength=size),
+        "bounce_rate": ratio(np.bincount(entered.compress(chosen.of_visits(_bounces(sessions))), minlength=size), entries),
+    }
+    table = with_conversions(pl.DataFrame(columns, nan_to_null=True), sessions, goal, group, visit)
+    if brief:
+        return keys, table
+    stays = Spread(of_view, chosen.of_views(_stays(sessions)), size)
+    return keys, _with_spreads(table, stay=stays, length=Spread(group, sessions.lengths.take(visit), size))
+
+
+def _of_events(
+    chosen: Selection, dimensions: list[Dimension], goal: Goals, brief: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    sessions, session = chosen.sessions, chosen.sessions.others["session"].fill_null(-1).to_numpy()
+    rows = np.flatnonzero(np.append(chosen.mask, False).take(session))
+
+    def of_each_event(dimension: Dimension) -> Groups:
+        ids, names = sessions.groups(dimension.name)
+        if dimension.level != "event" or dimension.name == "event":
+            return Groups(ids.take(rows if dimension.level == "event" else session[rows]), names)
+        if dimension.name not in sessions.others.columns:
+            raise TroddenError(f"Events are not counted by {dimension.name}. Use page, or filter with --where.")
+        return Groups.of(sessions.others[dimension.name].gather(rows))
+
+    of_event, keys = crossed([of_each_event(each) for each in dimensions])
+    size, (group, visit) = keys.height, _distinct(of_event, session[rows])
+    columns = {
+        "people": count_people(sessions, group, visit, size),
+        "visits": np.bincount(group, minlength=size),
+        "events": np.bincount(of_event, minlength=size),
+    }
+    table = with_conversions(pl.DataFrame(columns), sessions, goal, group, visit)
+    return keys, table if brief else _with_spreads(table, length=Spread(group, sessions.lengths.take(visit), size))
+
+
+def _distinct(group: Ids, visit: Ids) -> tuple[Ids, Ids]:
+    group, visit = distinct(group, visit)
+    return group.astype(np.intp), visit.astype(np.intp)
+
+
+def _with_spreads(table: pl.DataFrame, **spreads: Spread) -> pl.DataFrame:
+    columns = {key: values for name, spread in spreads.items() for key, values in spread.columns(name).items()}
+    return table.hstack(pl.DataFrame(columns, nan_to_null=True))
+
+
+def frequencies(
+    sessions: Sessions, of: Literal["length", "stay", "duration"] = "length", *, where: Filter = None
+) -> pl.DataFrame:
     """How many visits have each length or duration, or how many views each stay: `at_least` and `below` a bound."""
     if of not in _BINS:
         raise TroddenError(f"Frequencies are of {', '.join(_BINS)}, not of '{of}'.")
-    values = sessions.lengths if of == "length" else _stays(sessions) if of == "stay" else _durations(sessions)
+    chosen = Selection(sessions, where)
+    of_visits: Ids | Floats = sessions.lengths if of == "length" else _durations(sessions)
+    values = chosen.of_views(_stays(sessions)) if of == "stay" else chosen.of_visits(of_visits)
     counts = np.histogram(values[~np.isnan(values)], np.array([*_BINS[of], np.inf]))[0]
     columns = {"at_least": _BINS[of], "below": (*_BINS[of][1:], None), "count": counts}
-    return pl.DataFrame(columns | {"share": ratio(counts, counts.sum())}, nan_to_null=True)
+    table = pl.DataFrame(columns | {"share": ratio(counts, counts.sum())}, nan_to_null=True)
+    return table if counts.any() else table.clear()
+
+
+def _median(values: Ids | Floats) -> float | None:
+    median = pl.Series(values, nan_to_null=True).median()
+    return median if isinstance(median, float) else None
+
+
+@remembered
+def _inferred(sessions: Sessions) -> Mask:
+    return sessions.views["inferred"].to_numpy()
+
+
+@remembered
+def _bounces(sessions: Sessions) -> Mask:
+    return np.equal(sessions.lengths, 1)
+
+
+@remembered
+def _logged_lengths(sessions: Sessions) -> Floats:
+    """Each visit's views, without those that path completion put in."""
+    return sessions.lengths - np.bincount(session_ids(sessions)[_inferred(sessions)], minlength=len(sessions)) * 1.0
 
 
 def _stays(sessions: Sessions) -> Floats:
-    inferred = sessions.views["inferred"]
-    return np.where(inferred.to_numpy(), np.float32("nan"), sessions.stays) if inferred.any() else sessions.stays
+    inferred = _inferred(sessions)
+    return np.where(inferred, np.float32("nan"), sessions.stays) if inferred.any() else sessions.stays
 
 
+@remembered
 def _durations(sessions: Sessions) -> Floats:
     time = sessions.views["time"]
     spans = time.gather(sessions.offsets[1:] - 1) - time.gather(sessions.offsets[:-1])

@@ -1,110 +1,175 @@
-"""Where sessions reach a goal: a page pattern, or a form post such as `POST /checkout`."""
+"""Where visits reach a goal: a page pattern, a form post such as `POST /checkout`, or an event's name."""
 
 import difflib
 import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
+from trodden.patterns.selection import remembered
 from trodden.sessions import Sessions, matches
-from trodden.sessions.counting import Floats, Ids, run_starts, session_ids
+from trodden.sessions.counting import Floats, Groups, Ids, run_starts, session_ids
+from trodden.sessions.where import Mask
 
+Goals = str | Sequence[str] | Mapping[str, str] | None
+"""A goal, `NAME=GOAL`, a list of either, or goals by name."""
 _SUGGEST_AMONG = 2_000
 
 
 class Arrivals(NamedTuple):
-    """Arrivals at a goal, in order of session and position. `second` is the time of each, or NaN.
+    """Arrivals at a goal, in order. `row` is the view itself, or else the last one before the post or event.
 
-    A session's views have positions 0, 1, 2 and so on, and its form posts lie between them, in their own order.
+    `position` orders all that happens in all visits. `second` is the time, or NaN, and `value` an event's, or 0.
     """
 
     session: Ids
     position: Floats
+    row: Ids
+    is_view: Mask
     second: Floats
-    are_posts: bool
+    value: Floats
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Arrivals":
-        return Arrivals(self.session[chosen], self.position[chosen], self.second[chosen], self.are_posts)
+    def __len__(self) -> int:
+        return len(self.session)
+
+    def where(self, chosen: Mask | Ids) -> "Arrivals":
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Arrivals(*(column.take(rows) for column in self))
 
     def first(self) -> "Arrivals":
+        """Each visit's first."""
         return self.where(run_starts(self.session))
 
-    def after(self, earlier: "Arrivals") -> "Arrivals":
-        """Those that follow their session's one arrival in `earlier`."""
-        bar = np.full(max(self.session.max(initial=0), earlier.session.max(initial=0)) + 1, np.inf)
-        bar[earlier.session] = earlier.position
-        return self.where(self.position > bar[self.session])
 
-    def rows(self, sessions: Sessions) -> Ids:
-        """The row in `sessions.views` of each view, or of the view before each post."""
-        return sessions.offsets[self.session] + np.floor(self.position).astype(np.int64)
+def merged(several: Sequence[Arrivals]) -> Arrivals:
+    several = [each for each in several if len(each)] or several[:1]
+    if len(several) == 1:
+        return several[0]
+    together = Arrivals(*map(np.concatenate, zip(*several, strict=True)))
+    return together.where(np.argsort(together.position, kind="stable"))
 
 
-def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
-    """How many views each session has before it first reaches the goal, or -1 if it never does."""
-    first = arrivals(sessions, goal).first()
-    before = np.full(len(sessions), -1)
-    before[first.session] = np.ceil(first.position)
-    return before
-
-
-def arrivals(sessions: Sessions, goal: str) -> Arrivals:
-    """Every arrival at the goal. A goal that nobody reaches is a mistake."""
-    is_post, pattern = split_goal(goal)
-    if is_post:
-        posts = _place_posts(sessions, pattern)
-        return Arrivals(posts["session"].to_numpy(), posts["position"].to_numpy(), _seconds(posts["time"]), True)
-    rows = np.flatnonzero(matching_pages(sessions, pattern).take(sessions.page_ids))
-    session = session_ids(sessions)[rows]
-    position = (rows - sessions.offsets[session]).astype(np.float64)
-    return Arrivals(session, position, _seconds(sessions.views["time"][rows]), False)
-
-
-def _seconds(times: pl.Series) -> Floats:
-    return times.to_physical().to_numpy() / 1e6
+def named_goals(goals: Goals) -> dict[str, str]:
+    """Each goal by its name. One that is given without a name is its own."""
+    if isinstance(goals, Mapping):
+        return dict(goals)
+    named: dict[str, str] = {}
+    for text in [goals] if isinstance(goals, str) else goals or ():
+        parts = re.fullmatch(r"\s*([^/=?*]+?)\s*=\s*(.*)", text, re.DOTALL)
+        name, goal = parts.groups() if parts else (text, text)
+        if named.setdefault(name, goal) != goal:
+            raise TroddenError(f"Two goals are named '{name}'. Give each a name of its own.")
+    return named
 
 
 def split_goal(goal: str) -> tuple[bool, str]:
-    """Whether a goal is a form post, and its page pattern."""
-    method = re.match(r"\s*(GET|POST)\s+", goal, re.IGNORECASE)
-    return (method[1].upper() == "POST", goal[method.end() :]) if method else (False, goal)
+    """Whether a goal is a form post, and its pattern."""
+    method = re.match(r"\s*(GET|POST)\s+(?=\S*[/*])", goal, re.IGNORECASE)
+    is_post, pattern = (method[1].upper() == "POST", goal[method.end() :]) if method else (False, goal)
+    if not pattern.strip():
+        raise TroddenError("A goal or a step is a page such as /thanks, a post such as 'POST /cart', or an event.")
+    return is_post, pattern.strip()
 
 
-def matching_pages(sessions: Sessions, pattern: str) -> NDArray[np.bool_]:
-    """Which of `sessions.pages` fit the pattern. It is a mistake if none does."""
-    fits = pl.select(matches(pl.lit(sessions.pages), [pattern])).to_series().to_numpy()
-    if not pattern.strip() or not fits.any():
-        raise TroddenError(f"No page that people viewed matches '{pattern}'. {_hint(pattern, sessions.views['page'])}")
-    return fits
+def query_parameters(goals: Goals) -> list[str]:
+    """The query parameters that goals name. Reading has to keep them, as `keep_param` does."""
+    queries = (goal.partition("?")[2] for goal in named_goals(goals).values())
+    return sorted({name for query in queries for name in re.findall(r"(?:^|&)([^=&*]+)=", query)})
 
 
-def accepted_posts(sessions: Sessions) -> pl.DataFrame:
-    """The form posts within sessions that the server did not refuse."""
+def fitting_pages(pages: pl.Series, pattern: str) -> Mask:
+    """Which pages fit a pattern. The pairs of its query may come in any order, and among others."""
+    path, _, query = pattern.partition("?")
+    page = pl.lit(pages).cast(pl.String)
+    fits = matches(page, [pattern])
+    if query:
+        pairs = (page.str.contains(rf"[?&]{_wildcards(pair)}(?:&|$)") for pair in unquote(query).split("&"))
+        fits |= pl.all_horizontal(matches(page.str.splitn("?", 2).struct[0], [path or "*"]), *pairs)
+    return pl.select(fits.fill_null(False)).to_series().to_numpy()
+
+
+def _wildcards(text: str) -> str:
+    return ".*".join(map(pl.escape_regex, text.split("*")))
+
+
+class Actions(NamedTuple):
+    """The named events and accepted form posts within visits, in order. `kinds` groups them by name."""
+
+    table: pl.DataFrame
+    kinds: Groups
+    arrivals: Arrivals
+
+
+@remembered
+def actions(sessions: Sessions) -> Actions:
     accepted = pl.col("status").fill_null(200) < 400
-    return sessions.others.filter(pl.col("type") == "post", pl.col("session").is_not_null(), accepted)
+    table = (
+        sessions.others.select("session", "visitor", "time", "type", "name", "status", "referrer", "value", "step")
+        .filter(pl.col("type").is_in(["post", "event"]), pl.col("session").is_not_null(), accepted)
+        .sort("session", "step", "time", maintain_order=True)
+    )
+    session = table["session"].to_numpy()
+    row = sessions.offsets[session] + table["step"].to_numpy() - 1
+    position = row + session + np.arange(1, len(row) + 1) / (len(row) + 1)
+    value = table["value"].fill_nan(0).fill_null(0).to_numpy()
+    found = Arrivals(session, position, row, np.zeros(len(row), bool), seconds_of(table["time"]), value)
+    return Actions(table, Groups.of(table["name"]), found)
 
 
-def _place_posts(sessions: Sessions, pattern: str) -> pl.DataFrame:
-    posts = accepted_posts(sessions)
-    in_order = pl.int_range(1, pl.len() + 1) / (pl.len() + 1)
-    found = posts.sort("time", maintain_order=True).select("session", "time", "page", fraction=in_order)
-    found = found.filter(matches(pl.col("page"), [pattern]))
-    if found.is_empty():
-        hint = _hint(pattern, posts["page"]) if posts.height else "This input holds no form posts: name a page instead."
-        raise TroddenError(f"No form post that succeeded matches '{pattern}'. {hint}")
-    views = sessions.views.select("session", "time").filter(pl.col("session").is_in(found["session"].implode()))
-    views = views.with_columns(view=pl.int_range(pl.len()).over("session"))
-    # The page that a post redirects to is often logged in the same second, so a tie puts the post first.
-    placed = found.join_asof(views, on="time", by="session", allow_exact_matches=False, check_sortedness=False)
-    return placed.with_columns(position=pl.col("view").fill_null(-1) + pl.col("fraction")).sort("session", "position")
+def seconds_of(times: pl.Series) -> Floats:
+    return times.to_physical().to_numpy() / 1e6
 
 
-def _hint(pattern: str, seen: pl.Series) -> str:
-    counts = seen.value_counts().sort("count", seen.name, descending=[True, False])
-    busiest = counts[seen.name].head(_SUGGEST_AMONG).to_list()
-    if close := difflib.get_close_matches(pattern, busiest):
+def arrivals(sessions: Sessions, goal: str) -> Arrivals:
+    """Every arrival at the goal."""
+    is_post, pattern = split_goal(goal)
+    _, (kind, names), done = actions(sessions)
+    if is_post:
+        return done.where(fitting_pages(names.str.extract("^POST (.*)"), pattern).take(kind))
+    is_event = names.str.contains(f"(?i)^{_wildcards(pattern)}$") & ~names.str.starts_with("POST ")
+    rows = np.flatnonzero(fitting_pages(sessions.pages, pattern).take(sessions.page_ids))
+    session = session_ids(sessions).take(rows)
+    position, second = np.add(rows, session, dtype=float), seconds_of(sessions.views["time"].gather(rows))
+    viewed = Arrivals(session, position, rows, np.ones(len(rows), bool), second, np.zeros(len(rows)))
+    return merged([viewed, done.where(is_event.fill_null(False).to_numpy().take(kind))])
+
+
+def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
+    """How many views each visit has before it first reaches the goal, or -1. Some visit has to reach it."""
+    first = arrivals(sessions, goal).first()
+    if not len(first):
+        raise TroddenError(unreached(sessions, [goal])[0])
+    before = np.full(len(sessions), -1)
+    before[first.session] = first.row + ~first.is_view - sessions.offsets[first.session]
+    return before
+
+
+def unreached(sessions: Sessions, goal: Goals) -> list[str]:
+    """A sentence for each goal that no visit reached, with what is closest to it in case it was mistyped."""
+    missed = (each for each in named_goals(goal).values() if not len(arrivals(sessions, each)))
+    return [f"No visit reached '{each}'. {_hint(sessions, each)}" for each in missed]
+
+
+def _hint(sessions: Sessions, goal: str) -> str:
+    is_post, pattern = split_goal(goal)
+    done = actions(sessions).table
+    if is_post:
+        failed = sessions.others.filter(pl.col("status") >= 400)["name"].cast(pl.String).str.extract("^POST (.*)")
+        if count := fitting_pages(failed, pattern).sum():
+            return f"The server refused or failed every such post, {count:,} in all: see `trodden faults`."
+        seen = done.filter(type="post")["name"]
+    else:
+        seen = pl.concat([sessions.views["page"], done.filter(type="event")["name"]])
+    counts = seen.alias("name").value_counts().sort("count", "name", descending=[True, False])
+    busiest = counts["name"].head(_SUGGEST_AMONG).to_list()
+    dropped = [name for name in query_parameters([goal]) if not any(f"{name}=" in each for each in busiest)]
+    if dropped and dropped[0] not in sessions.account.options.get("keep_param", ()):
+        return f"If the query was dropped on reading, read the log with --keep-param {dropped[0]}."
+    if close := difflib.get_close_matches(goal, busiest):
         return f"The closest are: {', '.join(close)}"
-    return f"The busiest are: {', '.join(busiest[:3])}" if busiest else "The input holds no page views."
+    return f"The busiest are: {', '.join(busiest[:3])}" if busiest else f"There are no {'form posts' if is_post else 'views'}."

@@ -1,14 +1,23 @@
 """Traffic over time, in the log's own time zone. A visit counts at its start."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from trodden.errors import TroddenError
-from trodden.patterns.groupings import WEEKDAYS, local_starts
+from trodden.errors import LimitError, TroddenError
+from trodden.patterns.breakdowns import resolve
+from trodden.patterns.coverage import Period, coverage, log_span, visits_in
+from trodden.patterns.figures import visit_figures
+from trodden.patterns.goals import Goals
+from trodden.patterns.selection import Filter, Selection, mask_of, remembered
+from trodden.quantities import DAY
 from trodden.sessions import Sessions
-from trodden.sessions.counting import count_distinct, visitors
+from trodden.sessions.counting import Ids, distinct, session_ids
+from trodden.sessions.groupings import WEEKDAYS
+from trodden.sessions.where import Mask
 
 Every = Literal["hour", "day", "week", "month"]
 _BUCKETS: dict[Every, tuple[str, float]] = {  # each bucket, and the most days that it suits
@@ -17,50 +26,138 @@ _BUCKETS: dict[Every, tuple[str, float]] = {  # each bucket, and the most days t
     "week": ("1w", 800),
     "month": ("1mo", float("inf")),
 }
+_LONGEST_YEARS = 100
 
 
 class Traffic(NamedTuple):
-    """`table` has `time`, `people`, `visits` and `views` for each hour, day, week or month, quiet ones included."""
+    """`table` has `time`, `people`, `visits`, `views` and `bounce_rate` for each hour, day, week or month.
+
+    A quiet one has zeros, and one that the log does not cover has nulls.
+    """
 
     table: pl.DataFrame
     every: Every
 
 
-def traffic(sessions: Sessions, every: Every | None = None) -> Traffic:
-    """Traffic in buckets that suit the log's length, unless `every` says which."""
-    starts = local_starts(sessions)
-    timed, starts = starts.is_not_null().to_numpy(), starts.drop_nulls()
-    if every is None:
-        days = np.ptp(starts.to_numpy()) / np.timedelta64(1, "D") if len(starts) else 0
-        every = next(name for name, (_, most) in _BUCKETS.items() if days < most)
+class Buckets(NamedTuple):
+    """When each bucket begins, as a date or a time and in microseconds, and which of its days the log has."""
+
+    every: Every
+    names: pl.Series
+    starts: Ids
+    has_any: Mask
+    has_all: Mask
+
+    def of(self, chosen: Selection) -> Ids:
+        return np.searchsorted(self.starts, chosen.of_visits(_starts(chosen.sessions)), side="right") - 1
+
+
+def traffic(
+    sessions: Sessions, every: Every | None = None, *, goal: Goals = None, where: Filter = None, period: Period | None = None
+) -> Traffic:
+    """Traffic over a period, by default the log's span, in buckets that suit its length unless `every` says which.
+
+    >>> from trodden.simulate import simulate
+    >>> traffic(simulate().sessions, "week", where="device=phone").table.height
+    4
+    """
+    chosen, buckets = in_buckets(sessions, every, where, period)
+    table = visit_figures(chosen, buckets.of(chosen), len(buckets.names), goal)
+    return Traffic(table.select(pl.when(buckets.has_any).then(pl.all())).insert_column(0, buckets.names), buckets.every)
+
+
+def trends(
+    sessions: Sessions,
+    by: str,
+    names: Sequence[object] | pl.Series,
+    every: Every | None = None,
+    *,
+    where: Filter = None,
+    period: Period | None = None,
+) -> Ids:
+    """The visits of some values of a dimension: a row for each of `names`, and a column for each row of `traffic`."""
+    sessions, (dimension, *_) = resolve(sessions, by)
+    chosen, buckets = in_buckets(sessions, every, where, period)
+    (ids, known), wanted, width = sessions.groups(dimension.name), len(names), len(buckets.names)
+    places = pl.Series(list(names), dtype=known.dtype)
+    row = known.replace_strict(places, np.arange(wanted), default=wanted, return_dtype=pl.Int32).to_numpy()
+    if dimension.level != "event":
+        cell = row.take(chosen.of_visits(ids)) * width + buckets.of(chosen)
+    else:
+        session = sessions.others["session"].fill_null(0).to_numpy() if dimension.name == "event" else session_ids(sessions)
+        hits = np.flatnonzero((row < wanted).take(ids))
+        hits = hits[chosen.mask.take(session[hits])]
+        value, visit = distinct(row[ids[hits]], session[hits])
+        cell = value * width + np.searchsorted(buckets.starts, _starts(sessions)[visit], side="right") - 1
+    return np.bincount(cell, minlength=(wanted + 1) * width).reshape(wanted + 1, width)[:wanted]
+
+
+def in_buckets(
+    sessions: Sessions, every: Every | None, where: Filter, period: Period | None
+) -> tuple[Selection, Buckets]:
+    """The visits that pass the filter and lie in the period, and its buckets."""
+    mask, period = mask_of(sessions, where), period or log_span(sessions)
+    days = (period.end - period.start) / DAY if period else 0
+    every = every or next(name for name, (_, most) in _BUCKETS.items() if days < most)
     if every not in _BUCKETS:
-        raise TroddenError(f"Traffic is counted every {', '.join(_BUCKETS)}, not every '{every}'.")
-    moments = (starts if every == "hour" else starts.dt.date()).rename("time")
-    buckets = _buckets(moments, _BUCKETS[every][0])
-    bucket = np.searchsorted(buckets.to_numpy(), moments.to_numpy(), side="right") - 1
-    inferred = sessions.views["session"].filter(sessions.views["inferred"]).to_numpy()
-    views = sessions.lengths - np.bincount(inferred, minlength=len(sessions))
-    columns = {
-        "time": buckets,
-        "people": count_distinct(bucket, visitors(sessions)[timed], len(buckets)),
-        "visits": np.bincount(bucket, minlength=len(buckets)),
-        "views": np.bincount(bucket, views[timed], len(buckets)).astype(np.int64),
-    }
-    return Traffic(pl.DataFrame(columns), every)
+        raise TroddenError(f"Time is counted every {', '.join(_BUCKETS)}, not every '{every}'.")
+    if days > 366 * _LONGEST_YEARS:
+        raise LimitError(f"A period is at most {_LONGEST_YEARS} years long. Give nearer dates.")
+    if not period or days <= 0:
+        nothing = np.zeros(0, bool)
+        names = pl.Series("time", dtype=pl.Date)
+        return Selection(sessions, np.zeros_like(mask)), Buckets(every, names, np.zeros(0, int), nothing, nothing)
+    return Selection(sessions, mask & visits_in(sessions, period)), _buckets(sessions, every, period)
 
 
-def _buckets(moments: pl.Series, width: str) -> pl.Series:
-    if moments.is_empty():
-        return moments
-    evenly = pl.date_range if moments.dtype == pl.Date else pl.datetime_range
-    return moments.to_frame().select(evenly(pl.min("time").dt.truncate(width), pl.max("time"), width)).to_series()
+@remembered
+def _buckets(sessions: Sessions, every: Every, period: Period) -> Buckets:
+    width, zone = _BUCKETS[every][0], sessions.account.timezone
+    moments = [round(each.timestamp() * 1e6) for each in (period.start, period.end - timedelta(microseconds=1))]
+    ends = pl.Series(moments).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+    if every == "hour":
+        names = starts = pl.datetime_range(ends.dt.truncate(width)[:1], ends[1:], width, eager=True)
+        first = names.dt.date().to_physical().to_numpy()
+        stop = first + 1
+    else:
+        days = ends.dt.date()
+        names = pl.date_range(days.dt.truncate(width)[0], days[1], width, eager=True)
+        # Where clocks go forward at midnight, a day begins at one o'clock.
+        midnight, one = (
+            (names.cast(pl.Datetime("us")) + timedelta(hours=hour)).dt.replace_time_zone(
+                zone, ambiguous="earliest", non_existent="null"
+            )
+            for hour in (0, 1)
+        )
+        starts = midnight.fill_null(one).fill_null(strategy="backward")
+        first, stop = (each.to_physical().to_numpy() for each in (names, names.dt.offset_by(width)))
+    return Buckets(every, names.alias("time"), starts.to_physical().to_numpy(), *_covered(sessions, first, stop))
 
 
-def rhythm(sessions: Sessions) -> pl.DataFrame:
+def _covered(sessions: Sessions, first: Ids, stop: Ids) -> tuple[Mask, Mask]:
+    """For runs of days, counted from 1970: whether the log has any of each run, and whether it has the whole."""
+    if not (covered := coverage(sessions)):
+        return np.zeros(len(first), bool), np.zeros(len(first), bool)
+    origin = pl.Series([covered.span.start.date()]).to_physical().item()
+    low, high = (np.clip(each - origin, 0, len(covered.whole)) for each in (first, stop))
+    present, whole = (np.concatenate(([0], np.cumsum(each))) for each in (~covered.missing, covered.whole))
+    return present[high] > present[low], whole[high] - whole[low] == stop - first
+
+
+@remembered
+def _starts(sessions: Sessions) -> Ids:
+    return sessions.local_starts.to_physical().fill_null(0).to_numpy()
+
+
+def rhythm(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     """The `visits` in each `hour` of each `weekday`: 168 rows, from Monday's first hour."""
-    starts = local_starts(sessions).drop_nulls().dt.replace_time_zone(None)
-    counts = pl.DataFrame({"day": starts.dt.weekday(), "hour": starts.dt.hour()}).group_by("day", "hour").len("visits")
-    days = pl.select(day=pl.int_range(1, 8, dtype=pl.Int8), weekday=WEEKDAYS.categories.cast(WEEKDAYS))
-    week = days.join(pl.select(hour=pl.int_range(24, dtype=pl.Int8)), how="cross", maintain_order="left_right")
-    filled = week.join(counts, on=["day", "hour"], how="left", maintain_order="left")
-    return filled.select("weekday", "hour", pl.col("visits").fill_null(0).cast(pl.Int64))
+    cells = np.arange(7 * 24)
+    visits = np.bincount(Selection(sessions, where).of_visits(_hours_of_week(sessions)), minlength=len(cells) + 1)
+    weekday = WEEKDAYS.categories.cast(WEEKDAYS).gather(cells // 24)
+    return pl.DataFrame({"weekday": weekday, "hour": (cells % 24).astype(np.int8), "visits": visits[:-1]})
+
+
+@remembered
+def _hours_of_week(sessions: Sessions) -> Ids:
+    starts = sessions.local_starts.dt.replace_time_zone(None)
+    return ((starts.dt.weekday().cast(pl.Int32) - 1) * 24 + starts.dt.hour()).fill_null(7 * 24).to_numpy()

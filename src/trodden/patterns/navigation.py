@@ -1,16 +1,16 @@
 """What comes before and after each page, and where visits go step by step."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.patterns.goals import matching_pages, views_before_goal
-from trodden.patterns.groupings import group_views
+from trodden.patterns.goals import arrivals, fitting_pages
+from trodden.patterns.selection import Filter, Selection, mask_of, people
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, count_distinct, pack, run_starts, session_ids, unpack, visitors
+from trodden.sessions.counting import Groups, Ids, count_distinct, pack, run_starts, session_ids, unpack
 
 ENTERED, LEFT, ELSEWHERE = "(entered)", "(left)", "(other pages)"
 
@@ -22,21 +22,47 @@ class Neighbours(NamedTuple):
     after: pl.DataFrame
 
 
-def transitions(sessions: Sessions) -> pl.DataFrame:
+def flows(
+    sessions: Sessions,
+    page: str | None = None,
+    *,
+    steps: int | None = None,
+    by: str = "page",
+    top: int = 15,
+    where: Filter = None,
+) -> pl.DataFrame:
+    """The commonest `transitions`; or a page's `neighbours`, each on its `side`; or, with `steps`, the `step_flow`.
+
+    >>> flows(Sessions.from_lists([["/", "/cart"]]), "/cart")["side", "page"].rows()
+    [('before', '/'), ('after', '(left)')]
+    """
+    if steps:
+        return step_flow(sessions, steps, top, by, start=page, where=where)
+    if by != "page":
+        raise TroddenError("--by goes with --steps. For what comes before and after a folder, give --page '/folder/*'.")
+    if not page:
+        return transitions(sessions, where)
+    sides = neighbours(sessions, page, where)._asdict()
+    return pl.concat(part.with_columns(side=pl.lit(side)) for side, part in sides.items())
+
+
+def transitions(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     """The `count` of every step `from` a page `to` the next, commonest first. `ENTERED` and `LEFT` are the ends."""
-    page, size = sessions.page_ids, len(sessions.pages)
-    entries = page[sessions.offsets[:-1]]
-    steps = np.concatenate([pack(page, _next_pages(sessions)), pack(np.full(len(entries), size + 1), entries)])
+    chosen = Selection(sessions, where)
+    page, following = chosen.of_views(sessions.page_ids), chosen.of_views(_next_pages(sessions))
+    entries, size = page[chosen.offsets[:-1]], len(sessions.pages)
+    steps = np.concatenate([pack(page, following), pack(np.full(len(entries), size + 1), entries)])
     origin, target, count = _count_pairs(steps)
     names = pl.concat([sessions.pages, pl.Series([LEFT, ENTERED])])
     order = np.argsort(-count, kind="stable")
     return pl.DataFrame({"from": names[origin[order]], "to": names[target[order]], "count": count[order]})
 
 
-def neighbours(sessions: Sessions, page: str) -> Neighbours:
+def neighbours(sessions: Sessions, page: str, where: Filter = None) -> Neighbours:
     """What comes before and after a page. Steps among the pages that a pattern takes in are passed over."""
-    fits = np.append(matching_pages(sessions, page), False)
+    mask, fits = mask_of(sessions, where), np.append(fitting_pages(sessions.pages, page), False)
     rows = np.flatnonzero(fits[sessions.page_ids])
+    rows = rows[mask[session_ids(sessions)[rows]]]
     session, outside = session_ids(sessions)[rows], len(sessions.pages)
     before = np.where(rows == sessions.offsets[session], outside, sessions.page_ids[rows - 1])
     after = _next_pages(sessions)[rows]
@@ -50,27 +76,40 @@ def count_pages(sessions: Sessions, page: Ids, session: Ids, outside: str) -> pl
     """How often each page id occurs, commonest first. The id after the last page's is named `outside`."""
     names = pl.concat([sessions.pages, pl.Series([outside])])
     count = np.bincount(page, minlength=len(names))
-    people = count_distinct(page, visitors(sessions)[session], len(names))
-    table = pl.DataFrame({"page": names, "count": count, "share": count / max(len(page), 1), "people": people})
+    seen_by = count_distinct(page, people(sessions)[session], len(names))
+    table = pl.DataFrame({"page": names, "count": count, "share": count / max(len(page), 1), "people": seen_by})
     return table.filter(count > 0).sort("count", descending=True, maintain_order=True)
 
 
 def step_flow(
-    sessions: Sessions, steps: int = 5, top: int = 6, by: Literal["page", "folder"] = "page", start: str | None = None
+    sessions: Sessions,
+    steps: int = 5,
+    top: int = 6,
+    by: str = "page",
+    start: str | None = None,
+    *,
+    where: Filter = None,
+    min_length: int = 1,
 ) -> pl.DataFrame:
     """The `visits` that go `from` their view number `step` `to` the next, for a flow diagram.
 
     Each step keeps its `top` pages or folders and pools the rest as `ELSEWHERE`; visits that end go to `LEFT`. With
     `start`, the first step is a visit's first arrival at that page pattern, or its first view after that form post.
+    Visits of fewer than `min_length` views are left out.
     """
     if steps < 2 or top < 1:
         raise TroddenError(f"A flow needs two or more steps and one or more pages a step, not {steps} and {top}.")
-    of_view, names = group_views(sessions, by)
+    of_view, names = views_by(sessions, by)
     elsewhere, left = len(names), len(names) + 1
     names = pl.concat([names, pl.Series([ELSEWHERE, LEFT])])
-    skipped = views_before_goal(sessions, start) if start else np.zeros(len(sessions), np.int64)
-    starting = (skipped >= 0) & (skipped < sessions.lengths)
-    row, end = (sessions.offsets[:-1] + skipped)[starting], sessions.offsets[1:][starting]
+    wanted = mask_of(sessions, where) & (sessions.lengths >= min_length)
+    if start:
+        first = arrivals(sessions, start).first()
+        row, session = first.row + ~first.is_view, first.session
+    else:
+        row, session = sessions.offsets[:-1], np.arange(len(sessions))
+    starting = np.flatnonzero(wanted[session] & (row < sessions.offsets[session + 1]))
+    row, end = row[starting], sessions.offsets[session[starting] + 1]
 
     def pooled(groups: Ids) -> Ids:
         shown = np.argsort(-np.bincount(groups, minlength=elsewhere), kind="stable")[:top]
@@ -90,6 +129,14 @@ def step_flow(
         if not len(here):
             break
     return pl.concat(links).sort("step", "visits", descending=[False, True], maintain_order=True)
+
+
+def views_by(sessions: Sessions, by: str) -> Groups:
+    """Each view's value of a dimension that views have."""
+    choices = [name for name, each in sessions.dimensions.items() if each.level == "event" and name != "event"]
+    if by not in choices:
+        raise TroddenError(f"Paths are followed by {', '.join(choices)}, not by '{by}'.")
+    return sessions.groups(by)
 
 
 def _next_pages(sessions: Sessions) -> Ids:

@@ -1,0 +1,88 @@
+"""Visits, views or events in groups, by one dimension or two."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden.errors import TroddenError
+from trodden.sessions import Dimension, Sessions
+from trodden.sessions.counting import Groups, Ids
+from trodden.sessions.dimensions import dimension_named
+
+By = str | Sequence[object] | NDArray[Any] | pl.Series
+"""A dimension's name, two such in a list or with a comma between, or a label for each visit."""
+_MOST_DIMENSIONS, _MOST_EMPTY_CELLS = 2, 100_000
+
+
+class Cells(NamedTuple):
+    """The row of `keys` that each thing belongs in. Some rows may have nothing, and a null key means no group."""
+
+    ids: Ids
+    keys: pl.DataFrame
+
+
+def split_names(by: str | Sequence[str]) -> list[str]:
+    return [name.strip() for each in ([by] if isinstance(by, str) else by) for name in each.split(",")]
+
+
+def resolve(sessions: Sessions, by: By, random_state: int = 0) -> tuple[Sessions, list[Dimension]]:
+    """The dimensions that `by` stands for, and sessions that have them: segments are found if need be."""
+    if isinstance(by, str) and by in sessions.dimensions:
+        names = [by]
+    elif isinstance(by, str):
+        names = split_names(by)
+    elif isinstance(by, list | tuple) and all(isinstance(each, str) for each in by) and _are_names(sessions, by):
+        names = [name for each in by for name in ([each] if each in sessions.dimensions else split_names(each))]
+    else:
+        labelled = sessions.with_dimension("segment", pl.Series(by))
+        return labelled, [labelled.dimensions["segment"]]
+    dimensions = [dimension_named(name, sessions.dimensions) for name in names]
+    if not 0 < len(set(dimensions)) == len(dimensions) <= _MOST_DIMENSIONS:
+        raise TroddenError(f"A breakdown is by one dimension or two different ones, not by {', '.join(names) or 'none'}.")
+    if sessions.dimensions["segment"] in dimensions and sessions.views["segment"].is_null().all() and len(sessions):
+        from trodden.segments import segmented
+
+        sessions = segmented(sessions, random_state=random_state)
+    return sessions, dimensions
+
+
+def _are_names(sessions: Sessions, by: Sequence[str]) -> bool:
+    return len(by) != len(sessions) or all(name in sessions.dimensions for name in split_names(by))
+
+
+def crossed(groupings: Sequence[Groups]) -> Cells:
+    """A cell for each pair of values, or for each value of one dimension."""
+    if len(groupings) == 1:
+        return Cells(groupings[0].ids, groupings[0].names.to_frame())
+    first, second = groupings
+    width, size = max(len(second.names), 1), len(first.names) * len(second.names)
+    ids, cells = first.ids.astype(np.int64) * width + second.ids, np.arange(min(size, _MOST_EMPTY_CELLS))
+    if size > _MOST_EMPTY_CELLS:
+        pairs = pl.Series(ids)
+        cells = pairs.unique().sort().to_numpy()
+        ids = pairs.replace_strict(cells, np.arange(len(cells))).to_numpy() if len(cells) else ids
+    keys = pl.DataFrame([first.names.gather(cells // width), second.names.gather(cells % width)])
+    return Cells(ids.astype(np.int32), keys)
+
+
+def cells_of_visits(sessions: Sessions, by: By | None, visits: Ids) -> Cells:
+    """The cell of each of some visits. Without `by` there is one cell, with no keys."""
+    if by is None or (isinstance(by, list | tuple) and not by):
+        return Cells(np.zeros(len(visits), np.int32), pl.DataFrame())
+    sessions, dimensions = resolve(sessions, by)
+    for each in dimensions:
+        if each.level == "event":
+            raise TroddenError(f"A visit may have several of '{each.name}'. Split by entry, or filter with --where.")
+    groupings = [sessions.groups(each.name) for each in dimensions]
+    return crossed([Groups(ids.take(visits), names) for ids, names in groupings])
+
+
+def with_keys(table: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """Put each row's keys first, and leave out the rows that belong to no group."""
+    if not keys.width:
+        return table
+    keys = keys.rename({name: f"by_{name}" for name in keys.columns if name in table.columns})
+    return keys.hstack(table).drop_nulls(keys.columns)

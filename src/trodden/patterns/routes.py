@@ -1,0 +1,69 @@
+"""The goal and the steps to it, where the user names neither."""
+
+import numpy as np
+import polars as pl
+
+from trodden.patterns.goals import actions, arrivals, seconds_of
+from trodden.patterns.selection import remembered
+from trodden.sessions import Sessions
+from trodden.sessions.where import Mask
+
+_FEWEST_PEOPLE, _MOST_FORMS, _MOST_STEPS = 10, 5, 5
+_OPENS_THE_WAY, _ON_THE_WAY = 0.75, 0.5
+_TOO_SOON_SECONDS, _MOSTLY, _FEWEST_POSTS, _REPEATS = 4, 0.8, 5, 4
+
+
+@remembered
+def by_scripts(sessions: Sessions) -> Mask:
+    """Which `actions` are a script's posts: of a name that is sent as soon as a page loads, or over and over."""
+    table, kinds, done = actions(sessions)
+    last = sessions.views.select("time", "page")[done.row.clip(0)]
+    following = sessions.views.select("time", "page")[(done.row + 1).clip(max=sessions.views.height - 1)]
+    soon = (table["step"] > 0) & (done.second - seconds_of(last["time"]) <= _TOO_SOON_SECONDS)
+    # A post in the same second as a view is put before it, though that page may have sent it.
+    at_once = (following["time"] == table["time"]) & (following["page"] == table["referrer"])
+    posts = table.select("session", "type", "status", kind=kinds.ids, soon=(soon | at_once).fill_null(False))
+    redirects = pl.col("status").is_between(300, 399).mean().fill_null(0) > 1 - _MOSTLY
+    signs = (pl.col("soon").mean() >= _MOSTLY) | (pl.len() >= _REPEATS * pl.col("session").n_unique())
+    is_script = (pl.col("type").first() == "post") & (pl.len() >= _FEWEST_POSTS) & signs & ~redirects
+    scripts = posts.group_by("kind").agg(is_script=is_script).filter("is_script")["kind"]
+    return np.isin(kinds.ids, scripts.to_numpy())
+
+
+def likely_goal(sessions: Sessions) -> str | None:
+    """Of the forms and events that most people send, the one with the longest set way to it: a checkout, not a sign-in."""
+    done = actions(sessions).table.filter(~by_scripts(sessions))
+    counts = done.group_by("name").agg(people=pl.col("visitor").n_unique()).filter(pl.col("people") >= _FEWEST_PEOPLE)
+    common = counts.sort("people", "name", descending=[True, False])["name"].head(_MOST_FORMS)
+    lengths = {goal: len(way_to(sessions, goal)) for goal in common}
+    return max(lengths, key=lengths.__getitem__) if any(lengths.values()) else None
+
+
+@remembered
+def way_to(sessions: Sessions, goal: str) -> list[str]:
+    """The main route to the goal: the pages and named events that most visits pass before it, in their usual order.
+
+    It opens with a step that three in four pass. Later ones need only half, so that a short cut hides no step.
+    """
+    ends, (table, kinds, done) = arrivals(sessions, goal).first(), actions(sessions)
+    before = ends.row + ~ends.is_view - sessions.offsets[ends.session]
+    end = np.repeat(np.arange(len(ends)), before)
+    row = np.arange(len(end)) - (np.cumsum(before) - before - sessions.offsets[ends.session])[end]
+    viewed = {"step": sessions.page_ids[row], "session": ends.session[end], "position": row + ends.session[end] * 1.0}
+    limit = np.full(len(sessions), -np.inf)
+    limit[ends.session] = ends.position
+    earlier = (done.position < limit[done.session]) & (table["type"] == "event").to_numpy()
+    named = {"step": kinds.ids + len(sessions.pages), "session": done.session, "position": done.position}
+    seen = pl.concat([pl.DataFrame(viewed), pl.DataFrame(named).filter(earlier)], how="vertical_relaxed")
+    usual = (
+        seen.with_columns(to_go=pl.col("position").rank("ordinal", descending=True).over("session"))
+        .group_by("step", "session")
+        .agg(pl.max("to_go"))
+        .group_by("step")
+        .agg(share=pl.len() / seen["session"].n_unique(), median=pl.median("to_go"), mean=pl.mean("to_go"))
+        .filter(pl.col("share") >= _ON_THE_WAY)
+        .sort("median", "mean", "step", descending=True)
+        .filter((pl.col("share") >= _OPENS_THE_WAY).cum_max())
+    )
+    names = pl.concat([sessions.pages, kinds.names]).gather(usual["step"])
+    return list(dict.fromkeys(names))[-_MOST_STEPS:]

@@ -1,0 +1,119 @@
+"""The visits that a question is about. Counting under a selection costs far less than slicing the sessions."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden.errors import TroddenError
+from trodden.sessions import Sessions, require_sessions
+from trodden.sessions.counting import Ids, distinct, run_starts, visitors
+from trodden.sessions.where import Mask
+
+Filter = str | pl.Expr | Sequence[str | pl.Expr] | Mask | pl.Series | None
+"""What `Sessions.filter` takes, or a list of such, or whether each visit is wanted."""
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Number = TypeVar("Number", bound=np.generic)
+_MOST_REMEMBERED = 32
+
+
+def remembered(work: Callable[Concatenate[Sessions, Arguments], Result]) -> Callable[Concatenate[Sessions, Arguments], Result]:
+    """Keep a function's latest results for as long as their sessions live."""
+    results: WeakKeyDictionary[Sessions, dict[Hashable, Any]] = WeakKeyDictionary()
+
+    @wraps(work)
+    def recall(sessions: Sessions, /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
+        known, key = results.setdefault(sessions, {}), (*given, *named.items())
+        try:
+            result: Result = known[key]
+        except KeyError:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            result = known[key] = work(sessions, *given, **named)
+        return result
+
+    return recall
+
+
+def clauses_of(where: Filter) -> list[str | pl.Expr] | None:
+    """The parts of a filter, or None if it is a mask."""
+    if where is None or isinstance(where, str | pl.Expr):
+        return [] if where is None else [where]
+    if isinstance(where, Sequence) and all(isinstance(each, str | pl.Expr) for each in where):
+        return list(where)
+    return None
+
+
+def mask_of(sessions: Sessions, where: Filter) -> Mask:
+    if (clauses := clauses_of(where)) is not None:
+        return require_sessions(sessions).matching(*clauses)
+    mask = np.asarray(where.fill_null(False) if isinstance(where, pl.Series) else where)
+    if mask.dtype != bool or mask.shape != (len(sessions),):
+        raise TroddenError(f"A filter is text such as channel=search, or True or False for each of {len(sessions):,} visits.")
+    return mask
+
+
+class Selection:
+    """Some visits: `mask` says which, and `visits` lists them."""
+
+    def __init__(self, sessions: Sessions, where: Filter = None) -> None:
+        self.sessions, self.mask = sessions, mask_of(sessions, where)
+        self.is_everything = bool(self.mask.all())
+
+    def __len__(self) -> int:
+        return len(self.visits)
+
+    @cached_property
+    def visits(self) -> Ids:
+        return np.flatnonzero(self.mask)
+
+    @cached_property
+    def views(self) -> Ids:
+        lengths = self.of_visits(self.sessions.lengths)
+        return np.arange(lengths.sum()) + (self.of_visits(self.sessions.offsets) - self.offsets[:-1]).repeat(lengths)
+
+    @cached_property
+    def offsets(self) -> Ids:
+        """Where each visit's views begin among those selected, and where the last one's end."""
+        if self.is_everything:
+            return self.sessions.offsets
+        return np.concatenate(([0], np.cumsum(self.of_visits(self.sessions.lengths))))
+
+    def of_visits(self, values: NDArray[Number]) -> NDArray[Number]:
+        return values[: len(self.mask)] if self.is_everything else values.take(self.visits)
+
+    def of_views(self, values: NDArray[Number]) -> NDArray[Number]:
+        return values if self.is_everything else values.take(self.views)
+
+
+@remembered
+def people(sessions: Sessions) -> Ids:
+    """The visitor of each visit, numbered from 0 without gaps."""
+    visitor, visit = distinct(visitors(sessions), np.arange(len(sessions), dtype=np.int32))
+    numbers = np.empty(len(sessions), np.int32)
+    numbers[visit] = np.cumsum(run_starts(visitor)) - 1
+    return numbers
+
+
+@remembered
+def in_order_of_people(sessions: Sessions) -> Ids:
+    """The visits, each person's together and in order."""
+    return distinct(people(sessions), np.arange(len(sessions), dtype=np.int32))[1].astype(np.intp)
+
+
+def count_people(sessions: Sessions, group: Ids, visit: Ids, size: int) -> NDArray[np.int64]:
+    """The distinct visitors in each group. Only those who visit more than once need sorting out."""
+    again = _returns(sessions).take(visit)
+    repeated = group.compress(again)
+    once = np.bincount(distinct(repeated, people(sessions).take(visit.compress(again)))[0], minlength=size)
+    return np.bincount(group, minlength=size) - np.bincount(repeated, minlength=size) + once
+
+
+@remembered
+def _returns(sessions: Sessions) -> Mask:
+    return (np.bincount(people(sessions)) > 1).take(people(sessions))

@@ -1,0 +1,111 @@
+"""The step matrix: what visits do at each step before and after a page or an event."""
+
+import numpy as np
+import polars as pl
+
+from trodden.errors import LimitError, TroddenError
+from trodden.patterns.contrasts import FEWEST_PEOPLE, Sides, critical_value, is_given, two_groups
+from trodden.patterns.goals import Arrivals, actions, arrivals
+from trodden.patterns.navigation import ELSEWHERE, ENTERED, LEFT, views_by
+from trodden.patterns.routes import by_scripts
+from trodden.patterns.selection import Filter, mask_of
+from trodden.sessions import Sessions
+from trodden.sessions.counting import Ids
+
+_MOST_STEPS = 50
+
+
+def paths(
+    sessions: Sessions,
+    around: str | None = None,
+    *,
+    before: int = 3,
+    after: int = 5,
+    by: str = "page",
+    top: int = 10,
+    first: Filter = None,
+    second: Filter = None,
+    where: Filter = None,
+) -> pl.DataFrame:
+    """The `visits` that are at each page, form post or event (`name`) at each `step`, and their `share`.
+
+    Step 0 is a visit's first arrival at `around`; without that, step 1 is its start. The `top` names have a row at each
+    step, and the rest are pooled. Visits that have not begun are at `ENTERED` and those that are over at `LEFT`, so each
+    step's shares add up to 1. Two filters, or one against the rest, add each group's share as `first` and `second`;
+    `differs` marks what chance does not explain, with 99% confidence for the whole table.
+
+    >>> sessions = Sessions.from_lists([["/", "/cart", "/pay"], ["/cart"]])
+    >>> paths(sessions, "/cart", before=0, after=1).filter(step=1, visits=1)["name"].to_list()
+    ['/pay', '(left)']
+    """
+    if min(before, after) < 0 or top < 1 or not (around or after):
+        raise TroddenError("A step matrix needs one or more steps and rows, and no number below 0.")
+    if max(before, after) > _MOST_STEPS:
+        raise LimitError(f"A step matrix goes at most {_MOST_STEPS} steps each way. For longer paths, see `sequences`.")
+    mask, groups = mask_of(sessions, where), None
+    if is_given(first) or is_given(second):
+        groups = two_groups(sessions, first, second)[:2]
+        mask = mask & (groups[0] | groups[1])
+    anchors = arrivals(sessions, around).first() if around else None
+    anchors = anchors.where(mask.take(anchors.session)) if anchors is not None else None
+    visit = np.flatnonzero(mask) if anchors is None else anchors.session
+    steps = np.arange(-before, after + 1) if around else np.arange(1, after + 1)
+    names, seen = _seen(sessions, by, visit, anchors, steps if around else steps - 1)
+
+    counts = np.array([np.bincount(code, minlength=len(names)) for _, code in seen])
+    shown = _busiest(counts, steps, top)
+    labels = pl.concat([names.gather(shown), pl.Series([ELSEWHERE, ENTERED, LEFT])])
+    gone = len(visit) - counts.sum(axis=1)
+    cells = np.column_stack(
+        [counts[:, shown], counts.sum(axis=1) - counts[:, shown].sum(axis=1), gone * (steps < 0), gone * (steps > 0)]
+    )
+    table = pl.DataFrame(
+        {"step": steps.repeat(len(labels)), "name": pl.concat([labels] * len(steps)), "visits": cells.ravel()}
+    ).with_columns(share=pl.col("visits") / len(visit))
+    if groups and len(visit):
+        row = np.full(len(names), len(shown))
+        row[shown] = np.arange(len(shown))
+        followed = np.bincount(visit, minlength=len(sessions)) > 0
+        sides, parts = Sides(sessions, groups[0] & followed, groups[1] & followed), []
+        for step, (present, code) in zip(steps, seen, strict=True):
+            item = np.full(len(sessions), len(labels) - 1 - (step < 0), np.int32)
+            item[visit[present]] = row[code]
+            parts.append(sides.shares(item, None, len(labels)))
+        table = table.hstack(_marked(pl.concat(parts)))
+    return table.filter(pl.sum("visits").over("name") > 0)
+
+
+def _seen(
+    sessions: Sessions, by: str, visit: Ids, anchors: Arrivals | None, moves: Ids
+) -> tuple[pl.Series, list[tuple[Ids, Ids]]]:
+    """All names; and at each move from the anchor, which of the visits are under way, and the name that each is at."""
+    (codes, names), (_, kinds, done) = views_by(sessions, by), actions(sessions)
+    wanted = ~by_scripts(sessions)
+    if anchors is not None:
+        wanted[np.searchsorted(done.position, anchors.position[~anchors.is_view])] = True
+    done, offsets = done.where(wanted), sessions.offsets
+    if len(done):
+        codes = np.insert(codes, done.row + 1, kinds.ids[wanted] + len(names))
+        offsets = offsets + np.concatenate(([0], np.cumsum(np.bincount(done.session, minlength=len(sessions)))))
+    start, end = offsets.take(visit), offsets.take(visit + 1)
+    at = start if anchors is None else anchors.row + ~anchors.is_view + np.searchsorted(done.position, anchors.position)
+    seen = {}
+    for room, onward in ((end - at - 1, moves[moves >= 0]), (at - start, moves[moves < 0][::-1])):
+        present = np.arange(len(visit))
+        for move in onward:
+            present = present.compress(room.take(present) >= abs(move))
+            seen[move] = present, codes.take(at.take(present) + move)
+    return pl.concat([names.cast(pl.String), kinds.names]), [seen[move] for move in moves]
+
+
+def _busiest(counts: Ids, steps: Ids, top: int) -> Ids:
+    """The names that most visits are at, in the order of their usual step."""
+    shown = np.argsort(-counts.sum(axis=0), kind="stable")[:top]
+    usual = steps @ counts[:, shown] / counts[:, shown].sum(axis=0).clip(1)
+    return shown[np.argsort(usual, kind="stable")]
+
+
+def _marked(shares: pl.DataFrame) -> pl.DataFrame:
+    enough = shares["people"] >= FEWEST_PEOPLE
+    differs = (pl.col("second") - pl.col("first")).abs() > critical_value(int(enough.sum())) * pl.col("error") + 1e-12
+    return shares.select("first", "second", differs=differs & enough)
