@@ -55,6 +55,7 @@ def totals(sessions: Sessions, *, goal: Goals = None, where: Filter = None, brie
     visits, lengths = len(chosen), chosen.of_visits(sessions.lengths)
     visits_each = np.bincount(chosen.of_visits(people(sessions)))
     goals = with_conversions(pl.DataFrame({"visits": [visits]}), sessions, goal, np.zeros(visits, int), chosen.visits)
+    of_goals = {name: goals[name].item() for name in goals.columns[1:] if name in Totals._fields}
     return Totals(
         people=int(np.count_nonzero(visits_each)),
         visits=visits,
@@ -66,7 +67,7 @@ def totals(sessions: Sessions, *, goal: Goals = None, where: Filter = None, brie
         length_median=None if brief else _median(lengths),
         stay_median=None if brief else _median(chosen.of_views(_stays(sessions))),
         duration_median=_median(chosen.of_visits(_durations(sessions))),
-        **goals.drop("visits").select(pl.selectors.by_name(Totals._fields, require_all=False)).row(0, named=True) if goal else {},
+        **of_goals,
     )
 
 
@@ -85,15 +86,14 @@ def stats(
     `by` names any of `sessions.dimensions`, or gives a label for each visit; folders have up to `depth` levels.
     `share` is of the visits that `where` chooses, and `bounce_rate` of those that began in the group. `stay` is in
     seconds for each view, and `length` in views for each visit that touched the group; `brief` leaves both out. Visits
-    for which the input gives no value are left out. `by` may also be `tree`, or what `frequencies` takes.
+    for which the input gives no value are left out. `by` may also be `tree`, or what `frequencies` takes,
+    and those tables have no conversions.
 
     >>> sessions = Sessions.from_lists([["/", "/thanks"], ["/"], ["/blog"]])
     >>> stats(sessions, "entry", goal="/thanks")["entry", "visits", "conversions"].rows()
     [('/', 2, 1), ('/blog', 1, 0)]
     """
     if name := _table_of_its_own(require_sessions(sessions), by):
-        if goal:
-            raise TroddenError(f"Conversions are not counted by {name}. Use a dimension, such as views or folder.")
         if name != "tree":
             return frequencies(sessions, name, where=where)  # type: ignore[arg-type]
         chosen = Selection(sessions, where)

@@ -1,24 +1,29 @@
-from typing import Annotated, Literal, get_args
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from trodden.cli.app import app
+from trodden.cli.commands._goals import Goal, read_for
 from trodden.cli.commands._options import Top, count_option
-from trodden.cli.commands._segments import fit_segments
 from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
-from trodden.cli.terminal import show
+from trodden.cli.terminal import show, show_aside
 
-Grouping = Literal[
-    "page", "folder", "tree", "segment", "entry", "exit", "source", "campaign", "device",
-    "hour", "weekday", "day", "week", "month", "length", "stay", "duration",
-]  # fmt: skip
+if TYPE_CHECKING:
+    import polars as pl
+
+    from trodden.patterns import Totals
+
 _EXPORT_ONLY = ("parent", "depth", "entries", "exits", "stay_mean", "stay_sd", "length_median", "length_sd")
-_FREQUENCIES = {
+_NO_ROOM_BESIDE_GOALS = ("share", "stay_median", "length_mean", "conversion_low", "conversion_high")
+_TITLES = {
     "length": "Visits by their number of views",
     "stay": "Views by their stay in seconds",
     "duration": "Visits of two or more views by their duration in seconds",
+    "tree": "The URL tree, each path with all that is under it",
 }
+_PERIODS_SHOWN = 12
 
 
 @app.command()
@@ -26,47 +31,105 @@ _FREQUENCIES = {
 def stats(
     source: Source,
     by: Annotated[
-        Grouping, typer.Option(metavar="GROUPING", help=f"What makes a row: {', '.join(get_args(Grouping))}.")
-    ] = "page",
+        list[str] | None,
+        typer.Option(
+            metavar="DIM[,DIM]",
+            help="What makes a row: one or two dimensions, such as channel, country, week or a table's own column; "
+            "or tree, length, stay or duration.  [default: page]",
+        ),
+    ] = None,
+    goal: Goal = None,
     depth: Annotated[int, count_option("How many levels a folder may have.")] = 1,
     top: Top = 31,
     random_state: Seed = 0,
     output: TableOutput = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count people, visits and views, with stay and path length, by page, folder, segment, source, device or time.
+    """Count people, visits, views and conversions by any dimension.
 
-    --output and --json have the mean, median and standard deviation of both. --by length, stay or duration gives how
-    often each value occurs.
+    --output and --json also have the mean, median and standard deviation of stay and path length. --by length, stay or
+    duration gives how often each value occurs.
 
-    Example: trodden stats access.log --by folder -o folders.csv
+    Example: trodden stats access.log --by channel,week --goal 'POST /contact'
     """
-    import numpy as np
+    import polars as pl
+
+    from trodden import patterns
+
+    names, where = ",".join(by or ["page"]), None
+    if "segment" in names.split(","):  # segments are found among all visits, so that a filter does not change them
+        source, where = source.without("where"), source.options.get("where")
+    sessions = read_for(source, None if names in _TITLES else goal)
+    table = patterns.stats(sessions, by or "page", depth, goal=goal, where=where, random_state=random_state)
+    totals = patterns.totals(sessions, goal=goal, where=where)
+    dates = table.select(pl.col(pl.Date)).columns
+    rows = table.sort(dates, descending=True, maintain_order=True) if dates else table
+    if deliver(table, output, as_json, {"totals": totals._asdict(), "rows": rows.head(top)}):
+        show(_headline(totals))
+        shown = _with_interval(rows) if "conversions" in rows.columns else rows
+        percent = [name for name in shown.columns if name == "share" or "_rate" in name]
+        title = _TITLES.get(names, f"By {names}" + " (stay in seconds, length in views)" * (not goal))
+        empty = f"This input shows no {names} for any visit."
+        show_top(shown.drop(_EXPORT_ONLY, strict=False), top, title, percent, empty)
+    if dates and (missing := patterns.missing_days(sessions)):
+        show_aside(f"The log lacks {len(missing):,} of its days, so they are not counted: {_listed(missing)}.")
+
+
+def _headline(totals: "Totals") -> str:
+    bounces = "" if totals.bounce_rate is None else f"; {totals.bounce_rate:.0%} of visits had one view"
+    text = f"{totals.people:,} people, {totals.visits:,} visits, {totals.views:,} views{bounces}."
+    if totals.conversion_rate is None:
+        return text
+    rate = f"{totals.conversion_rate:.1%} of visits ({totals.conversion_low:.1%} to {totals.conversion_high:.1%})"
+    worth = "" if totals.value is None else f", worth {totals.value:,.2f}"
+    return f"{text}\n{totals.conversions:,} conversions: {rate}{worth}."
+
+
+def _with_interval(table: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    low, high = ((100 * pl.col(f"conversion_{end}")).round(1) for end in ("low", "high"))
+    place = table.get_column_index("conversion_rate") + 1
+    table = table.clone().insert_column(place, pl.format("{}% to {}%", low, high).alias("95%_interval"))
+    return table.drop(*_NO_ROOM_BESIDE_GOALS, pl.selectors.starts_with("conversions_"), strict=False)
+
+
+def _listed(days: list[date]) -> str:
+    return ", ".join(map(str, days[:5])) + " and more" * (len(days) > 5)
+
+
+@app.command()
+@reads_input
+def retention(
+    source: Source,
+    every: Annotated[Literal["day", "week", "month"], typer.Option(help="The length of a cohort and a period.")] = "week",
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="DIM[,DIM]", help="Split the cohorts by each person's first visit.")
+    ] = None,
+    top: Top = 31,
+    output: TableOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how many of the people first seen each week came back in later weeks.
+
+    Example: trodden retention access.log --every week --by channel
+    """
     import polars as pl
 
     from trodden import patterns
 
     sessions = source.read()
-    title = f"By {by} (stay in seconds, length in views)"
-    match by:
-        case "length" | "stay" | "duration":
-            title, table = _FREQUENCIES[by], patterns.frequencies(sessions, by)
-            table = table.filter(pl.col("count").sum() > 0)
-        case "tree":
-            title, table = "The URL tree, each path with all that is under it", patterns.url_tree(sessions)
-        case "segment":
-            model = fit_segments(sessions, random_state)
-            names = pl.Series([*model.names_, "One-page visits"])
-            table = patterns.stats(sessions, names[np.where(model.apart_, len(model.names_), model.labels_)])
-        case _:
-            table = patterns.stats(sessions, by, depth)
-    totals, first_rows = patterns.totals(sessions), table.reverse() if by in ("day", "week", "month") else table
-    if not deliver(table, output, as_json, {"totals": totals._asdict(), "rows": first_rows.head(top)}):
+    table, caveat = patterns.retention(sessions, every, by=by), patterns.retention_caveat(sessions)
+    if not deliver(table, output, as_json, {"rows": table, "caveat": caveat}):
         return
-    bounces = "" if totals.bounce_rate is None else f"; {totals.bounce_rate:.0%} of visits had one view"
-    show(f"{totals.people:,} people, {totals.visits:,} visits, {totals.views:,} views{bounces}.")
-    shown = first_rows.drop(_EXPORT_ONLY, strict=False)
-    show_top(shown, top, title, ("share", "bounce_rate"), empty=f"This input shows no {by} for any visit.")
+    keys = table.columns[: table.get_column_index("period")]
+    cell = pl.format("{}%{}", (100 * pl.col("share")).round(1), pl.when("complete").then(pl.lit("")).otherwise(pl.lit("*")))
+    grid = table.filter(period=0).select(*keys, "people")
+    for period in table["period"].unique().sort()[1 : _PERIODS_SHOWN + 1]:
+        later = table.filter(period=period).select(*keys, cell.alias(f"+{period}"))
+        grid = grid.join(later, on=keys, how="left", maintain_order="left")
+    show_top(grid, top, f"The share of each {every}'s new people who were seen in later {every}s", empty="No visits.")
+    show("\n" + f"* The log lacks part of that {every}. " * (not table.filter(pl.col("period") > 0)["complete"].all()) + caveat)
 
 
 @app.command()
@@ -78,20 +141,32 @@ def faults(
     output: TableOutput = None,
     as_json: AsJson = False,
 ) -> None:
-    """List broken pages, broken assets and server errors by the people who hit them, with the page that links there.
+    """List the 404s, failed forms and server errors that people hit, and who links there.
+
+    Each is new, ongoing or mended.
 
     Example: trodden faults access.log
     """
+    import polars as pl
+
     from trodden import patterns
 
     sessions = source.read()
-    table = patterns.slow_pages(sessions) if slow else patterns.faults(sessions)
+    table = patterns.faults(sessions, slow=slow)
     if not deliver(table, output, as_json, {"rows": table.head(top)}):
         return
     if slow:
         advice = "End each line with nginx's rt=$request_time, or give --format with $request_time or %D in it."
         show_top(table, top, "Seconds to serve", empty=f"No page has five views with a serve time. {advice}")
-    else:
-        no_log = "This input holds no failed requests. To see them, give the access log."
-        empty = "No request of a person's failed." if patterns.records_failures(sessions) else no_log
-        show_top(table, top, "Failed requests", empty=empty)
+        return
+    no_log = "This input holds no failed requests. To see them, give the access log."
+    shown = table.select(
+        pl.when("post").then("POST " + pl.col("url")).otherwise("url").alias("url"),
+        pl.col("status").cast(pl.String),
+        pl.when("unprompted").then(pl.lit("unprompted")).otherwise("kind").alias("kind"),
+        *("state", "people", "hits"),
+        pl.col("first_seen", "last_seen").dt.strftime("%Y-%m-%d %H:%M"),
+        "linked_from",
+    )
+    empty = "No request of a person's failed." if patterns.records_failures(sessions) else no_log
+    show_top(shown, top, "Failed requests", empty=empty)
