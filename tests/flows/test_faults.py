@@ -4,7 +4,7 @@ from trodden import patterns
 
 
 def failure(visitor, page, referrer=None, status=404):
-    return {"visitor": visitor, "kind": "failure", "page": page, "status": status, "asset": False, "referrer": referrer}
+    return {"visitor": visitor, "type": "failure", "page": page, "status": status, "asset": False, "referrer": referrer}
 
 
 def test_the_planted_faults_are_all_that_is_found(site):

@@ -12,7 +12,7 @@ pages = st.sampled_from(["/a", "/b", "/c"])
 
 
 def post(session, second, page="/order", status=303):
-    return {"session": session, "visitor": session, "second": second, "kind": "post", "page": page, "status": status}
+    return {"session": session, "visitor": session, "second": second, "type": "post", "page": page, "status": status}
 
 
 def passes(visit, steps):

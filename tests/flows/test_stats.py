@@ -58,7 +58,7 @@ def test_statistics_by_label():
     assert table.select("segment", "visits", "views", "bounce_rate").rows() == [("x", 2, 4, 0.5), ("y", 1, 2, 0)]
     with pytest.raises(TroddenError, match="2 labels for 4 sessions"):
         patterns.stats(sessions, [0, 1])
-    with pytest.raises(TroddenError, match="Choose from page"):
+    with pytest.raises(TroddenError, match="Choose from channel"):
         patterns.stats(sessions, "colour")
 
 
@@ -73,7 +73,7 @@ def test_totals_and_frequencies(timed):
     sessions = timed(
         [[("/", 0), ("/a", 10), ("/b", 40)], [("/a", 9_000)], [("/", 9_001), ("/a", 9_101)]], (), [0, 0, 1]
     )
-    assert patterns.totals(sessions) == (2, 3, 6, 3, 1, pytest.approx(1 / 3), 2, 2, 30, 70)
+    assert patterns.totals(sessions)[:10] == (2, 3, 6, 3, 1, pytest.approx(1 / 3), 2, 2, 30, 70)
     seen = {of: patterns.frequencies(sessions, of).filter(pl.col("count") > 0) for of in ("length", "stay", "duration")}
     assert seen["length"]["at_least", "count"].rows() == [(1, 1), (2, 1), (3, 1)]
     assert seen["stay"]["at_least", "below"].rows() == [(10, 20), (30, 60), (60, 120)]
@@ -91,7 +91,7 @@ def test_traffic_is_in_the_logs_zone_and_keeps_quiet_days(timed):
     sessions = timed([[("/", 0), ("/a", 5)], [("/", 60)], [("/", 5 * DAY)]], (), [0, 0, 1], "Pacific/Auckland")
     table, every = patterns.traffic(sessions)
     assert every == "day"
-    assert table.rows() == [
+    assert table.drop("bounce_rate").rows() == [
         (date(2026, 3, 3), 1, 2, 3),
         *((date(2026, 3, d), 0, 0, 0) for d in range(4, 8)),
         (date(2026, 3, 8), 1, 1, 1),

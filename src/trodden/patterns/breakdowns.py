@@ -41,7 +41,9 @@ def resolve(sessions: Sessions, by: By, random_state: int = 0) -> tuple[Sessions
         return labelled, [labelled.dimensions["segment"]]
     dimensions = [dimension_named(name, sessions.dimensions) for name in names]
     if not 0 < len(set(dimensions)) == len(dimensions) <= _MOST_DIMENSIONS:
-        raise TroddenError(f"A breakdown is by one dimension or two different ones, not by {', '.join(names) or 'none'}.")
+        raise TroddenError(
+            f"A breakdown is by one dimension or two different ones, not by {', '.join(names) or 'none'}."
+        )
     if sessions.dimensions["segment"] in dimensions and sessions.views["segment"].is_null().all() and len(sessions):
         from trodden.segments import segmented
 

@@ -55,7 +55,7 @@ def retention(
             "share": counts / counts[origin][row],
             "complete": buckets.has_all[began[row] + period],
         }
-    ).with_columns(pl.when(buckets.has_any[began[row] + period]).then(pl.col("people", "share")))
+    ).with_columns(pl.when(pl.Series(buckets.has_any[began[row] + period])).then(pl.col("people", "share")))
     return with_keys(table, cells.keys[cell[row]] if cells.keys.width else cells.keys)
 
 

@@ -106,7 +106,9 @@ def compare_periods(
     covered, day = coverage(sessions), visit_days(sessions)
     assert covered
     days, pairs = np.arange(len(covered.whole) + 1), paired_days(covered, *periods)
-    in_period = [np.isin(days, each).take(day) for each in pairs] if pairs else [visits_in(sessions, p) for p in periods]
+    in_period = (
+        [np.isin(days, each).take(day) for each in pairs] if pairs else [visits_in(sessions, p) for p in periods]
+    )
     for each, inside in zip(periods, in_period, strict=True):
         if not (inside & mask).any():
             raise TooLittleDataError(f"There are no visits in {each}. The log has {covered.span}.")
@@ -208,7 +210,9 @@ def _ranked(measured: pl.DataFrame) -> pl.DataFrame:
     first, second, is_share = pl.col("first"), pl.col("second"), pl.col("is_share")
     difference = second - first
     margin = pl.col("margin").fill_null(pl.col("error") * critical_value(measured["margin"].null_count()))
-    low, high = (pl.when(is_share).then(each.clip(-1, 1)).otherwise(each) for each in (difference - margin, difference + margin))
+    low, high = (
+        pl.when(is_share).then(each.clip(-1, 1)).otherwise(each) for each in (difference - margin, difference + margin)
+    )
     concerned = (difference.abs() - margin) / pl.when(is_share).then(1).otherwise((first + second) / 2)
     enough = pl.col("people") >= FEWEST_PEOPLE
     return (

@@ -25,7 +25,9 @@ def two_groups(sessions: Sessions, first: Filter, second: Filter) -> tuple[Mask,
     masks = [mask_of(sessions, each) if is_given(each) else None for each in (first, second)]
     in_first, in_second = (~masks[1 - place] if mask is None else mask for place, mask in enumerate(masks))  # type: ignore[operator]
     if shared := np.count_nonzero(in_first & in_second):
-        raise TroddenError(f"{shared:,} visits are in both groups. Give two different ones, or one to set against the rest.")
+        raise TroddenError(
+            f"{shared:,} visits are in both groups. Give two different ones, or one to set against the rest."
+        )
     return in_first, in_second, (_label(first, "The first group"), _label(second, "The second group"))
 
 
@@ -39,7 +41,7 @@ def _label(where: Filter, otherwise: str) -> str:
 
 
 class Sides:
-    """Two sets of visits. A difference is a sum over visitors, each of whom adds the square of their part to its variance.
+    """Two sets of visits. A difference is a sum over visitors, and its variance the sum of their parts' squares.
 
     That is too small when one side shows a rare thing not at all, so it never goes below that of independent visits.
 
@@ -50,7 +52,9 @@ class Sides:
     def __init__(self, sessions: Sessions, in_first: Mask, in_second: Mask) -> None:
         self.sizes = np.array([np.count_nonzero(in_first), np.count_nonzero(in_second)])
         if not self.sizes.all():
-            raise TooLittleDataError("A comparison needs visits on both sides, and has {:,} and {:,}.".format(*self.sizes))
+            raise TooLittleDataError(
+                "A comparison needs visits on both sides, and has {:,} and {:,}.".format(*self.sizes)
+            )
         compared, person, order = in_first | in_second, people(sessions), in_order_of_people(sessions)
         again = compared & (np.bincount(person.compress(compared), minlength=len(person)) > 1).take(person)
         repeats = order.compress(again.take(order))

@@ -20,12 +20,12 @@ _SURELY_MISSED, _LIKELY_MISSED = 8, 3  # failures that a quiet time would have h
 
 
 def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> pl.DataFrame:
-    """People's failed requests: a row for each URL as it was asked for, with each status apart. `slow` gives `slow_pages`.
+    """People's failed requests: a row for each URL as it was asked for, and each status. Or the `slow_pages`.
 
     `kind` is `page`, `asset`, `form` or `server error`. `state` is `mended` once a fault has stopped for longer than
-    chance explains, `new` if it began in the log's last week, and else `ongoing`. `linked_from` is the referrer that sent
-    the most people, one on the site if there is any, since that is a link that the owner can mend; `links` counts the
-    referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last.
+    chance explains, `new` if it began in the log's last week, and else `ongoing`. `linked_from` is the referrer that
+    sent the most people, one on the site if there is any, since that is a link that the owner can mend; `links` counts
+    the referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last.
 
     >>> from trodden.simulate import simulate
     >>> faults(simulate().sessions)["state"].unique().to_list()
@@ -36,7 +36,9 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
         return slow_pages(sessions if clauses == [] else sessions[mask_of(sessions, where)])
     others = require_sessions(sessions).others
     if clauses is None:
-        others = others.filter(np.append(mask_of(sessions, where), False).take(others["session"].fill_null(-1).to_numpy()))
+        others = others.filter(
+            np.append(mask_of(sessions, where), False).take(others["session"].fill_null(-1).to_numpy())
+        )
     elif clauses:
         others = others.filter(sessions.matching_others(*clauses))
     failures = _failures(others)

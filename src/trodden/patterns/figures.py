@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.patterns.breakdowns import By, Cells, crossed, resolve, split_names, with_keys
+from trodden.patterns.breakdowns import By, crossed, resolve, with_keys
 from trodden.patterns.conversions import with_conversions
 from trodden.patterns.folders import url_tree
 from trodden.patterns.goals import Goals
@@ -158,7 +158,9 @@ def _of_views(
         "views": np.bincount(of_view[~inferred] if inferred.any() else of_view, minlength=size),
         "entries": entries,
         "exits": np.bincount(of_view.take(chosen.offsets[1:] - 1), minlength=size),
-        "bounce_rate": ratio(np.bincount(entered.compress(chosen.of_visits(_bounces(sessions))), minlength=size), entries),
+        "bounce_rate": ratio(
+            np.bincount(entered.compress(chosen.of_visits(_bounces(sessions))), minlength=size), entries
+        ),
     }
     table = with_conversions(pl.DataFrame(columns, nan_to_null=True), sessions, goal, group, visit)
     if brief:

@@ -19,6 +19,11 @@ from trodden.quantities import parse_length
 from trodden.sessions import Sessions
 from trodden.sessions.counting import Ids, Spread, at_least
 
+_COLUMNS = [
+    *("number", "step", "people", "visits", "share", "lost", "lost_people", "drop_off", "seconds"),
+    *("skipped", "share_low", "share_high"),
+]
+
 
 class Funnel(NamedTuple):
     """`steps` has the `people` and `visits` that reach each step, their `share` of all that entered, those who
@@ -54,8 +59,8 @@ def funnel(
     """Follow visits through page patterns, form posts or events, in order. Anything may come between the steps.
 
     A step in brackets, as `[/coupon]`, may be skipped. `goal` is a last step; given only that, the main route to it is
-    found, and given nothing, the goal too. `within`, such as `7d`, follows people across their visits for that long from
-    the first step; each then counts once, by their best attempt. `by` splits by the visit in which an attempt began.
+    found, and given nothing, the goal too. `within`, such as `7d`, follows people across their visits for that long
+    from the first step; each then counts once, by their best attempt. `by` splits by an attempt's first visit.
 
     >>> sessions = Sessions.from_lists([["/cart", "/coupon", "/pay"], ["/cart", "/pay"], ["/cart"]])
     >>> funnel(sessions, ["/cart", "[/coupon]", "/pay"]).steps["visits"].to_list()
@@ -125,8 +130,7 @@ def _counted(sessions: Sessions, route: list[Step], attempts: Attempts, cells: C
         .with_columns(**rate_columns("share", reached, pl.col("entered"), "share"))
         .with_columns(pl.col("seconds").cast(pl.Float64), drop_off=(pl.col("lost") / reached).fill_nan(None))
     )
-    figures = "number step people visits share lost lost_people drop_off seconds skipped share_low share_high".split()
-    return with_keys(table[figures], cells.keys[table["cell"]] if cells.keys.width else cells.keys)
+    return with_keys(table[_COLUMNS], cells.keys[table["cell"]] if cells.keys.width else cells.keys)
 
 
 def _leavers(sessions: Sessions, route: list[Step], attempts: Attempts) -> pl.DataFrame:

@@ -172,4 +172,8 @@ def _hint(sessions: Sessions, goal: str) -> str:
         return f"If the query was dropped on reading, read the log with --keep-param {dropped[0]}."
     if close := difflib.get_close_matches(goal, busiest):
         return f"The closest are: {', '.join(close)}"
-    return f"The busiest are: {', '.join(busiest[:3])}" if busiest else f"There are no {'form posts' if is_post else 'views'}."
+    return (
+        f"The busiest are: {', '.join(busiest[:3])}"
+        if busiest
+        else f"There are no {'form posts' if is_post else 'views'}."
+    )

@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.ingest.periods import parse_moment
 from trodden.patterns.coverage import Coverage, Period, coverage, visits_in
@@ -91,6 +90,7 @@ def _usual_length(sessions: Sessions, room: timedelta, log: Period, covered: Cov
     enough = (
         length
         for length in fitting
-        if length.days >= _ENOUGH_DAYS and visits_in(sessions, Period(log.end - length, log.end)).sum() >= _ENOUGH_VISITS
+        if length.days >= _ENOUGH_DAYS
+        and visits_in(sessions, Period(log.end - length, log.end)).sum() >= _ENOUGH_VISITS
     )
     return next(enough, fitting[-1])

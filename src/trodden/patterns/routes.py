@@ -19,7 +19,7 @@ def by_scripts(sessions: Sessions) -> Mask:
     table, kinds, done = actions(sessions)
     last = sessions.views.select("time", "page")[done.row.clip(0)]
     following = sessions.views.select("time", "page")[(done.row + 1).clip(max=sessions.views.height - 1)]
-    soon = (table["step"] > 0) & (done.second - seconds_of(last["time"]) <= _TOO_SOON_SECONDS)
+    soon = (table["step"] > 0) & pl.Series(done.second - seconds_of(last["time"]) <= _TOO_SOON_SECONDS)
     # A post in the same second as a view is put before it, though that page may have sent it.
     at_once = (following["time"] == table["time"]) & (following["page"] == table["referrer"])
     posts = table.select("session", "type", "status", kind=kinds.ids, soon=(soon | at_once).fill_null(False))
@@ -31,7 +31,7 @@ def by_scripts(sessions: Sessions) -> Mask:
 
 
 def likely_goal(sessions: Sessions) -> str | None:
-    """Of the forms and events that most people send, the one with the longest set way to it: a checkout, not a sign-in."""
+    """Of the forms and events that most people send, the one with the longest way to it: a checkout, say."""
     done = actions(sessions).table.filter(~by_scripts(sessions))
     counts = done.group_by("name").agg(people=pl.col("visitor").n_unique()).filter(pl.col("people") >= _FEWEST_PEOPLE)
     common = counts.sort("people", "name", descending=[True, False])["name"].head(_MOST_FORMS)

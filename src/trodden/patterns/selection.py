@@ -20,18 +20,20 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Number = TypeVar("Number", bound=np.generic)
 _MOST_REMEMBERED = 32
+_UNKNOWN: Any = object()
 
 
-def remembered(work: Callable[Concatenate[Sessions, Arguments], Result]) -> Callable[Concatenate[Sessions, Arguments], Result]:
+def remembered(
+    work: Callable[Concatenate[Sessions, Arguments], Result],
+) -> Callable[Concatenate[Sessions, Arguments], Result]:
     """Keep a function's latest results for as long as their sessions live."""
     results: WeakKeyDictionary[Sessions, dict[Hashable, Any]] = WeakKeyDictionary()
 
     @wraps(work)
     def recall(sessions: Sessions, /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
         known, key = results.setdefault(sessions, {}), (*given, *named.items())
-        try:
-            result: Result = known[key]
-        except KeyError:
+        result: Result = known.get(key, _UNKNOWN)
+        if result is _UNKNOWN:
             if len(known) >= _MOST_REMEMBERED:
                 known.clear()
             result = known[key] = work(sessions, *given, **named)
@@ -54,7 +56,9 @@ def mask_of(sessions: Sessions, where: Filter) -> Mask:
         return require_sessions(sessions).matching(*clauses)
     mask = np.asarray(where.fill_null(False) if isinstance(where, pl.Series) else where)
     if mask.dtype != bool or mask.shape != (len(sessions),):
-        raise TroddenError(f"A filter is text such as channel=search, or True or False for each of {len(sessions):,} visits.")
+        raise TroddenError(
+            f"A filter is text such as channel=search, or True or False for each of {len(sessions):,} visits."
+        )
     return mask
 
 

@@ -29,10 +29,10 @@ def paths(
 ) -> pl.DataFrame:
     """The `visits` that are at each page, form post or event (`name`) at each `step`, and their `share`.
 
-    Step 0 is a visit's first arrival at `around`; without that, step 1 is its start. The `top` names have a row at each
-    step, and the rest are pooled. Visits that have not begun are at `ENTERED` and those that are over at `LEFT`, so each
-    step's shares add up to 1. Two filters, or one against the rest, add each group's share as `first` and `second`;
-    `differs` marks what chance does not explain, with 99% confidence for the whole table.
+    Step 0 is a visit's first arrival at `around`; without that, step 1 is its start. The `top` names have a row at
+    each step, and the rest are pooled. Visits that have not begun are at `ENTERED` and those that are over at `LEFT`,
+    so each step's shares add up to 1. Two filters, or one against the rest, add each group's share as `first` and
+    `second`; `differs` marks what chance does not explain, with 99% confidence for the whole table.
 
     >>> sessions = Sessions.from_lists([["/", "/cart", "/pay"], ["/cart"]])
     >>> paths(sessions, "/cart", before=0, after=1).filter(step=1, visits=1)["name"].to_list()

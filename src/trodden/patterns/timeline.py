@@ -53,7 +53,12 @@ class Buckets(NamedTuple):
 
 
 def traffic(
-    sessions: Sessions, every: Every | None = None, *, goal: Goals = None, where: Filter = None, period: Period | None = None
+    sessions: Sessions,
+    every: Every | None = None,
+    *,
+    goal: Goals = None,
+    where: Filter = None,
+    period: Period | None = None,
 ) -> Traffic:
     """Traffic over a period, by default the log's span, in buckets that suit its length unless `every` says which.
 
@@ -63,7 +68,9 @@ def traffic(
     """
     chosen, buckets = in_buckets(sessions, every, where, period)
     table = visit_figures(chosen, buckets.of(chosen), len(buckets.names), goal)
-    return Traffic(table.select(pl.when(buckets.has_any).then(pl.all())).insert_column(0, buckets.names), buckets.every)
+    return Traffic(
+        table.select(pl.when(pl.Series(buckets.has_any)).then(pl.all())).insert_column(0, buckets.names), buckets.every
+    )
 
 
 def trends(
@@ -84,7 +91,9 @@ def trends(
     if dimension.level != "event":
         cell = row.take(chosen.of_visits(ids)) * width + buckets.of(chosen)
     else:
-        session = sessions.others["session"].fill_null(0).to_numpy() if dimension.name == "event" else session_ids(sessions)
+        session = (
+            sessions.others["session"].fill_null(0).to_numpy() if dimension.name == "event" else session_ids(sessions)
+        )
         hits = np.flatnonzero((row < wanted).take(ids))
         hits = hits[chosen.mask.take(session[hits])]
         value, visit = distinct(row[ids[hits]], session[hits])
@@ -116,7 +125,7 @@ def _buckets(sessions: Sessions, every: Every, period: Period) -> Buckets:
     moments = [round(each.timestamp() * 1e6) for each in (period.start, period.end - timedelta(microseconds=1))]
     ends = pl.Series(moments).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
     if every == "hour":
-        names = starts = pl.datetime_range(ends.dt.truncate(width)[:1], ends[1:], width, eager=True)
+        names = starts = pl.datetime_range(pl.lit(ends).first().dt.truncate(width), pl.lit(ends).last(), width, eager=True)
         first = names.dt.date().to_physical().to_numpy()
         stop = first + 1
     else:

@@ -16,8 +16,8 @@ _ASSUMED_SPREAD = 0.15  # of a day's visits, where the log has too few days to s
 def margin_of_gain(sides: Sides, daily: Ids, whole: Mask, pairs: tuple[Ids, Ids] | None) -> float:
     """How far chance may take the second period's visits from the first's.
 
-    Visits vary by who happens to come, and from day to day; the larger of the two counts. `daily` has the visits of each
-    of the log's days, `whole` marks those that it has in full, and `pairs` are those compared.
+    Visits vary by who happens to come, and from day to day; the larger of the two counts. `daily` has the visits of
+    each of the log's days, `whole` marks those that it has in full, and `pairs` are those compared.
     """
     z, visits = critical_value(), sides.sizes.sum()
     dispersion, degrees = _dispersion(daily, whole, *pairs) if pairs else (0, 0)

@@ -60,7 +60,9 @@ def changes(
     sides = {"first": table["first_side"][0], "second": table["second_side"][0]}
     rows = table.drop("first_side", "second_side")
     changed, overall = rows.filter("changed"), rows.filter(pl.col("kind").is_in(["overall", "goal"]))
-    if not deliver(table, output, as_json, sides | {"tested": rows.height, "overall": overall, "changes": changed.head(top)}):
+    if not deliver(
+        table, output, as_json, sides | {"tested": rows.height, "overall": overall, "changes": changed.head(top)}
+    ):
         return
     show("First: {first}\nSecond: {second}".format(**sides))
     show_top(_readable(overall).with_columns(overall["changed"]), overall.height, "Overall (99% intervals)")
@@ -69,7 +71,9 @@ def changes(
     shares = changed.join(overall, on=["kind", "name"], how="anti", maintain_order="left")
     tested = rows.height - overall.height
     empty = f"\nNone of the {tested:,} shares that have ten or more people behind them differs beyond chance."
-    show_top(_readable(shares), top, f"{shares.height:,} of {tested:,} shares of visits differ (by points)", empty=empty)
+    show_top(
+        _readable(shares), top, f"{shares.height:,} of {tested:,} shares of visits differ (by points)", empty=empty
+    )
 
 
 def _readable(table: "pl.DataFrame") -> "pl.DataFrame":

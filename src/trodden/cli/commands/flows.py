@@ -164,5 +164,9 @@ def funnel(
     if found.steps["number"].max() == 1 and found.steps["visits"].sum():
         show("\nNo one page lies on most people's way there. Name the steps with --step.")
     if found.leak:
-        show_table(leavers.select("step", "page", pl.col("visits").alias(unit), "share"), f"Where the lost {unit} went next", ["share"])
+        show_table(
+            leavers.select("step", "page", pl.col("visits").alias(unit), "share"),
+            f"Where the lost {unit} went next",
+            ["share"],
+        )
         show(f"\nThe worst drop-off is after {found.leak}.")

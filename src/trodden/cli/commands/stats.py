@@ -102,7 +102,9 @@ def _listed(days: list[date]) -> str:
 @reads_input
 def retention(
     source: Source,
-    every: Annotated[Literal["day", "week", "month"], typer.Option(help="The length of a cohort and a period.")] = "week",
+    every: Annotated[
+        Literal["day", "week", "month"], typer.Option(help="The length of a cohort and a period.")
+    ] = "week",
     by: Annotated[
         list[str] | None, typer.Option(metavar="DIM[,DIM]", help="Split the cohorts by each person's first visit.")
     ] = None,
@@ -123,13 +125,19 @@ def retention(
     if not deliver(table, output, as_json, {"rows": table, "caveat": caveat}):
         return
     keys = table.columns[: table.get_column_index("period")]
-    cell = pl.format("{}%{}", (100 * pl.col("share")).round(1), pl.when("complete").then(pl.lit("")).otherwise(pl.lit("*")))
+    cell = pl.format(
+        "{}%{}", (100 * pl.col("share")).round(1), pl.when("complete").then(pl.lit("")).otherwise(pl.lit("*"))
+    )
     grid = table.filter(period=0).select(*keys, "people")
     for period in table["period"].unique().sort()[1 : _PERIODS_SHOWN + 1]:
         later = table.filter(period=period).select(*keys, cell.alias(f"+{period}"))
         grid = grid.join(later, on=keys, how="left", maintain_order="left")
     show_top(grid, top, f"The share of each {every}'s new people who were seen in later {every}s", empty="No visits.")
-    show("\n" + f"* The log lacks part of that {every}. " * (not table.filter(pl.col("period") > 0)["complete"].all()) + caveat)
+    show(
+        "\n"
+        + f"* The log lacks part of that {every}. " * (not table.filter(pl.col("period") > 0)["complete"].all())
+        + caveat
+    )
 
 
 @app.command()
