@@ -1,5 +1,6 @@
 """How far each visit, or each person, gets along a funnel's steps."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -100,7 +101,7 @@ def _person_by_person(sessions: Sessions, arrived: list[Arrivals]) -> list[Arriv
     order, room = in_order_of_people(sessions), sessions.lengths + 1
     shift = -(sessions.offsets[:-1] + np.arange(len(sessions)))
     shift[order] += np.cumsum(room[order]) - room[order]
-    moved = (each._replace(position=each.position + shift[each.session]) for each in arrived)
+    moved = (replace(each, position=each.position + shift[each.session]) for each in arrived)
     return [each.where(np.argsort(each.position)) for each in moved]
 
 

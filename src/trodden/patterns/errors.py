@@ -25,7 +25,8 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
     `kind` is `page`, `asset`, `form` or `server error`. `state` is `mended` once a fault has stopped for longer than
     chance explains, `new` if it began in the log's last week, and else `ongoing`. `linked_from` is the referrer that
     sent the most people, one on the site if there is any, since that is a link that the owner can mend; `links` counts
-    the referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last.
+    the referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last. A URL
+    ends in `?…` if it always came with a query that reading dropped.
 
     >>> from trodden.simulate import simulate
     >>> faults(simulate().sessions)["state"].unique().to_list()
@@ -52,7 +53,10 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
         recent_people=visitor.filter(time >= now - _RECENT).n_unique(),
         first_seen=time.min(),
         last_seen=time.max(),
+        has_query=pl.col("query_dropped").fill_null(False).all(),
     )
+    url = pl.col("url")
+    more = pl.when(url.str.contains("?", literal=True)).then(pl.lit("&…")).otherwise(pl.lit("?…"))
     kind = pl.when(status >= 500).then(pl.lit("server error")).when("post").then(pl.lit("form"))
     table = (
         counts.join(_links(failures), on=_KEYS, how="left", nulls_equal=True)
@@ -65,7 +69,8 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
         )
         .with_columns(
             pl.col("first_seen", "last_seen").dt.convert_time_zone(sessions.account.timezone),
-            unprompted=pl.col("url").str.contains(_UNPROMPTED) & (status < 500),
+            unprompted=url.str.contains(_UNPROMPTED) & (status < 500),
+            url=pl.when("has_query", ~pl.col("asset").fill_null(False)).then(url + more).otherwise(url),
         )
     )
     worst_first = -pl.col("people").cast(pl.Int64), ~pl.col("on_site"), -pl.col("hits").cast(pl.Int64)
@@ -79,7 +84,9 @@ def _failures(others: pl.DataFrame) -> pl.DataFrame:
     status = pl.col("status")
     harmless = status.is_in(_NO_FAULT) | (pl.col("asset") & (status == 405))  # browsers try pingback links with GET
     failed = (pl.col("type") == "failure") | ((pl.col("type") == "post") & (status >= 400))
-    failures = others.select("type", "name", "url", "page", "status", "asset", "visitor", "time", "referrer")
+    failures = others.select(
+        "type", "name", "url", "page", "status", "asset", "visitor", "time", "referrer", "query_dropped"
+    )
     failures = failures.filter(failed, ~harmless.fill_null(False))
     is_post = map_each(failures["name"], pl.col("name").str.starts_with("POST ").fill_null(False))
     return failures.with_columns(url=pl.coalesce("url", "page"), post=is_post)

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -21,7 +22,8 @@ Goals = str | Sequence[str] | Mapping[str, str] | None
 _SUGGEST_AMONG = 2_000
 
 
-class Arrivals(NamedTuple):
+@dataclass(frozen=True)
+class Arrivals:
     """Arrivals at a goal, in order. `row` is the view itself, or else the last one before the post or event.
 
     `position` orders all that happens in all visits. `second` is the time, or NaN, and `value` an event's, or 0.
@@ -39,7 +41,7 @@ class Arrivals(NamedTuple):
 
     def where(self, chosen: Mask | Ids) -> "Arrivals":
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        return Arrivals(*(column.take(rows) for column in self))
+        return Arrivals(*(column.take(rows) for column in vars(self).values()))
 
     def first(self) -> "Arrivals":
         """Each visit's first."""
@@ -50,7 +52,7 @@ def merged(several: Sequence[Arrivals]) -> Arrivals:
     several = [each for each in several if len(each)] or several[:1]
     if len(several) == 1:
         return several[0]
-    together = Arrivals(*map(np.concatenate, zip(*several, strict=True)))
+    together = Arrivals(*map(np.concatenate, zip(*(vars(each).values() for each in several), strict=True)))
     return together.where(np.argsort(together.position, kind="stable"))
 
 

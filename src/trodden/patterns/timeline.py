@@ -125,7 +125,9 @@ def _buckets(sessions: Sessions, every: Every, period: Period) -> Buckets:
     moments = [round(each.timestamp() * 1e6) for each in (period.start, period.end - timedelta(microseconds=1))]
     ends = pl.Series(moments).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
     if every == "hour":
-        names = starts = pl.datetime_range(pl.lit(ends).first().dt.truncate(width), pl.lit(ends).last(), width, eager=True)
+        names = starts = pl.datetime_range(
+            pl.lit(ends).first().dt.truncate(width), pl.lit(ends).last(), width, eager=True
+        )
         first = names.dt.date().to_physical().to_numpy()
         stop = first + 1
     else:

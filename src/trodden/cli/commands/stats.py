@@ -68,8 +68,8 @@ def stats(
         show(_headline(totals))
         shown = _with_interval(rows) if "conversions" in rows.columns else rows
         percent = [name for name in shown.columns if name == "share" or "_rate" in name]
-        title = _TITLES.get(names, f"By {names}" + " (stay in seconds, length in views)" * (not goal))
-        empty = f"This input shows no {names} for any visit."
+        title = _TITLES.get(names, f"By {names}" + " (stay in seconds, length in views)" * ("stay_median" in shown))
+        empty = f"This input shows no {names} for any visit." * bool(totals.visits)
         show_top(shown.drop(_EXPORT_ONLY, strict=False), top, title, percent, empty)
     if dates and (missing := patterns.missing_days(sessions)):
         show_aside(f"The log lacks {len(missing):,} of its days, so they are not counted: {_listed(missing)}.")
