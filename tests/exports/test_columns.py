@@ -237,3 +237,12 @@ def test_an_exports_side_table_is_passed_over(read):
     sessions = read(events, properties)
     assert names(sessions) == ["/a", "buy"]
     assert any("table-1" in note for note in sessions.account.notes)
+
+
+def test_one_name_has_one_spelling(read):
+    row = {"time": "@0", "user": "u", "event": "cafe\u0301", "sku": "12.0", "size": "8.0", "value": float("nan")}
+    sessions = read([row, row | {"event": "caf\u00e9", "sku": 12, "size": 8, "value": "\uff15"}])
+    assert sessions.others.select("name", "page", "size", "value").rows() == [
+        ("caf\u00e9", "/product/12", "8", None),
+        ("caf\u00e9", "/product/12", "8", 5),
+    ]

@@ -28,9 +28,18 @@ def unless(values: pl.Series, missing: list[str]) -> pl.Series:
 
 def ids(values: pl.Series, zero_is_none: bool = False) -> pl.Series:
     """Ids without placeholders, without the mark of a device in Mixpanel, and without the `.0` of pandas."""
-    if values.str.ends_with(".0").any():
-        values = values.str.replace(r"^(-?[0-9]+)\.0$", "$1")
-    return unless(values.str.strip_prefix("$device:"), _NO_ID + ["0"] * zero_is_none)
+    return unless(_whole(values).str.strip_prefix("$device:"), _NO_ID + ["0"] * zero_is_none)
+
+
+def _whole(values: pl.Series) -> pl.Series:
+    return values.str.replace(r"^(-?[0-9]+)\.0$", "$1") if values.str.ends_with(".0").any() else values
+
+
+def labels(values: pl.Series) -> pl.Series:
+    """Names with one spelling for each accent and whole number, and no control characters."""
+    if values.str.contains("[^ -~]").any():
+        values = values.str.normalize("NFC").str.replace_all(r"\x1b\[[0-9;]*m", "").str.replace_all(r"\p{Cc}", " ")
+    return _whole(values)
 
 
 def zero_is_placeholder(values: pl.Series, devices: pl.Series | None) -> bool:
@@ -70,7 +79,11 @@ def amounts(text: pl.Series) -> pl.Series:
     """Numbers as people write them: `1,234.50`, `1.234,50 €`, `$9`. The column shows what a lone comma is."""
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.count() < text.count():
-        bare = text.str.replace_all(r"^\(|−", "-").str.replace_all(r"[\s'’)\p{Sc}]|^[A-Z]{3}|[A-Z]{3}$", "")
+        bare = (
+            text.str.normalize("NFKC")
+            .str.replace_all(r"^\(|−", "-")
+            .str.replace_all(r"[\s'’)\p{Sc}]|^[A-Z]{3}|[A-Z]{3}$", "")
+        )
         if bare.str.contains(r",(?:[0-9]{1,2}|[0-9]{4,})$|\.[0-9]{3}[.,]").any():
             bare = bare.str.replace_all(r"\.([0-9]{3})\b", "$1").str.replace(",", ".", literal=True)
         numbers = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)

@@ -170,7 +170,8 @@ def decoded(text: pl.Series, keys: Sequence[str], kind: pl.DataType | type[pl.St
     except pl.exceptions.ComputeError:
         values = pl.DataFrame()
     if len(values) != len(text):
-        values = read(is_quick & text.str.json_path_match("$").is_not_null())
+        is_odd = is_quick & text.str.json_path_match("$").is_null()  # damaged, or with Python's NaN
+        values, is_awkward = read(is_quick & ~is_odd), is_awkward | (is_odd & (kind == pl.String))
     if not len(places := is_awkward.arg_true()):
         return values
     records = [_loaded(each) for each in text.gather(places)]

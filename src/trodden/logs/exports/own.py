@@ -40,7 +40,7 @@ class Own(NamedTuple):
     field: Field
     known: list[str]
 
-    def labels(self, values: pl.Series) -> pl.Series:
+    def kept(self, values: pl.Series) -> pl.Series:
         """The values without any that are private. Past the limit, those that the sample lacked are `(other)`."""
         distinct = values.drop_nulls().unique()
         is_bad = distinct.is_in(EMPTY) | distinct.str.contains(_PRIVATE_VALUE)

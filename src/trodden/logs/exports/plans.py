@@ -57,7 +57,8 @@ RESERVED = (
     *("asset", "order", "visit", "bot", "purpose", "verified", "visits", "people", "visitors", "duration", "operator"),
 )
 """The names that results already use."""
-_OF_PEOPLE = (*IDS, "event", "type", "screen", "product", "value", "title", "source", "medium", "campaign")
+_LABELS = ("event", "type", "screen", "product", "title", "source", "medium", "campaign")
+_OF_PEOPLE = (*IDS, *_LABELS, "value")
 _LATE_KEYS = ("user_id", "userId", "session_id", "sessionId", "event", "revenue", "value")
 _METHODS = "(?i)^(?:GET|POST|HEAD|PUT|PATCH|DELETE|OPTIONS|CONNECT)$"
 _HOST = r"(?i)^(?:[\w-]+\.)+[a-z]{2,}$"
@@ -104,7 +105,7 @@ class Plan:
             elif role in ("agent", "referrer") and not all(each.path for each in listed):
                 columns[role] = pl.Series(dtype=pl.String).clear(len(part.line))
         for name, each in self.own.items():
-            columns[OWN + name] = each.labels(cells.as_text(values[each.field], each.field.name))
+            columns[OWN + name] = each.kept(cells.labels(cells.as_text(values[each.field], each.field.name)))
             names[OWN + name] = each.field.name
         return pl.DataFrame(columns), names
 
@@ -117,7 +118,9 @@ class Plan:
         text = cells.as_text(values, source.name)
         if role in IDS:
             return cells.ids(text, role in self.zero_is_none)
-        return cells.unless(text, [*cells.EMPTY, "-"] if role == "country" else cells.MISSING)  # NA is Namibia
+        if role == "country":  # NA is Namibia
+            return cells.unless(text.str.normalize("NFKC").str.strip_suffix("."), [*cells.EMPTY, "-"])
+        return cells.unless(cells.labels(text) if role in _LABELS else text, cells.MISSING)
 
 
 def plan_for(table: Table, found: Fields, export: Export, chosen: Mapping[str, str], extra: Sequence[str]) -> Plan:
@@ -222,4 +225,6 @@ def _own_columns(
     sample = {each.place: spread(first.cells[each.place], SAMPLE_ROWS) for each in [*asked, *free]}
     values = values_of([*asked, *free], sample)
     filled = [each for each in dict.fromkeys([*asked, *free]) if each in asked or values[each].count()]
-    return choose({each: cells.as_text(values[each], each.name) for each in filled}, people, asked, RESERVED)
+    return choose(
+        {each: cells.labels(cells.as_text(values[each], each.name)) for each in filled}, people, asked, RESERVED
+    )
