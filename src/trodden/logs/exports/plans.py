@@ -68,7 +68,7 @@ _EVIDENCE = {
     "status": r"^[1-5][0-9]{2}(?:\.0)?$",
     "method": _METHODS,
     "client": "[.:]|[0-9a-f]{4}",
-    "value": "[0-9]",
+    "value": r"\d",
     "agent": "/",
 }
 

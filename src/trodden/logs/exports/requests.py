@@ -1,6 +1,6 @@
 """A table's rows, with a column for each role, to requests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -55,8 +55,9 @@ class Requests:
             reason = pl.when(pl.col("raw").str.contains(EMPTY_ROW)).then(pl.lit("comment"))
             incomplete = requests.filter(~is_whole).select("line", reason=reason.otherwise(pl.lit("incomplete")))
             requests, skipped = requests.filter(is_whole), pl.concat([skipped, incomplete]).sort("line")
-        kind = "server" if self.plan.is_access_log else "events"
-        return Batch(requests, skipped, kind, self.name, samples=samples, done=part.done, columns=names)  # type: ignore[arg-type]
+        batch = Batch(requests, skipped, "server" if self.plan.is_access_log else "events", self.name, samples=samples)
+        unfinished = part.data[-1:] not in b"\n" and requests["line"].last() == part.lines.height - 1
+        return replace(batch, done=part.done, columns=names, unfinished=unfinished)
 
     def refuse_if_misread(self, part: Part, batch: Batch) -> None:
         if batch.requests.height * 2 > len(part.line) or not len(part.line):
