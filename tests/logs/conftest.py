@@ -17,7 +17,7 @@ def parse(tmp_path_factory):
         batches = list(read_log(str(path), ReadOptions(**options), lambda batch: batch))
         requests, skipped, start = [], [], 0
         for batch in batches:
-            assert batch.requests.schema == pl.Schema(REQUEST_SCHEMA)
+            assert list(batch.requests.schema.items())[: len(REQUEST_SCHEMA)] == list(REQUEST_SCHEMA.items())
             assert batch.requests["line"].is_sorted()
             assert sorted([*batch.requests["line"], *batch.skipped["line"]]) == list(range(batch.lines))
             requests.append(batch.requests.with_columns(pl.col("line") + start))

@@ -10,6 +10,7 @@ import pytest
 
 FOLDER = Path(__file__).parents[1] / "cases"
 CASES = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+FORMS = {"sessions": list, "paths": lambda session: [page for _, page in session], "lengths": len}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -24,11 +25,14 @@ def test_case(name, run):
         return
 
     assert not done.returncode, done.stderr
-    summary, sessions = json.loads(done.stdout), defaultdict(list)
+    summary, sessions, logged = json.loads(done.stdout), defaultdict(list), 0
     with Path("views.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
+            logged += row.get("inferred") != "true"
             time = datetime.fromisoformat(row["time"]).astimezone(UTC)
             sessions[row["session"]].append([f"{time:%Y-%m-%dT%H:%M:%SZ}", row["page"]])
-    assert sorted(sessions.values()) == sorted(case["sessions"]), case["why"]
-    assert summary["lines"] == sum(map(len, sessions.values())) + sum(summary["dropped"].values())
+    form = next(form for form in FORMS if form in case)
+    assert sorted(map(FORMS[form], sessions.values())) == sorted(case[form]), case["why"]
+    if "matomo" not in name:  # a row of its table holds several views
+        assert summary["lines"] == logged + sum(summary["dropped"].values())
     assert summary["lines"] == case.get("lines", summary["lines"])

@@ -167,11 +167,11 @@ def test_bundles_are_named(parse):
 @pytest.mark.parametrize("good", ["", line(0, "/a") * 5])
 def test_an_unknown_format_shows_where_it_stops(parse, good):
     with pytest.raises(FileError) as refusal:
-        parse(good + LOG.replace('" 200 ', '" code=200 '))
+        parse(good + LOG.replace(":12:0", ":12h0"))
     message = str(refusal.value)
     assert not isinstance(refusal.value, NotALogError)
-    assert f"Line {good.count(chr(10)) + 1} is:\n  192.0.2.1 - - [10/Mar" in message
-    assert "The closest format, Combined, stops at column 62: it wants the status and finds 'code=200" in message
+    assert f"Line {good.count(chr(10)) + 1} is:\n  xxx.x.x.x - - [10/Mar" in message
+    assert "The closest format, Combined, stops at column 16: it wants the time and finds '10/Mar/2025:12h" in message
     assert "--format" in message
 
 

@@ -129,7 +129,7 @@ def test_half_a_line_does_not_pass_as_the_start_of_the_next(parse):
     assert set(parse(text).requests.select("client", "target").rows()) <= {("192.0.2.1", "/a"), ("198.51.100.7", "/b")}
 
 
-@pytest.mark.parametrize("date", ["31/Feb/2025", "10/Mrz/2025", "10/Mar/0000", "10/Mar/9999"])
+@pytest.mark.parametrize("date", ["31/Feb/2025", "10/Mxr/2025", "10/Mar/0000", "10/Mar/9999"])
 def test_an_impossible_date_is_unreadable(parse, date):
     assert between_good_lines(parse, GOOD.replace("10/Mar/2025", date)) is None
 

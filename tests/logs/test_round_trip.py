@@ -49,7 +49,7 @@ def test_every_field_comes_back(name, parse):
     batch = parse(writer.header + "\n".join(written(requests, writer)), format=writer.format)
     found = batch.requests
     assert batch.format == (writer.detected or name)
-    assert (batch.kind, batch.folds_case) == ("proxy" if name == "Squid" else "server", name == "IIS W3C")
+    assert (batch.kind, batch.folds_case) == ("proxy" if "Squid" in name else "server", name == "IIS W3C")
     assert found["time"].to_list() == requests["time"].to_list()
     assert found["target"].str.replace(f"^https?://{SITE}(:443)?", "").to_list() == requests["url"].to_list()
     assert found["method"].to_list() == requests["method"].to_list()
@@ -58,7 +58,7 @@ def test_every_field_comes_back(name, parse):
     assert client.str.strip_suffix(":41200").to_list() == requests["address"].to_list()
     if "{bytes}" in writer.template:
         assert found["bytes"].to_list() == requests["bytes"].to_list()
-    if any(unit in writer.template for unit in ("{seconds}", "{millis}", "{nanos}", "{padded_millis}")):
+    if any(unit in writer.template for unit in ("{seconds}", "{millis}", "{micros}", "{nanos}", "{padded_millis}")):
         assert found["seconds"].to_list() == pytest.approx(requests["seconds"].to_list(), abs=1e-3)
     if "{referrer}" in writer.template:
         assert found["referrer"].to_list() == requests["referrer"].fill_null("-").to_list()
@@ -75,13 +75,13 @@ def test_every_field_comes_back(name, parse):
 def test_the_same_visits_come_back(name, seed, tmp_path_factory):
     simulation, writer = simulate(30, days=2, random_state=seed), EVERY[name]
     requests = simulation.requests()
-    if name == "Squid" or "agent}" not in writer.template:  # nothing tells these formats' robots from people
+    if "Squid" in name or "agent}" not in writer.template:  # nothing tells these formats' robots from people
         requests = requests.filter(~pl.col("truth").str.starts_with("robot"))
     if name in EVENT_WRITERS:
         requests = requests.filter(pl.col("truth").is_in(["view", "reload", "asset"]))
     log = write(tmp_path_factory.mktemp("trip") / "log", written(requests, writer), writer.header)
     found = visits(trodden.read(log, format=writer.format))
-    if name == "Squid":
+    if "Squid" in name:
         found = [[(time, page.removeprefix("example.com")) for time, page in visit] for visit in found]
     assert found == visits(simulation.sessions)
 

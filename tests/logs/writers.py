@@ -136,6 +136,129 @@ WRITERS = {
         ' "$http_referer" "$http_user_agent"',
     ),
 }
+ESCAPED = COMBINED.replace('"', '\\"')
+ENVOY = '[{utc}] "{method} {url} HTTP/2" {status} - MORE0 {bytes} {millis} 4 "{address}" "{agent}" "84961386-6d84-929d" "SITE" "10.0.0.9:80"'
+ROUTER = (
+    'at=info method={method} path="{url}" host=SITE request_id=8601b555-6a83-4c12 fwd="{address}" dyno=web.1'
+    " connect=1ms service={millis}ms status={status} bytes={bytes} protocol=https"
+)
+UVICORN = 'INFO:     {address}:41200 - "{method} {url} HTTP/1.1" {status} OK'
+WORKED_OUT = "a layout that was worked out"
+WRITERS |= {
+    "Nginx Proxy Manager": Writer(
+        '[{local}] - {status} {status} - {method} https SITE "{url}" [Client {address}] [Length {bytes}] [Gzip 3.21]'
+        ' [Sent-to 172.18.0.5] "{agent}" "{referrer}"'
+    ),
+    "Nginx Proxy Manager, standard": Writer(
+        '[{local}] {status} - {method} https SITE "{url}" [Client {address}] [Length {bytes}] [Gzip -] "{agent}" "{referrer}"',
+        detected="Nginx Proxy Manager",
+    ),
+    "lighttpd": Writer(COMBINED.replace(" - - ", " SITE - ")),
+    "OpenLiteSpeed": Writer(f'"{COMBINED}"', detected="Combined"),
+    "Combined in German": Writer(COMBINED.replace("{local}", "{german}"), detected="Combined"),
+    "Caddy's console": Writer(
+        "{slashed}\t\x1b[34mINFO\x1b[0m\thttp.log.access.log0\thandled request\t{{"
+        + WRITERS["Caddy"].template.partition('"handled request",')[2],
+        detected="Caddy",
+    ),
+    "Envoy": Writer(ENVOY.replace("MORE", "")),
+    "Istio": Writer(
+        ENVOY.replace("MORE", 'via_upstream - "-" ')
+        + " outbound|80||shop.default.svc.cluster.local 10.44.1.23:37652 10.0.45.184:80 {address}:41200 - default"
+    ),
+    "Envoy JSON": Writer(
+        json_line(
+            '<"authority":"SITE","bytes_received":0,"bytes_sent":{bytes},"downstream_local_address":"10.0.45.184:80",'
+            '"downstream_remote_address":"{address}:41200","duration":{millis},"method":"{method}","path":"{url}",'
+            '"protocol":"HTTP/2","response_code":{status},"response_flags":"-","start_time":"{utc}",'
+            '"upstream_host":"10.0.0.9:80","user_agent":"{agent}","x_forwarded_for":null>'
+        )
+    ),
+    "Heroku": Writer("{utc} heroku[router]: " + ROUTER),
+    "Heroku in a drain": Writer("277 <158>1 {utc} host heroku router - " + ROUTER, detected="Heroku"),
+    "Fastly": Writer(
+        json_line(
+            '< "timestamp": "{iso}", "client_ip": "{address}", "geo_country": "france", "geo_city": "paris", "host":'
+            ' "SITE", "url": "{url}", "request_method": "{method}", "request_protocol": "HTTP/2", "request_referer":'
+            ' "{referrer}", "request_user_agent": "{agent}", "response_state": "HIT", "response_status": {status},'
+            ' "response_reason": "OK", "response_body_size": {bytes}, "fastly_is_edge": true >'
+        )
+    ),
+    "Vercel": Writer(
+        json_line(
+            '<"id":"1573817187330377","deploymentId":"dpl_233NRGRjVZX1","source":"lambda","host":"shop.vercel.app",'
+            '"timestamp":1573817187330,"path":"/[slug]","requestId":"r{number}","proxy":<"timestamp":{epoch_millis},'
+            '"method":"{method}","host":"SITE","path":"{url}","userAgent":["{agent}"],"referer":"{referrer}",'
+            '"region":"fra1","statusCode":{status},"clientIp":"{address}","responseByteSize":{bytes}>>'
+        )
+    ),
+    "Netlify": Writer(
+        json_line(
+            '<"account_id":"5f1","client_ip":"{address}","country":"FR","deploy_id":"6153","duration":{millis},'
+            '"log_type":"traffic","method":"{method}","referrer":"{referrer}","request_size":512,"response_size":'
+            '{bytes},"site_id":"9a1","status_code":{status},"timestamp":"{utc}","url":"https://SITE{url}","user_agent":"{agent}">'
+        )
+    ),
+    "Azure Front Door": Writer(
+        json_line(
+            '< "time": "{utc}", "category": "FrontDoorAccessLog", "properties": < "trackingReference":"0n4crXgAAAACn",'
+            '"httpMethod":"{method}","httpVersion":"2.0.0.0","requestUri":"https://SITE:443{url}","requestBytes":"710",'
+            '"responseBytes":"{bytes}","userAgent":"{agent}","clientIp":"{address}","socketIp":"10.0.0.9",'
+            '"timeTaken":"{seconds}","httpStatusCode":"{status}","referer":"{referrer}">>'
+        )
+    ),
+    "CloudFront JSON": Writer(
+        json_line(
+            '<"date":"{date}","time":"{clock}","x-edge-location":"FRA56-P1","sc-bytes":"{bytes}","c-ip":"{address}",'
+            '"cs-method":"{method}","cs(Host)":"d111111abcdef8.cloudfront.net","cs-uri-stem":"{path}","sc-status":'
+            '"{status}","cs(Referer)":"{referrer}","cs(User-Agent)":"{percent_agent}","cs-uri-query":"{query}",'
+            '"x-host-header":"SITE","time-taken":"{seconds}">'
+        )
+    ),
+    "Apache JSON": Writer(
+        json_line(
+            '< "time":"{utc}", "process":"{micros}", "filename":"-", "remoteIP":"{address}", "host":"SITE", "request":'
+            '"{path}", "query":"{marked_query}", "method":"{method}", "status":"{status}", "userAgent":"{agent}",'
+            ' "referer":"{referrer}" >'
+        )
+    ),
+    "logfmt": Writer(
+        'time={iso} client={address} method={method} uri="{url}" status={status} bytes={bytes} duration={millis}ms'
+        ' referer="{referrer}" user_agent="{agent}"'
+    ),
+    "LTSV": Writer(
+        "time:[{local}]\thost:{address}\treq:{method} {url} HTTP/1.1\tstatus:{status}\tsize:{bytes}\treferer:{referrer}"
+        "\tua:{agent}\treqtime:{seconds}\tvhost:SITE"
+    ),
+    "Werkzeug": Writer('{address} - - [{python}] "{method} {url} HTTP/1.1" {status} -'),
+    "uvicorn": Writer("{utc} " + UVICORN),
+    "uvicorn in journald": Writer(
+        '{{"__REALTIME_TIMESTAMP":"{epoch_millis}000","MESSAGE":"' + UVICORN.replace('"', '\\"') + '"}}',
+        detected="uvicorn",
+    ),
+    "Squid without its type": Writer(WRITERS["Squid"].template.removesuffix(" text/html"), detected="Squid"),
+    "W3C": Writer(
+        '{date} {clock} {address} {method} {url} {status} {bytes} {seconds} "{agent}"',
+        "#Fields: date time c-ip cs-method cs-uri sc-status bytes time-taken cs(User-Agent)\n",
+    ),
+    "Unknown, spaced": Writer(COMMON + ' 7794 0 "{referrer}" "{agent}"', detected=WORKED_OUT),
+    "Unknown, with bars": Writer(
+        "{spaced}|10.0.0.4|{status}|{address}|{method}|{url}|{millis}ms|{referrer}|{agent}", detected=WORKED_OUT
+    ),
+}
+WRITERS |= {
+    f"Combined in {wrapper}": Writer(template, header, "Combined")
+    for wrapper, (template, header) in {
+        "Kubernetes": ("{utc} stdout F " + COMBINED, ""),
+        "journald": ('{{"PRIORITY":"6","MESSAGE":"' + ESCAPED + '","__REALTIME_TIMESTAMP":"{epoch_millis}000"}}', ""),
+        "CloudWatch's CSV": (
+            '{date} {clock}.000,"' + COMBINED.replace('"', '""') + '",i-0abc',
+            "@timestamp,@message,@logStream\n",
+        ),
+        "Loki": ('{utc} {{job="nginx", host="web1"}} ' + COMBINED, ""),
+        "Kibana's JSON": ('{{"_index":"logs","_source":{{"@timestamp":"{utc}","message":"' + ESCAPED + '"}}}}', ""),
+    }.items()
+}
 EVENT_WRITERS = {
     "event table": Writer("{address},{utc},https://SITE{url}", "user_id,timestamp,url\n"),
     "JSON Lines events": Writer(json_line('<"user_id":"{address}","timestamp":"{utc}","url":"https://SITE{url}">')),
@@ -148,6 +271,12 @@ def _fields():
     query = url.str.extract(r"\?(.*)")
     return {
         "local": local.dt.strftime("%d/%b/%Y:%H:%M:%S %z"),
+        "german": local.dt.strftime("%d/%b/%Y:%H:%M:%S %z").str.replace("Mar", "Mär"),
+        "python": time.dt.strftime("%d/%b/%Y %T"),
+        "slashed": time.dt.strftime("%Y/%m/%d %T%.3f"),
+        "epoch_millis": time.dt.epoch("ms"),
+        "micros": millis * 1_000,
+        "number": pl.int_range(pl.len()),
         "spaced": local.dt.strftime("%F %T %z"),
         "iso": local.dt.strftime("%FT%T%:z"),
         "utc": time.dt.strftime("%FT%T%.6fZ"),

@@ -6,6 +6,9 @@ from typing import Literal
 
 import polars as pl
 
+from trodden.logs.samples import hidden
+from trodden.logs.samples import shortened as shortened
+
 Kind = Literal["server", "proxy", "events", "lists"]
 
 REQUEST_SCHEMA: dict[str, pl.DataType] = {
@@ -38,7 +41,6 @@ REQUEST_SCHEMA: dict[str, pl.DataType] = {
 }
 OWN = "own."
 """The prefix of a table's other columns, which follow those of the schema."""
-SAMPLE_LENGTH = 200
 
 
 @dataclass
@@ -103,11 +105,5 @@ def without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:
 def account_for(left: pl.DataFrame, is_comment: pl.Series) -> tuple[pl.DataFrame, list[str]]:
     """Give a reason to each of the lines (`line`, `text`) that hold no request, and quote the first unreadable ones."""
     reason = pl.when(is_comment).then(pl.lit("comment")).otherwise(pl.lit("unreadable"))
-    samples = [shortened(text) for text in left["text"].filter(~is_comment).head(3)]
+    samples = [shortened(hidden(text)) for text in left["text"].filter(~is_comment).head(3)]
     return left.select("line", reason=reason), samples
-
-
-def shortened(text: str) -> str:
-    """A line made fit for a terminal."""
-    shown = "".join(letter if letter.isprintable() else "·" for letter in text[:SAMPLE_LENGTH])
-    return shown + "…" * (len(text) > SAMPLE_LENGTH)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from trodden.errors import TroddenError
-from trodden.logs.fields import FIELDS, Field
+from trodden.logs.fields import FIELDS, PADDING, Field
 from trodden.logs.layout import Token
 from trodden.logs.times import strftime_pattern
 
@@ -77,6 +77,7 @@ APACHE_LETTERS = {
     "v": "server_name",
 }
 APACHE_IGNORED = {*"ACefIkLnopPRSXxc", "^ti", "^to", "^FB"}
+WITH_QUERY = "query"
 APACHE_PREFIXES = {"C": "cookie_"}
 APACHE_UNITS = {"s": "request_time", "ms": "milliseconds", "us": "microseconds"}
 APACHE_TIMES = {"sec": "%s", "msec": "%s", "usec": "%s", "msec_frac": "%3f", "usec_frac": "%6f"}
@@ -89,8 +90,10 @@ VARIABLES = {
     "milliseconds": FIELDS["milliseconds"],
     "microseconds": FIELDS["microseconds"],
     **{name: FIELDS[role] for name, role in NGINX_VARIABLES.items()},
+    **{role: FIELDS[role] for role in ("time", "date", "clock")},
+    "padding": PADDING,
     "ident": Field(pattern="[^ .:]+", check="-", usual="-"),
-    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*', holds=" ", usual="-"),
+    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*', check="[^ ]*", holds=" ", usual="-"),
 }
 
 
@@ -149,11 +152,13 @@ def _nginx_pieces(layout: str) -> Iterator[Piece]:
 
 
 def _apache_pieces(layout: str) -> Iterator[Piece]:
-    *parts, end = APACHE_DIRECTIVE.split(_one_time(layout))
+    *parts, end = APACHE_DIRECTIVE.split(_one_time(layout).replace("%U%q", f"%{{{WITH_QUERY}}}U"))
     for literal, argument, letter in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         name = (argument or "").lower().replace("-", "_")
         if letter == "%":
             yield literal + "%", None
+        elif letter == "U" and argument == WITH_QUERY:
+            yield literal, "request_uri"
         elif letter == "t" and not argument:
             yield from [(literal + "[", "time_local"), ("]", None)]
         elif letter == "t":
@@ -171,6 +176,7 @@ def _apache_pieces(layout: str) -> Iterator[Piece]:
 
 def _one_time(layout: str) -> str:
     """Join a time that is written in parts, as in `%{%d/%b/%Y %T}t.%{msec_frac}t %{%z}t`, into one pattern."""
+    layout = re.sub(r"%\{(?:begin|end):?\}t", "%t", layout)
     layout = re.sub(
         r"%\{(?:begin:|end:)?([^}]*)\}t", lambda time: f"%{{{APACHE_TIMES.get(time[1], time[1])}}}t", layout
     )

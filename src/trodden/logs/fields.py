@@ -16,7 +16,14 @@ PEER = rf'(?:[^\x00- ,:"#|()\x{{feff}}]+(?::[0-9]*)?|{ADDRESS})'
 HOP = rf"(?:[0-9]+(?:\.[0-9]+){{3}}(?::[0-9]+)?|{ADDRESS}|unknown)"
 CLOCK = "[0-9]{2}:[0-9]{2}:[0-9]{2}"
 DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-COMMON_TIME = f"[0-9]{{2}}/[A-Za-z]{{3}}/[0-9]{{4}}:{CLOCK}"
+COMMON_DATE = r'[0-9]{2}/[^/"\[]+/[0-9]{4}'
+COMMON_TIME = f"{COMMON_DATE}:{CLOCK}"
+ANY_TIME = (
+    rf"(?:[0-9]{{4}}[-/.][0-9]{{2}}[-/.][0-9]{{2}}|[0-9]{{1,2}}[-/.][0-9A-Za-z]{{1,3}}[-/.][0-9]{{4}}"
+    rf"|(?:[A-Z][a-z]{{2}}, )?[0-9]{{1,2}} [A-Z][a-z]{{2}} [0-9]{{4}})(?:[T: ]| - ){CLOCK}(?:[.,][0-9]+)?"
+    rf"(?: [AP]M)?(?:Z| ?[+-][0-9]{{2}}:?[0-9]{{2}}| UTC| GMT)?"
+    rf"|[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} [ 0-9][0-9] {CLOCK} [0-9]{{4}}|1[0-9]{{9}}(?:\.[0-9]+|[0-9]{{3}})?"
+)
 METHOD = "[A-Za-z][A-Za-z_-]*"
 TARGET = r"(?:/|\*|[^ /]+:)"
 
@@ -80,17 +87,26 @@ FIELDS = {
     "content_type": Field("content_type", holds=" ;/"),
     "common_time": Field("common_time", f"{COMMON_TIME} [+-][0-9]{{4}}", holds=" :/", width=26),
     "iso_time": Field("iso_time", f"{DATE}T{CLOCK}(?:\\.[0-9]+)?(?:Z|[+-][0-9:]{{4,5}})?", holds=":-."),
+    "time": Field("time", ANY_TIME, holds=" :/-.,"),
+    "date": Field("date", DATE, width=10),
+    "clock": Field("clock", CLOCK + r"(?:\.[0-9]+)?", holds=":."),
     "epoch": Field("epoch", r"[0-9]{9,19}(?:\.[0-9]+)?", holds="."),
 }
 PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 KEPT_AS_LOGGED = ("line", "client", "host", "referrer", "agent", "purpose", "content_type", "country")
 ASKED = "asked_"
 """The prefix of the role of a field that is only read when it is asked for by name."""
-PROTOCOLS = {"HTTP/1.1": "1.1", "HTTP/1.0": "1.0", "HTTP/2.0": "2", "HTTP/2": "2", "HTTP/3.0": "3", "HTTP/3": "3"}
+VERSIONS = {"1.1": "1.1", "1.0": "1.0", "2.0": "2", "2": "2", "3.0": "3", "3": "3"}
+UNIT_SECONDS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "us": 1e-6, "ns": 1e-9}
+LONGEST_USUAL_SECONDS = 2
+ROLE_LABELS = {"request": "page", "target": "page", "path": "page", "clock": "time"} | dict.fromkeys(
+    PER_SECOND, "duration"
+)
+AZURE_LOG_ID = "X-ARR-LOG-ID="
 FREE_TEXT = ("request", "target", "path", "query", "referrer", "agent")
 
 
-def to_requests(texts: Texts, clock: Clock, strftime: str | None = None) -> pl.DataFrame:
+def to_requests(texts: Texts, clock: Clock, strftime: str | None = None, logged_at_end: bool = False) -> pl.DataFrame:
     """Convert a format's fields. A line whose time cannot be read gives no row."""
     columns = {role: texts[role] for role in KEPT_AS_LOGGED if role in texts}
     columns |= _times(texts, clock, strftime).to_dict() | _request(texts) | _forwarded(texts)
@@ -98,10 +114,11 @@ def to_requests(texts: Texts, clock: Clock, strftime: str | None = None) -> pl.D
     columns["status"] = only(status, status > 0)
     if "bytes" in texts:
         columns["bytes"] = texts["bytes"]
-    for unit, per_second in PER_SECOND.items():
-        if unit in texts:
-            seconds = texts[unit].cast(pl.Float64, strict=False) / per_second
-            columns["seconds"] = only(seconds, seconds >= 0)
+    if "client" not in texts and "forwarded_for" in columns:
+        columns["client"] = columns["forwarded_for"].str.replace("^.*, ?", "")
+    if (seconds := _seconds(texts)) is not None:
+        columns["seconds"] = only(seconds, seconds >= 0)
+        columns |= {"logged_at_end": only(seconds.is_not_null(), seconds.is_not_null())} if logged_at_end else {}
     if "protocol" in texts:
         columns["protocol"] = _versions(texts["protocol"])
     asked = {role.removeprefix(ASKED): text for role, text in texts.items() if role.startswith(ASKED)}
@@ -110,7 +127,34 @@ def to_requests(texts: Texts, clock: Clock, strftime: str | None = None) -> pl.D
 
 
 def _versions(protocol: pl.Series) -> pl.Series:
-    return protocol.replace_strict(PROTOCOLS, default=None, return_dtype=pl.String)
+    version = protocol.str.strip_prefix("HTTP/")
+    if (version == "1.1").all():
+        return version
+    return version.str.head(3).replace_strict(VERSIONS, default=None, return_dtype=pl.String)
+
+
+def _seconds(texts: Texts) -> pl.Series | None:
+    """The time to serve. A `duration` names no unit, so it counts only where its values show theirs."""
+    if unit := next((unit for unit in PER_SECOND if unit in texts), None):
+        amount = texts[unit].cast(pl.Float64, strict=False) / PER_SECOND[unit]
+        is_plain = amount.null_count() == texts[unit].null_count()
+        return amount if is_plain else amount.fill_null(_with_units(texts[unit]))
+    if "duration" not in texts:
+        return None
+    amount = only(texts["duration"], texts["duration"].str.contains(".", literal=True)).cast(pl.Float64, strict=False)
+    is_seconds = amount.count() and amount.median() < LONGEST_USUAL_SECONDS  # type: ignore[operator]
+    return texts["duration"].cast(pl.Float64, strict=False) if is_seconds else _with_units(texts["duration"])
+
+
+def _with_units(text: pl.Series) -> pl.Series:
+    """Durations as Go writes them: `1.5ms`, `1m30s`."""
+    unit = text.str.strip_chars_start("0123456789.")
+    seconds = text.str.strip_chars_end("mµuns").cast(pl.Float64, strict=False)
+    seconds *= unit.replace_strict(UNIT_SECONDS, default=None, return_dtype=pl.Float64)
+    if unit.str.contains("^m[0-9]").any():
+        minutes, rest = text.str.extract_groups(r"^([0-9]+)m([0-9.]+)s$").struct.unnest().cast(pl.Float64, strict=False)
+        seconds = seconds.fill_null(minutes * 60 + rest)
+    return seconds
 
 
 def _same(value: object, like: pl.Series) -> pl.Series:
@@ -127,7 +171,9 @@ def _times(texts: Texts, clock: Clock, strftime: str | None) -> Times:
         return clock.patterned(texts["time"], strftime)
     if "date" in texts:
         return clock.spaced_iso(texts["date"] + " " + texts["clock"])
-    readers = {"common_time": clock.common, "iso_time": clock.iso, "epoch": clock.epoch, "time": clock.any}
+    readers = {"common_time": clock.common, "iso_time": clock.iso, "epoch": clock.epoch}
+    if "time" in texts and not texts.keys() & readers:
+        return clock.settled_by(texts["time"]).any(texts["time"])
     return next(read(texts[role]) for role, read in readers.items() if role in texts)
 
 
@@ -137,7 +183,10 @@ def _request(texts: Texts) -> Texts:
     target = texts["target"] if "target" in texts else texts["path"]
     if "target" not in texts and "query" in texts:
         query = texts["query"].str.strip_prefix("?")
-        target = (target + "?" + query).zip_with((query != "-") & (query != "") & query.is_not_null(), target)
+        if query.str.contains(AZURE_LOG_ID, literal=True).any():
+            query = query.str.replace(f"&?{AZURE_LOG_ID}[^&]*", "").str.strip_prefix("&")
+        is_apart = (query != "-") & (query != "") & ~target.str.contains("?", literal=True)
+        target = (target + "?" + query).zip_with(is_apart.fill_null(False), target)
     method = texts["method"] if "method" in texts else _same("GET", target)
     if not (method == "GET").all():
         method = method.str.to_uppercase()

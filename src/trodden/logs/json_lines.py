@@ -40,6 +40,22 @@ class Objects:
         return values
 
 
+class Json:
+    """The syntax of JSON Lines, as `pairs.Pairs` is that of logfmt."""
+
+    name = "JSON"
+    records = Objects
+
+    def has(self, text: pl.Series, key: str) -> pl.Series:
+        return text.str.starts_with("{") & text.str.contains(f'"{key}"', literal=True)
+
+    def keys(self, text: pl.Series) -> list[str]:
+        return keys_of(text)
+
+
+JSON = Json()
+
+
 def _cut(text: pl.Series, path: list[str]) -> pl.Series:
     for name in path:
         start = text.str.find(f'"{name}":', literal=True)

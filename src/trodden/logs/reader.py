@@ -10,16 +10,17 @@ import polars as pl
 
 from trodden.errors import FileError, TroddenError
 from trodden.logs import events, lists, refusals, w3c
-from trodden.logs.access import AccessLog, detect
+from trodden.logs.access import AccessLog
 from trodden.logs.archives import open_log
 from trodden.logs.batch import Batch, Job
 from trodden.logs.chunks import Chunk, read_chunks, spread
-from trodden.logs.columns import names_events, parse_columns
+from trodden.logs.columns import parse_columns
+from trodden.logs.detection import Reading, best_reading, detect
+from trodden.logs.exports.documents import record_chunks
 from trodden.logs.files import Opened
 from trodden.logs.formats import FORMATS, Format, compile_format, short_name
-from trodden.logs.json_lines import keys_of
-from trodden.logs.tables import is_parquet, scan_parquet
 from trodden.logs.times import Clock
+from trodden.logs.usual_keys import DIALECTS
 from trodden.options import ReadOptions
 
 Digested = TypeVar("Digested")
@@ -74,7 +75,8 @@ def _formats_named(given: str | None) -> Sequence[Format] | None:
     name = OTHER_NAMES.get(short_name(given), short_name(given))
     if name in TABLE_NAMES + LIST_NAMES:
         return None
-    names = [*dict.fromkeys(short_name(each.name) for each in FORMATS), "nginx-json", *TABLE_NAMES, *LIST_NAMES]
+    known = dict.fromkeys(short_name(each.name) for each in (*FORMATS, *DIALECTS))
+    names = [*known, "nginx-json", "logfmt", "ltsv", *TABLE_NAMES, *LIST_NAMES]
     if name not in names:
         raise TroddenError(
             f"--format '{given}' is neither a LogFormat or log_format string (put that in single quotes, so that the"
@@ -92,37 +94,41 @@ def _jobs(
     fields: Sequence[str],
 ) -> Iterator[Job]:
     """Find the file's kind from its first chunk. `formats` is None where `--format` rules out an access log."""
-    if is_parquet(opened):
-        return events.jobs(events.parquet_makers(path, scan_parquet(path, opened), options), "Parquet events", clock)
+    if jobs := events.binary_jobs(path, opened, options, clock, fields):
+        return jobs
     refusals.refuse_archive_or_workbook(path, opened.content.peek(512))
-    later = read_chunks(path, opened)
+    later = record_chunks(path, opened) or read_chunks(path, opened)
     first = next(later, Chunk(b"\n"))
     chunks, text = chain([first], later), first.lines()["text"]
-    sample, chosen = spread(text), parse_columns(options.columns)
+    sample = spread(text)
     if short_name(options.format or "") in LIST_NAMES:
         return lists.jobs(chunks, sample)
 
+    def access_log(main: Reading | None) -> Iterator[Job]:
+        return _checked(path, first, AccessLog(main, formats or (), clock, fields), chunks)
+
     may_be_table = formats is None or not options.format
-    named_json = may_be_table and bool(chosen) and names_events(keys_of(text), chosen)
-    if formats is not None and not named_json:
+    may_work_out = not options.format and not options.columns
+    if formats is not None and not (may_be_table and events.is_export(text, options)):
         if main := detect(sample, formats):
-            return _checked(path, first, AccessLog(main, formats, clock, fields), chunks)
+            return access_log(best_reading(sample, main) if may_work_out else main)
         if w3c.section(w3c.last_fields(first.data) or ""):
-            return _checked(path, first, AccessLog(None, formats, clock, fields), chunks)
-    if may_be_table and (layout := events.find_layout(text, chosen)):
-        return events.jobs(events.delimited_makers(chunks, layout, options), "event table", clock)
-    if may_be_table and names_events(keys := keys_of(text), chosen):
-        return events.jobs(events.json_makers(chunks, keys, options), "JSON Lines events", clock)
+            return access_log(None)
+    if may_be_table and (jobs := events.text_jobs(chunks, text, options, clock, fields)):
+        return jobs
     if not options.format and lists.looks_like_lists(sample):
         return lists.jobs(chunks, sample)
+    if may_work_out and (main := best_reading(sample, None)):
+        return access_log(main)
     if formats is not None and (main := detect(text, formats)):
-        return _checked(path, first, AccessLog(main, formats, clock, fields), chunks)
+        return access_log(main)
     held = [first]
     for chunk in islice(later, CHUNKS_SEARCHED) if formats is not None else ():
         held.append(chunk)
         if main := detect(spread(chunk.lines()["text"]), formats or ()):
             return AccessLog(main, formats or (), clock, fields).jobs(chain(held, later))
-    raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen if may_be_table else None)
+    chosen = parse_columns(options.columns) if may_be_table else None
+    raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen)
 
 
 def _checked(path: str, first: Chunk, log: AccessLog, chunks: Iterable[Chunk]) -> Iterator[Job]:

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 import polars as pl
 
 from trodden.errors import FileError
-from trodden.logs.access import COMMENT, unwrapped
 from trodden.logs.archives import is_archive
-from trodden.logs.batch import Batch, shortened
+from trodden.logs.batch import Batch
 from trodden.logs.chunks import LONG_LINE_MARK, Chunk, spread
 from trodden.logs.columns import assign, complaint, lacking
+from trodden.logs.detection import COMMENT, ERROR_LOG, unwrapped
 from trodden.logs.fields import Field
 from trodden.logs.files import NotALogError
 from trodden.logs.formats import Format
 from trodden.logs.json_lines import keys_of
 from trodden.logs.layout import patterns
+from trodden.logs.samples import hidden, shortened
 from trodden.logs.tables import find_header
 from trodden.logs.text_format import TextFormat
 
-ERROR_LOG = r"\[(?:[a-z_]+:)?(?:emerg|alert|crit|error|warn|notice|info|debug)\]|PHP (?:Warning|Notice|Fatal)"
 REQUEST = r"\b(?:GET|POST|HEAD)\b.*/|HTTP/[0-9]"
 BINARY_KINDS = {
     b"\xd0\xcf\x11\xe0": "a workbook, not text. Save the sheet as CSV.",
@@ -62,6 +62,9 @@ def not_a_log(path: str, chunk: Chunk, formats: Sequence[Format], chosen: dict[s
         if chosen or roles.keys() & {"page", "user", "session"}:
             return FileError(path, cause)
         return NotALogError(path, f"it is not an access log, and {cause}")
+    if any(each.matches(text).any() for text, _ in unwrapped(sample) for each in formats if not each.has_time):
+        advice = "Export them with one, as docker logs -t, kubectl logs --timestamps and journalctl -o json do."
+        return FileError(path, f"its lines have no time, or none with a year. {advice}")
     if len(requests := _request_lines(lines)):
         return FileError(path, "none of its lines can be read as an access log. " + diagnosis(requests, formats))
     return NotALogError(
@@ -93,7 +96,7 @@ def _request_lines(lines: pl.DataFrame) -> pl.DataFrame:
 def diagnosis(lines: pl.DataFrame, formats: Sequence[Format]) -> str:
     """The first of these lines, the closest format, and the place where it stops."""
     number, line = lines.row(0)
-    shown = f"Line {number + 1} is:\n  {shortened(line)}\n"
+    shown = f"Line {number + 1} is:\n  {shortened(hidden(line))}\n"
     advice = "Give the server's LogFormat or log_format string with --format."
     stops = [
         (*_stop(each, text), each, text[0])
@@ -110,7 +113,7 @@ def diagnosis(lines: pl.DataFrame, formats: Sequence[Format]) -> str:
         token = closest.tokens[taken]
         wanted = f"the {(token.role or 'next field').split('_')[-1]}" if isinstance(token, Field) else repr(token)
     column = reached + 1 + max(line.find(inside), 0)
-    found = repr(shortened(inside[reached : reached + 30])) if inside[reached:] else "nothing"
+    found = repr(shortened(hidden(line)[column - 1 : column + 29])) if inside[reached:] else "nothing"
     stop = f"The closest format, {closest.name}, stops at column {column}: it wants {wanted} and finds {found}."
     return f"{shown}{stop} {advice}"
 

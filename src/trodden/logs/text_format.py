@@ -9,10 +9,12 @@ import polars as pl
 
 from trodden.logs.batch import Kind
 from trodden.logs.escapes import without_backslashes
-from trodden.logs.fields import ASKED, FREE_TEXT, HOP, Field, Texts, asked_as, only, to_requests
+from trodden.logs.fields import ASKED, FREE_TEXT, HOP, PER_SECOND, Field, Texts, asked_as, only, to_requests
 from trodden.logs.layout import REST, Split, Token, UnsplittableError, patterns
 from trodden.logs.times import Clock
+from trodden.logs.vendors import haproxy_captures
 
+TIME_ROLES = {"common_time", "iso_time", "epoch", "time", "date"}
 ANY_REST = "[ \t].*"
 PURPOSE = r'(?:^|[ "=])(prefetch(?:;[a-z;-]+)?)(?:[ "]|$)'
 TIMED = r" (?:rt|request_time)[=:]\"?([0-9]+\.[0-9]+)"
@@ -20,7 +22,10 @@ TIMED = r" (?:rt|request_time)[=:]\"?([0-9]+\.[0-9]+)"
 
 @dataclass(frozen=True)
 class TextFormat:
-    """`rest` is the pattern of the fields that may follow the layout's own."""
+    """`rest` is the pattern of the fields that may follow the layout's own.
+
+    `clue` is text that every line has: looking for it is quicker than compiling the whole pattern.
+    """
 
     name: str
     tokens: tuple[Token, ...]
@@ -28,6 +33,19 @@ class TextFormat:
     kind: Kind = "server"
     folds_case: bool = False
     backslashes: bool = True
+    clue: str = ""
+    logged_at_end: bool = False
+    layout: str = ""
+    """As a log_format string, if it was worked out."""
+    aside = ""
+
+    @property
+    def has_time(self) -> bool:
+        return any(field.role in TIME_ROLES for field in fields_of(self.tokens))
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {"layout": self.layout} if self.layout else {}
 
     @cached_property
     def pattern(self) -> str:
@@ -50,7 +68,8 @@ class TextFormat:
         return replace(self, tokens=tuple(tokens)) if fields else self
 
     def matches(self, text: pl.Series) -> pl.Series:
-        return text.str.contains(self.pattern)
+        clued = text.str.contains(self.clue, literal=True) if self.clue else None
+        return clued if clued is not None and not clued.any() else text.str.contains(self.pattern)
 
     def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         """The requests on those of the lines that are in this format."""
@@ -63,7 +82,11 @@ class TextFormat:
             others = (~fits).arg_true()
             texts = _patched(texts, others, self.match(lines[others], keep_all=True)) | {"line": lines["line"]}
         strftime = next((each.strftime for each in fields_of(self.tokens) if each.role == "time"), None)
-        return to_requests(self.decoded(texts), clock, strftime)
+        if "stamp" in lines:
+            texts["time"] = lines["stamp"].gather(lines["line"].search_sorted(texts["line"]))
+        decoded = self.decoded(texts)
+        is_labelled = "seconds" in decoded.keys() - texts  # `rt=` is nginx's, whose clock is that of the end
+        return to_requests(decoded, clock, strftime, self.logged_at_end or is_labelled)
 
     def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
         """The quick way: the fields, and which lines they are right for."""
@@ -93,7 +116,9 @@ class TextFormat:
     def decoded(self, texts: Texts) -> Texts:
         """The fields once the habits of this format are undone."""
         texts, rest = dict(texts), texts["rest"]
-        if "seconds" not in texts and (rest != "").any():
+        if "captures" in texts:
+            texts |= haproxy_captures(texts["captures"])
+        if not texts.keys() & PER_SECOND and (rest != "").any():
             texts["seconds"] = _labelled_seconds(rest)
         if (last := texts.get("maybe_forwarded")) is not None:
             texts["forwarded_for"] = only(last, last.str.contains(f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"))

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.logs.months import MONTHS, in_english
 from trodden.options import DateOrder
 
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # Abbreviations with several meanings, such as CST and IST, are left out.
 ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 ZONE_HOURS |= {"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
@@ -18,7 +18,7 @@ NUMERIC_ZONE = re.compile(r"(?:UTC|GMT)?([+-])([01]?[0-9])(?::?([0-5][0-9]))?(?:
 SPELLED = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
     r"(?P<a>[0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(?P<b>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+"
-    r"(?P<c>[0-9]{1,4})\.?(?:(?:[t:_]|,? +(?:at +)?)(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})"
+    r"(?P<c>[0-9]{1,4})\.?(?:(?:[t:_]|,? +(?:(?:at|@|-) +)?)(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})"
     r"(?:[:.](?P<second>[0-9]{2}(?:[.,][0-9]+)?))?[ \x{a0}\x{202f}]*(?:(?P<half>[ap])\.?m\.?)?(?P<zone>.*))?$"
 )
 COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])[tT]?([0-2][0-9])([0-5][0-9])([0-5][0-9])([zZ]?)$"
@@ -73,9 +73,39 @@ class Clock:
         except (KeyError, ValueError, OSError) as error:
             raise TroddenError(f"'{self.zone}' is not a time zone. Give one such as Europe/Paris.") from error
 
+    def settled_by(self, text: pl.Series) -> "Clock":
+        """This clock, with the order of day and month that these dates show."""
+        if self.date_order or not text.head(100).str.contains("^[0-9]{1,2}[-/][0-9]{1,2}[-/]").any():
+            return self
+        proofs, doubtful = date_orders(text)
+        if len(proofs) > 1 or (doubtful and not proofs):
+            raise TroddenError(
+                f"dates such as {doubtful or proofs['day-first']} are ambiguous: they may be day first or month first."
+                " Add --date-order day-first or --date-order month-first."
+            )
+        return replace(self, date_order=next(iter(proofs), None))
+
     def common(self, text: pl.Series) -> Times:
-        """`10/Oct/2000:13:55:36 -0700`"""
+        """`10/Oct/2000:13:55:36 -0700`, with the month in any language."""
+        return self._patched(self._common(text), text, self._translated)
+
+    def _common(self, text: pl.Series) -> Times:
         return self._to_the_second(text, "%d/%b/%Y:%H:%M:%S", 20)
+
+    def _slashed(self, text: pl.Series) -> Times:
+        return self._to_the_second(text, "%Y/%m/%d %H:%M:%S", 19)
+
+    def _translated(self, text: pl.Series) -> Times:
+        english = in_english(text, self.zone)
+        return self._patched(self._common(english), english, self.spelled)
+
+    def _patched(self, times: Times, text: pl.Series, read: Callable[[pl.Series], Times]) -> Times:
+        """Try another reader on the values that gave no time."""
+        if times["time"].null_count() == text.null_count():
+            return times
+        unread = (times["time"].is_null() & text.is_not_null()).arg_true()
+        again = read(text.gather(unread).str.strip_chars())
+        return pl.DataFrame([column.scatter(unread, again[column.name]) for column in times])
 
     def iso(self, text: pl.Series) -> Times:
         """`2000-10-10T13:55:36.123-07:00`"""
@@ -131,15 +161,18 @@ class Clock:
 
     def any(self, text: pl.Series) -> Times:
         """Each value in whichever spelling it has, starting with the quickest that reads the first."""
-        readers: list[Callable[[pl.Series], Times]] = [self.iso, self.spaced_iso, self.common, self._number]
+        readers: list[Callable[[pl.Series], Times]] = [
+            self.iso,
+            self.spaced_iso,
+            self._common,
+            self._slashed,
+            self._number,
+        ]
         first = text.drop_nulls().head(1)
         quickest = next((read for read in readers if read(first)["time"].count()), self.spelled)
         times = quickest(text)
-        for read in (self._number, self.spelled):
-            unread = (times["time"].is_null() & text.is_not_null()).arg_true()
-            if len(unread) and read != quickest:
-                again = read(text.gather(unread).str.strip_chars())
-                times = pl.DataFrame([column.scatter(unread, again[column.name]) for column in times])
+        for read in (self._number, self.spelled, self._translated):
+            times = times if read == quickest else self._patched(times, text, read)
         return times
 
     def _number(self, text: pl.Series) -> Times:

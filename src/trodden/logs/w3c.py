@@ -9,11 +9,11 @@ import polars as pl
 
 from trodden.logs.batch import Kind, in_line_order
 from trodden.logs.directives import HEADERS
-from trodden.logs.escapes import spaced_agent, without_cloudfront_escapes
-from trodden.logs.fields import CLOCK, DATE, METHOD, Field, Texts, checked
+from trodden.logs.fields import FIELDS, METHOD, Field, Texts, checked
 from trodden.logs.layout import Token
 from trodden.logs.text_format import TextFormat
 from trodden.logs.times import Clock
+from trodden.logs.vendors import cloudfront_decoded, w3c_decoded
 
 DIRECTIVE = "#Fields:"
 FIELDS_LINE = re.compile(rb"(?:\0+|\xef\xbb\xbf)?#Fields:([^\r\n]*)")
@@ -38,6 +38,7 @@ ROLES = {
     "sc_content_type": "content_type",
     "sc(content_type)": "content_type",
     "cs_protocol_version": "protocol",
+    "x_h(protocol)": "protocol",
     "cs_version": "protocol",
     "c_country": "country",
     "originalip": "forwarded_for",
@@ -45,8 +46,8 @@ ROLES = {
     **{f"cs({header})": role for header, role in HEADERS.items()},
 }
 STRICT = {
-    "date": Field("date", DATE, width=10),
-    "clock": Field("clock", CLOCK + r"(?:\.[0-9]+)?"),
+    "date": FIELDS["date"],
+    "clock": FIELDS["clock"],
     "method": checked("method", f"{METHOD}|-"),
     "status": Field("status", "[0-9]{1,3}|-"),
 }
@@ -70,15 +71,12 @@ class Section(TextFormat):
         return {role: text if role == "line" else text.str.replace('^"(.*)"$', "$1") for role, text in texts.items()}
 
     def decoded(self, texts: Texts) -> Texts:
-        texts = dict(texts)
-        if "agent" in texts:
-            texts["agent"] = spaced_agent(texts["agent"])
-        if "forwarded_for" in texts:
-            texts["forwarded_for"] = texts["forwarded_for"].str.replace_many(["+", "%20", "\\x20"], [" "] * 3)
         if self.name == "CloudFront":
-            for role in {"path", "query", "referrer"} & texts.keys():
-                texts[role] = without_cloudfront_escapes(texts[role])
-        return texts
+            return cloudfront_decoded(texts)
+        # The standard, and Tomcat, have seconds with a fraction. IIS has whole milliseconds.
+        if (taken := texts.get("milliseconds")) is not None and (exact := taken.str.contains(".", literal=True)).any():
+            texts = texts | {"milliseconds": (taken + "s").zip_with(exact, taken)}
+        return w3c_decoded(texts)
 
 
 def section(fields: str) -> Section | None:
@@ -95,8 +93,10 @@ def section(fields: str) -> Section | None:
     for place, column in enumerate(names):
         role = role_at.get(place)
         tokens += [STRICT.get(role or "") or Field(role, value, name=column), "\t" if cloudfront else " "]
-    name = "CloudFront" if cloudfront else "IIS W3C"
-    return Section(name, tuple(tokens[:-1]), folds_case=not cloudfront, backslashes=False, in_utc="time" in names)
+    tomcat = any(name in ("cs_uri", "bytes") or name.startswith("x_h(") for name in names)
+    name = "CloudFront" if cloudfront else "W3C" if tomcat else "IIS W3C"
+    found = Section(name, tuple(tokens[:-1]), folds_case=name == "IIS W3C", backslashes=False, in_utc="time" in names)
+    return replace(found, logged_at_end=name != "W3C", clue="\t" * cloudfront)
 
 
 def headless(fields: str) -> Section:
@@ -128,6 +128,12 @@ class W3CFormat:
     fields: str = ""
     kind: Kind = "server"
     asked: tuple[str, ...] = ()
+    has_time = True
+    aside = ""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {}
 
     def keeping(self, fields: Sequence[str]) -> Self:
         return replace(self, asked=tuple(fields))

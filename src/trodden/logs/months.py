@@ -1,0 +1,62 @@
+"""Month names in other languages, from the Unicode CLDR's data in Babel."""
+
+from collections.abc import Collection
+from functools import cache
+from urllib.parse import unquote
+
+import polars as pl
+
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+LANGUAGES = (
+    "bg ca cs da de el en es et fi fr he hr hu id is it ja ko lt lv nb nl pl pt ro ru sk sl sr sr_Latn sv th tr uk zh"
+)
+OLDER_NAMES = {"de": {"mrz": 3}}
+NAME = r"(?:%[89A-F][0-9A-F]|[^\x00-@\[-`{-\x7f])+"
+NAME_IN_DATE = (
+    rf"^(?:[^0-9]*[0-9]{{1,2}}[-/. ]+(?:de )?)?([ 0-9]?[0-9][月월]|{NAME})\.?[-/, ]+(?:de |[0-9]{{1,2}},? )?[0-9]{{4}}"
+)
+
+
+@cache
+def _names(language: str) -> dict[str, int]:
+    from babel import Locale
+
+    months = Locale.parse(language).months
+    forms = [months[use][width] for use in ("format", "stand-alone") for width in ("wide", "abbreviated")]
+    names = {name.casefold().rstrip("."): number for form in forms for number, name in form.items()}
+    return names | OLDER_NAMES.get(language, {})
+
+
+def _month(name: str, language: str) -> int | None:
+    """Systems shorten names in their own ways, so the first three letters or more will do."""
+    names = _names(language)
+    begun = {number for whole, number in names.items() if len(name) >= 3 and whole.startswith(name)}
+    return names.get(name) or (begun.pop() if len(begun) == 1 else None)
+
+
+def _numbers(names: Collection[str], zone: str | None) -> dict[str, int]:
+    """`lip` is July in Poland and June in Croatia. The other names settle that, or the time zone, or nothing does."""
+    from babel.core import get_global
+
+    readings = {each: {name: n for name in names if (n := _month(name, each))} for each in LANGUAGES.split()}
+    most = max(map(len, readings.values()))
+    best = {language: found for language, found in readings.items() if len(found) == most}
+    local = get_global("likely_subtags").get(f"und_{get_global('zone_territories').get(zone)}", "").split("_")[0]
+    choices = [best[local]] if local in best else list(best.values())
+    meanings = {name: {found[name] for found in choices if name in found} for name in names}
+    return {name: months.pop() for name, months in meanings.items() if len(months) == 1}
+
+
+def in_english(dates: pl.Series, zone: str | None) -> pl.Series:
+    """Dates with their months' names translated; null where there is nothing to translate."""
+    written = dates.str.extract(NAME_IN_DATE)
+    plain = {each: unquote(each, "cp1252").strip().casefold() for each in written.unique().drop_nulls().head(200)}
+    foreign = {name for name in plain.values() if name not in MONTHS}
+    numbers = _numbers(foreign, zone) if foreign else {}
+    english = dates.clear(len(dates))
+    for each, name in plain.items():
+        if name in numbers:
+            places = (written == each).arg_true()
+            pattern = rf"(?:de )?{pl.escape_regex(each)}\.?(?: de\b)?"
+            english.scatter(places, dates.gather(places).str.replace(pattern, MONTHS[numbers[name] - 1]))
+    return english
