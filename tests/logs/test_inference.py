@@ -1,6 +1,5 @@
 """Layouts that no row of the table has."""
 
-
 import pytest
 
 from tests.logs.writers import COMBINED, COMMON, WORKED_OUT, Writer, written

@@ -119,7 +119,7 @@ def test_proxy_manager_after_a_retry(parse):
 
 
 def test_uvicorn_without_times_is_refused(parse):
-    with pytest.raises(FileError, match="no time.*docker logs -t"):
+    with pytest.raises(FileError, match=r"no time.*docker logs -t"):
         parse('INFO:     192.0.2.1:5 - "GET / HTTP/1.1" 200 OK\n')
 
 

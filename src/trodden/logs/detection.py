@@ -11,7 +11,7 @@ from trodden.logs import inference
 from trodden.logs.formats import FORMATS, Format, worked_out
 from trodden.logs.json_lines import JSON
 from trodden.logs.text_format import TextFormat
-from trodden.logs.times import Clock
+from trodden.logs.times import AmbiguousDatesError, Clock
 from trodden.logs.usual_keys import by_usual_keys
 from trodden.logs.w3c import W3CFormat
 from trodden.logs.wrappers import METHODS, WRAPPERS, Wrapper
@@ -43,7 +43,11 @@ class Reading(NamedTuple):
         return "|".join(each.aside for each in (self.format, *self.wrappers) if each.aside)
 
     def parse_sample(self, text: pl.Series) -> pl.DataFrame:
-        return self.parse(text.to_frame("text").with_row_index("line"), Clock(date_order="day-first"))
+        lines = text.to_frame("text").with_row_index("line")
+        try:
+            return self.parse(lines, Clock())
+        except AmbiguousDatesError:  # the whole file may settle it, or an option
+            return self.parse(lines, Clock(date_order="day-first"))
 
 
 def unwrapped(text: pl.Series) -> Iterator[tuple[pl.Series, tuple[Wrapper, ...]]]:

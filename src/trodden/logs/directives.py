@@ -93,7 +93,7 @@ VARIABLES = {
     **{role: FIELDS[role] for role in ("time", "date", "clock")},
     "padding": PADDING,
     "ident": Field(pattern="[^ .:]+", check="-", usual="-"),
-    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*', check="[^ ]*", holds=" ", usual="-"),
+    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*[^"\[-]', check="[^ ]*|[^ -].*[^-]", holds=" ", usual="-"),
 }
 
 

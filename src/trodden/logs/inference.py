@@ -119,19 +119,28 @@ def _variables(columns: list[Column]) -> dict[int, str] | None:
         paths = fitting("/.*") or fitting(TARGET)
         page = take("request_uri", paths if method is not None else choice.most_varied(paths), method or 0)
         take("server_protocol", fitting(r"HTTP/[0-9.]+"))
-        if page is not None and take("args", fitting(r"\?.*|[\w%.-]+=\S*", full=False), page) is not None:
+        if page is not None and _take_query(choice, page):
             choice.variables[page] = "uri"
     if page is None:
         return None
     statuses = [place for place in fitting("[1-5][0-9]{2}") if columns[place].share(STATUSES) >= 0.7]
     status = take("status", [place for place in statuses if place > page] or statuses, page)
-    if (method is None and status is None) or not _take_time(choice, page) or not _take_addresses(choice):
+    agents = fitting(".*Mozilla/.*", 0.05, False) or fitting(r"(?!HTTP)[A-Z][\w .-]+/[0-9]+\.[0-9].*", 0.5, False)
+    is_http = take("http_user_agent", agents) is not None or method is not None
+    if not (is_http and _take_time(choice, page) and _take_addresses(choice)):
         return None
-    take("http_user_agent", fitting(".*Mozilla/.*", 0.05, False) or fitting(r"[A-Za-z][\w .-]+/[0-9].*", 0.5, False))
     take("http_referer", fitting(r"[a-z-]+://.*", 0.8, False), page)
     take("host", fitting(r"(?:[0-9A-Za-z-]+\.)+[A-Za-z]{2,}(?::[0-9]+)?"), page)
     _take_amounts(choice, status)
     return choice.variables
+
+
+def _take_query(choice: _Choice, page: int) -> bool:
+    """Queries are rare, so an empty column right after the path counts as theirs."""
+    if choice.columns[page].share(r".*\?.*"):
+        return False
+    empty = [page + 1 for each in choice.columns[page + 1 : page + 2] if not each.share(".*") and not each.before]
+    return choice.take("args", choice.fitting(r"\?.*|[\w%.-]+=\S*", full=False) or empty, page) is not None
 
 
 def _take_time(choice: _Choice, page: int) -> bool:

@@ -49,7 +49,7 @@ def read_log(
     threads = min(pl.thread_pool_size(), MOST_THREADS)
     with open_log(path, content) as opened, ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Digested]] = deque()
-        for job in _blamed_on(path, _jobs(path, opened, options, formats, clock, fields)):
+        for job in _blamed_on(path, lambda: _jobs(path, opened, options, formats, clock, fields)):
             running.append(pool.submit(lambda job: digest(job()), job))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -57,9 +57,9 @@ def read_log(
             yield running.popleft().result()
 
 
-def _blamed_on(path: str, jobs: Iterator[Job]) -> Iterator[Job]:
+def _blamed_on(path: str, jobs: Callable[[], Iterator[Job]]) -> Iterator[Job]:
     try:
-        yield from jobs
+        yield from jobs()
     except FileError:
         raise
     except TroddenError as error:
@@ -114,7 +114,7 @@ def _jobs(
             return access_log(best_reading(sample, main) if may_work_out else main)
         if w3c.section(w3c.last_fields(first.data) or ""):
             return access_log(None)
-    if may_be_table and (jobs := events.text_jobs(chunks, text, options, clock, fields)):
+    if may_be_table and (jobs := events.text_jobs(chunks, text, options, clock, fields, path=path)):
         return jobs
     if not options.format and lists.looks_like_lists(sample):
         return lists.jobs(chunks, sample)

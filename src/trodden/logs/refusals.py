@@ -18,7 +18,7 @@ from trodden.logs.json_lines import keys_of
 from trodden.logs.layout import patterns
 from trodden.logs.samples import hidden, shortened
 from trodden.logs.tables import find_header
-from trodden.logs.text_format import TextFormat
+from trodden.logs.text_format import TextFormat, fields_of
 
 REQUEST = r"\b(?:GET|POST|HEAD)\b.*/|HTTP/[0-9]"
 BINARY_KINDS = {
@@ -133,5 +133,7 @@ def _stop(candidate: TextFormat, text: pl.Series) -> tuple[int, int, int]:
         if start is None:
             break
         taken, reached = count, len(start)
-    telling = sum(isinstance(token, Field) and bool(token.pattern and token.role) for token in candidate.tokens[:taken])
+    telling = sum(
+        bool(each.pattern) and each.role not in (None, "host") for each in fields_of(candidate.tokens[:taken])
+    )
     return telling, taken, reached

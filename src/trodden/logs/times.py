@@ -41,6 +41,10 @@ Times = pl.DataFrame
 """The columns `time` and `utc_offset`; a null `time` could not be read."""
 
 
+class AmbiguousDatesError(TroddenError):
+    """Dates that do not show whether the day or the month comes first."""
+
+
 def zone_minutes(zone: str) -> int | None:
     zone = zone.strip().upper()
     if found := NUMERIC_ZONE.fullmatch(zone):
@@ -79,7 +83,7 @@ class Clock:
             return self
         proofs, doubtful = date_orders(text)
         if len(proofs) > 1 or (doubtful and not proofs):
-            raise TroddenError(
+            raise AmbiguousDatesError(
                 f"dates such as {doubtful or proofs['day-first']} are ambiguous: they may be day first or month first."
                 " Add --date-order day-first or --date-order month-first."
             )
