@@ -86,6 +86,10 @@ def is_dated(paths: pl.Series) -> NDArray[np.bool_]:
     return paths.str.contains(_DATED).to_numpy()
 
 
+def is_home(pages: pl.Series) -> NDArray[np.bool_]:
+    return pages.str.contains("^[^/]*/$").to_numpy()
+
+
 def _cut_unspaced(table: pl.DataFrame) -> pl.DataFrame:
     word, size = pl.col("word"), pl.col("word").str.len_chars().cast(pl.Int64)
     for script, length in _UNSPACED.items():

@@ -17,6 +17,7 @@ from trodden.segments.features import Features, actions, has_one_page, in_parts,
 from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Holdout, Score, choose_k, clearly_beats, folds
 from trodden.segments.methods.base import Fit, Placed, Settings, SoftPlacer, softmax
 from trodden.segments.storage import saved_as
+from trodden.segments.words import is_home
 from trodden.sessions import Sessions
 
 _BLEND = 0.2  # the share of each component that is the site's overall distribution
@@ -54,7 +55,7 @@ class Mixture(SoftPlacer):
 
         best, rise = in_parts(best_and_rise, rows).T
         is_blank = (np.diff(rows.indptr) == 0) & (len(priors) > 1)
-        at_home = sessions.pages.str.contains("^[^/]*/$").to_numpy()[sessions.page_ids[sessions.offsets[:-1]]]
+        at_home = is_home(sessions.pages)[sessions.page_ids[sessions.offsets[:-1]]]
         return Placed(best.astype(np.int32), (has_one_page(sessions) & ((rise < _SURE) | at_home)) | is_blank)
 
     def without_names(self) -> "Mixture":

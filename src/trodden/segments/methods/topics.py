@@ -11,20 +11,22 @@ import polars as pl
 from scipy import sparse
 
 from trodden.arrays import Array
-from trodden.segments.features import word_matrix
+from trodden.segments.features import Features, by_label, has_one_page, word_matrix
 from trodden.segments.methods.base import Placed, SoftPlacer
 from trodden.segments.storage import digests, saved_as
-from trodden.segments.words import page_titles, page_words, shared_words
+from trodden.segments.words import is_dated, is_home, page_titles, page_words, shared_words
 from trodden.sessions import Sessions
 from trodden.sessions.counting import count_distinct, visitors
 
 _MOST_WORDS = 5000
 _LEAST_PEOPLE, _LEAST_SHARE = 20, 0.01
+_LEAST_BROWSERS = 3
 _BUSIEST_PAGE = 0.3  # how much of its busiest page counts for a word: one popular page makes no topic
 _COMPOUND_LETTERS = 5  # a keyword this long also claims the words that begin with it
 _KEYWORD, _COMPANION = 100, 0.75
 _ENOUGH = 0.5
 _SHARPNESS = 4
+_GUESS = 0.1  # a visit that says nothing is likelier a browser's than any one topic's
 _FEW_WITNESSES = 10
 _LOYALTY = 0.1, 0.25
 
@@ -32,25 +34,34 @@ _LOYALTY = 0.1, 0.25
 @saved_as("Topics")
 @dataclass(frozen=True)
 class Topics(SoftPlacer):
-    """`weights` has a row a word and a column a topic. Each topic has one of the `keywords`."""
+    """`weights` has a row a word and a column a topic. Each topic has one of the `keywords`.
+
+    With `browsed`, there is one more cluster, for visits to no topic that have several pages or touch one of those.
+    """
 
     words: pl.Series
     weights: Array
     keywords: pl.Series
+    browsed: Features | None = None
 
     def rows(self, sessions: Sessions) -> Array:
         has = word_matrix(page_words(sessions.pages, page_titles(sessions)), self.words, len(sessions.pages))
-        return sessions.matrix(binary=True) @ _subjects(has, self.weights)
+        rows = sessions.matrix(binary=True) @ _subjects(has, self.weights)
+        if self.browsed is None:
+            return rows
+        browses = ~has_one_page(sessions) | (np.diff(self.browsed.rows(sessions).indptr) > 0)
+        return np.column_stack((rows, np.where(browses, 1, _GUESS) * ~rows.any(1)))
 
     def scores(self, rows: Array) -> Array:
         return _SHARPNESS * rows
 
     def placed(self, sessions: Sessions) -> Placed:
         rows = self.rows(sessions)
-        return Placed(rows.argmax(1), ~rows.any(1))
+        return Placed(rows.argmax(1), rows.max(1) < 1)
 
     def without_names(self) -> "Topics":
-        return replace(self, words=digests(self.words), keywords=digests(self.keywords))
+        browsed = None if self.browsed is None else self.browsed.without_names()
+        return Topics(digests(self.words), self.weights, digests(self.keywords), browsed)
 
 
 def find_topics(sessions: Sessions, most: int) -> Topics | None:
@@ -62,7 +73,7 @@ def find_topics(sessions: Sessions, most: int) -> Topics | None:
     busiest = np.sort(np.argsort(-(has.T @ np.sqrt(readers)), kind="stable")[:_MOST_WORDS])
     known, has = known.gather(busiest), has[:, busiest]
     keywords = _keywords(known, has, np.sqrt(readers), 2 * most)
-    least = max(_LEAST_PEOPLE, _LEAST_SHARE * len(np.unique(people)))
+    least = _enough_people(sessions)
     while len(keywords) >= 2:
         weights = _weights(known, has, keywords)
         rows = seen @ _subjects(has, weights)
@@ -71,6 +82,28 @@ def find_topics(sessions: Sessions, most: int) -> Topics | None:
             return Topics(known, weights, known.gather(keywords)) if _is_kept_to(rows) else None
         del keywords[sizes.argmin()]
     return None
+
+
+def with_browsers(topics: Topics, sessions: Sessions) -> Topics:
+    """Add the visits that look round the site outside any topic, if enough people make them."""
+    several = sessions[~has_one_page(sessions)]
+    if not len(several):
+        return topics
+    browses, people = ~topics.rows(several).any(1), visitors(several)
+    if len(np.unique(people[browses])) < _enough_people(sessions):
+        return topics
+    features = Features.of(several)
+    rows = features.rows(several)
+    browsers = (by_label(people[browses], people.max() + 1) @ rows[browses]).sign().sum(0)
+    is_theirs = (browsers >= _LEAST_BROWSERS) & (browses @ rows > browses.mean() * rows.sum(0))
+    on_pages, on_folders = np.split(is_theirs, [len(features.pages)])
+    pages = features.pages.filter(on_pages & ~is_home(features.pages))
+    folders = features.folders.filter(on_folders & ~is_dated(features.folders))
+    return replace(topics, browsed=Features(pages, folders.filter(folders.str.contains("/"))))
+
+
+def _enough_people(sessions: Sessions) -> float:
+    return max(_LEAST_PEOPLE, _LEAST_SHARE * len(np.unique(visitors(sessions))))
 
 
 def _keywords(words: pl.Series, has: sparse.csr_array, appeal: Array, most: int) -> list[int]:
