@@ -9,7 +9,8 @@ from random import Random
 
 from benchmarks.accuracy.recorder import browsers
 from benchmarks.accuracy.recorder.bots import BOTS
-from benchmarks.accuracy.recorder.people import Diary, Person
+from benchmarks.accuracy.recorder.diary import Diary
+from benchmarks.accuracy.recorder.people import Person
 from benchmarks.accuracy.recorder.servers import Served, free_port, nginx
 from benchmarks.accuracy.recorder.sites import SITES
 from benchmarks.accuracy.recorder.transcript import Client, write_recording

@@ -1,9 +1,7 @@
 """One person's browsing: what they do, by a seeded plan, and a diary of what they saw."""
 
 import time
-from dataclasses import dataclass, field
 from random import Random
-from typing import NamedTuple
 
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.remote.webdriver import WebDriver
@@ -11,10 +9,10 @@ from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.wait import WebDriverWait
 
 from benchmarks.accuracy.recorder import content
+from benchmarks.accuracy.recorder.diary import HOVER_SECONDS, Diary, View
 from benchmarks.accuracy.recorder.servers import Served
 
 _STEPS = {"click": 66, "back": 17, "new tab": 12, "reload": 5}
-HOVER_SECONDS = 0.35
 _QUIET_SECONDS = 0.4
 _SHOWS = """
 const heading = document.querySelector("h1");
@@ -26,22 +24,6 @@ return [...document.querySelectorAll("nav a, main a")].filter((a) => a.checkVisi
     .map((a) => [a, a.pathname.replace(/(.)\\/$/, "$1"), !a.closest("nav")]);
 """
 _TITLES = {page.path: page.title for page in content.pages()}
-
-
-class View(NamedTuple):
-    visit: int
-    page: str
-    how: str
-    approached: float
-    """When the pointer set out for the link."""
-    pressed: float
-
-
-@dataclass
-class Diary:
-    views: list[View] = field(default_factory=list)
-    pauses: list[tuple[float, float]] = field(default_factory=list)
-    """When the person would have stopped to read, and for how many seconds. The driver does not wait."""
 
 
 class Person:

@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.accuracy.recorder.people import HOVER_SECONDS, Diary, View
+from benchmarks.accuracy.recorder.diary import HOVER_SECONDS, Diary, View
 
 _SITE = "https://www.example.com"
 _ORIGINS = {r"http://localhost:\d+": _SITE, r"http://127\.0\.0\.1:\d+": "https://www.google.com"}
