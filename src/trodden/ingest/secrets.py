@@ -138,7 +138,7 @@ def _renamed(rows: pl.DataFrame, masked: pl.DataFrame) -> pl.DataFrame:
 
     page = renamed("page")
     if "url" not in rows:
-        return rows.with_columns(page)
+        return rows.with_columns(page, renamed("redirected_again_at"))
     is_same, text = pl.col("page").eq_missing(page), pl.lit(page).cast(pl.String)
     hidden = {
         "url": pl.when(text.str.starts_with("/")).then(text).otherwise("//" + text),

@@ -37,6 +37,7 @@ OWN_IDS = ("user_id", "session_id")
 """An export's own ids. They are for joining in the library, and go into no file."""
 BOT_SCHEMA: dict[str, pl.DataType] = {
     "bot": pl.Categorical(),
+    "operator": pl.Categorical(),
     "purpose": pl.Categorical(),
     "reason": pl.Categorical(),
     "verified": pl.Boolean(),
@@ -44,6 +45,7 @@ BOT_SCHEMA: dict[str, pl.DataType] = {
     "page": pl.Categorical(),
     "status": pl.Int16(),
     "has_query": pl.Boolean(),
+    "redirected_again_at": pl.Categorical(),
     "requests": pl.Int64(),
     "bytes": pl.Int64(),
     "seconds": pl.Float64(),
