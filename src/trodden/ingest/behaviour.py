@@ -19,6 +19,7 @@ WHO = (
 COUNTS = {
     "views": "page views",
     "documents": "of them documents, such as PDFs",
+    "views_with_assets": "were followed by an asset",
     "clicks": "followed a link at a person's pace",
     "quick_steps": "followed a link within 15 seconds",
     "hasty_steps": "came within 5 seconds of the view before",
@@ -89,6 +90,7 @@ def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
     return trail.select(
         is_present=is_page | pl.lit(pl.Series(logins)) | (pl.col("method") == "POST"),
         logins=pl.Series(logins),
+        views_with_assets=is_asset & is_page.shift(),
         loads_assets=is_asset & is_referred,
         loads_bare_assets=is_asset & ~is_referred,
         names_its_page=kind.is_in(["icon", "background", "script_post"])

@@ -6,6 +6,20 @@ import polars as pl
 
 BOT_SCORE, PERSON_SCORE = 1.5, -1.5
 """Between the two, the evidence cannot decide."""
+HOSTING = (
+    r"(?i)amazon|\baws\b|google.?cloud|microsoft|azure|digital.?ocean|\bovh|hetzner|linode|vultr|choopa"
+    r"|alibaba|tencent|huawei.?cloud|oracle|contabo|scaleway|leaseweb|hosting|data.?cent|\bvps\b|colocation"
+)
+
+
+class Group(NamedTuple):
+    """The name for bots whom a sign does most to give away, and the reason that their lines are counted under."""
+
+    bot: str
+    reason: str = "robot_no_assets"
+
+
+UNCONFIRMED = Group("Unconfirmed visitors")
 
 
 class Sign(NamedTuple):
@@ -13,121 +27,75 @@ class Sign(NamedTuple):
     weight: float
     holds: pl.Expr
     """True or false, or a factor of the weight."""
-    bot: str = "Unconfirmed visitors"
-    """The name of those whom this sign does most to give away."""
-    reason: str = "robot_no_assets"
+    group: Group = UNCONFIRMED
     is_relative: bool = False
     """Whether it weighs less the more of the site's likely people have it, as all do behind some proxies."""
 
 
-_HOSTING = (
-    r"(?i)amazon|\baws\b|google.?cloud|microsoft|azure|digital.?ocean|\bovh|hetzner|linode|vultr|choopa"
-    r"|alibaba|tencent|huawei.?cloud|oracle|contabo|scaleway|leaseweb|hosting|data.?cent|\bvps\b|colocation"
-)
-_views, _idle, _steps = pl.col("views"), pl.col("is_idle"), pl.col("views") - 1
+def _relative(text: str, weight: float, holds: pl.Expr, group: Group = UNCONFIRMED) -> Sign:
+    return Sign(text, weight, holds, group, is_relative=True)
 
 
-def _crowd(of: str) -> pl.Expr:
-    return pl.col("crowd") * (pl.col("crowd_of") == of)
+def _crowd(text: str, of: str, bot: str, holds: pl.Expr | bool = True) -> Sign:
+    return Sign(f"is one of many idle {text}", 1, pl.col("crowd") * ((pl.col("crowd_of") == of) & holds), Group(bot))
 
 
-def _mostly(count: str, fewest: int) -> pl.Expr:
-    return (pl.col(count) >= fewest) & (pl.col(count) >= 0.8 * _steps) & pl.col("is_apart")
+def _mostly(count: str, fewest: int, share: float = 0.8) -> pl.Expr:
+    return (pl.col(count) >= fewest) & (pl.col(count) >= share * (_views - 1)) & _is_apart
 
 
-def is_hosting(name: pl.Expr) -> pl.Expr:
-    return name.str.contains(_HOSTING)
+_views, _years, _is_apart, _is_idle = (pl.col(name) for name in ("views", "years", "is_apart", "is_idle"))
+_is_browser, _searched = pl.col("agent") == "browser", pl.col("arrival") == "search"
+_is_direct = pl.col("arrival") == "direct"
+_takes_no_links = (pl.col("clicks") < _views / 10) & ~pl.col("hides_referrers") & _is_apart
+_STALE, _CRAWLERS = Group("Stale browsers"), Group("Crawlers")
+_FAST, _KIOSKS = Group("Fast crawlers", "robot_speed"), Group("Kiosks and monitors", "robot_speed")
 
-
-_searched, _linked = (pl.col("arrival") == way for way in ("search", "link"))
-SIGNS = {
-    "vouched": Sign("--as-person names it", -100, pl.col("is_vouched")),
-    "claim": Sign("says that it is a browser", -0.5, pl.col("agent") == "browser"),
-    "no_agents": Sign("the log has no agents to judge by", -1.4, pl.col("agent") != "browser"),
+_OF_A_PERSON = {
+    "vouched": Sign("is named by --as-person", -100, pl.col("is_vouched")),
+    "claim": Sign("says that it is a browser", -0.5, _is_browser),
+    "no_agents": Sign("is in a log without agents to judge by", -1.4, ~_is_browser),
     "parts": Sign("loads the parts of its pages", -4, pl.col("loads")),
     "page_named": Sign("fetches an icon or makes a call for its page", -3, pl.col("names_its_page") & ~pl.col("loads")),
     "icon": Sign("fetches an icon or an asset, naming no page", -1, pl.col("loads_little")),
     "search": Sign("came from a search engine", -1.5, pl.col("from_search")),
     "link": Sign("follows a link at a person's pace", -1.5, pl.col("follows_links")),
     "links": Sign("follows several links so", -2, pl.col("follows_links") & (pl.col("clicks") >= 2)),
-    "no_parts": Sign("loads none of the parts that people load here", 1, pl.col("missing_parts")),
-    "never_parts": Sign(
-        "loads none in 20 views or more",
-        4,
-        (pl.col("missing_parts") > 1) & (_views >= 20) & pl.col("is_apart"),
-        "Crawlers",
-    ),
-    "malformed": Sign(
-        "has an agent that no browser sends", 3, pl.col("oddity") == "malformed", "Malformed agents", is_relative=True
+}
+_OF_WHAT_IT_IS = {
+    "malformed": _relative(
+        "has an agent that no browser sends", 3, pl.col("oddity") == "malformed", Group("Malformed agents")
     ),
     "listed": Sign("has an app's agent that is on the crawler list", 2, pl.col("oddity") == "listed"),
-    "dated": Sign(
-        "has a browser over eight months old", 0.75, pl.col("years") > 2 / 3, "Stale browsers", is_relative=True
-    ),
-    "stale": Sign("has a browser over two years old", 0.75, pl.col("years") > 2, "Stale browsers", is_relative=True),
-    "ancient": Sign("has a browser over four years old", 1, pl.col("years") > 4, "Stale browsers", is_relative=True),
-    "old_protocol": Sign(
-        "speaks HTTP/1.0", 2, (pl.col("protocol") == "1.0") & (pl.col("agent") == "browser"), is_relative=True
-    ),
-    "hosting": Sign("is on a hosting network", 3.5, pl.col("is_hosted"), "Browsers in data centres", is_relative=True),
+    "dated": _relative("has a browser over eight months old", 0.75, _years > 2 / 3, _STALE),
+    "stale": _relative("has a browser over two years old", 0.75, _years > 2, _STALE),
+    "ancient": _relative("has a browser over four years old", 1, _years > 4, _STALE),
+    "old_protocol": _relative("speaks HTTP/1.0", 2, (pl.col("protocol") == "1.0") & _is_browser),
+    "hosting": _relative("is on a hosting network", 3.5, pl.col("is_hosted"), Group("Browsers in data centres")),
     "bot_beside": Sign("shares its address with a bot", 1.5, pl.col("has_bot_beside") & ~pl.col("is_engaged")),
-    "own_referrer": Sign(
-        "names a page as that page's own referrer", 2.25, pl.col("names_itself") & _idle, is_relative=True
-    ),
-    "reloads": Sign("takes one page again and again", 1, _idle & _mostly("reloads", 2), is_relative=True),
-    "unlinked": Sign("goes from page to page without a link", 3, _mostly("unlinked", 9), "Crawlers", is_relative=True),
-    "hasty": Sign(
-        "stays on hardly any page for over 5 seconds",
-        5,
-        _mostly("hasty_steps", 11),
-        "Fast crawlers",
-        "robot_speed",
-        True,
-    ),
-    "timed": Sign(
-        "keeps an even beat",
-        2,
-        _mostly("timed_steps", 10) & ~pl.col("follows_links"),
-        "Kiosks and monitors",
-        "robot_speed",
-        True,
-    ),
-    "clockwork": Sign(
-        "keeps an even beat for hours",
-        12,
-        _mostly("timed_steps", 40) & (pl.col("hours_awake") >= 2),
-        "Kiosks and monitors",
-        "robot_speed",
-    ),
-    "sleepless": Sign(
-        "goes on for over 30 hours without a pause for sleep",
-        12,
-        pl.col("is_apart") & (pl.col("hours_awake") >= 30) & (pl.col("agent") == "browser"),
-        "Kiosks and monitors",
-        "robot_speed",
-    ),
-    "login": Sign("tries to log in, and loads nothing", 3, pl.col("guesses_logins"), "Login guessers", "robot_probe"),
-    "many_agents": Sign("is one of many idle agents at an address", 1, _crowd("address"), "Rotating agents"),
-    "forwarded": Sign(
-        "is one of many idle clients that a peer claims to forward", 1, _crowd("peer"), "Swarm behind one proxy"
-    ),
-    "prefetch_proxy": Sign(
-        "is one of many idle search arrivals on a network", 1, _crowd("subnet") * _searched, "Search prefetch proxies"
-    ),
-    "one_network": Sign(
-        "is one of many idle visitors on a network", 1, _crowd("subnet") * ~_searched, "Swarm on one network"
-    ),
-    "one_agent": Sign("is one of many idle visitors with one browser", 1, _crowd("agent"), "Swarm with one browser"),
-    "referrer_spam": Sign(
-        "is one of many idle visitors that claim a link",
-        1,
-        _crowd("arrival") * (_linked | _searched),
-        "Forged referrers",
-    ),
-    "swarm": Sign(
-        "is one of many idle visitors from nowhere",
-        1,
-        _crowd("arrival") * ~(_linked | _searched),
-        "Swarm of single requests",
-    ),
 }
+_OF_WHAT_IT_DOES = {
+    "no_parts": Sign("loads none of the parts that people load here", 1, pl.col("missing_parts")),
+    "never_parts": Sign("loads none in 20 views", 4, (pl.col("missing_parts") > 1) & (_views >= 20) & _is_apart, _CRAWLERS),
+    "seldom_parts": _relative("loads parts for few of its many views", 6, pl.col("seldom_loads") & _takes_no_links, _CRAWLERS),
+    "own_referrer": _relative("gives a page as that page's own referrer", 2.25, pl.col("names_itself") & _is_idle),
+    "reloads": _relative("takes one page again and again", 1, _is_idle & _mostly("reloads", 2)),
+    "unlinked": _relative("goes from page to page without a link", 4.5, (pl.col("unlinked") >= 9) & _takes_no_links, _CRAWLERS),
+    "long_unlinked": _relative("does so 30 times", 3, (pl.col("unlinked") >= 30) & _takes_no_links, _CRAWLERS),
+    "hasty": _relative("leaves nearly every page within 5 seconds", 5, _mostly("hasty_steps", 11), _FAST),
+    "tireless": Sign("hurries through 150 pages", 12, _mostly("hasty_steps", 150, share=0.5), _FAST),
+    "timed": _relative("keeps an even beat", 2, _mostly("timed_steps", 10) & ~pl.col("follows_links"), _KIOSKS),
+    "clockwork": Sign("keeps an even beat for hours", 12, _mostly("timed_steps", 40) & (pl.col("hours_awake") >= 2), _KIOSKS),
+    "sleepless": Sign("goes 30 hours without sleep", 12, (pl.col("hours_awake") >= 30) & _is_apart & _is_browser, _KIOSKS),
+    "login": Sign("tries to log in, and loads nothing", 3, pl.col("guesses_logins"), Group("Login guessers", "robot_probe")),
+}
+_OF_ITS_CROWD = {
+    "many_agents": _crowd("agents at an address", "address", "Rotating agents"),
+    "forwarded": _crowd("clients that one peer claims to forward", "peer", "Swarm behind one peer"),
+    "prefetch_proxy": _crowd("search arrivals on a network", "subnet", "Search prefetch proxies", _searched),
+    "one_network": _crowd("visitors on a network", "subnet", "Swarm on one network", ~_searched),
+    "one_agent": _crowd("visitors with one browser", "agent", "Swarm with one browser"),
+    "referrer_spam": _crowd("visitors that claim a referrer", "arrival", "Forged referrers", ~_is_direct),
+    "swarm": _crowd("visitors from nowhere", "arrival", "Swarm of single requests", _is_direct),
+}
+SIGNS = _OF_A_PERSON | _OF_WHAT_IT_IS | _OF_WHAT_IT_DOES | _OF_ITS_CROWD

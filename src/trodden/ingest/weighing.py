@@ -7,7 +7,7 @@ import polars as pl
 
 from trodden.ingest.crowds import with_crowds
 from trodden.ingest.releases import years_behind
-from trodden.ingest.signs import BOT_SCORE, PERSON_SCORE, SIGNS, is_hosting
+from trodden.ingest.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED
 from trodden.sessions.distinct import map_each
 
 FEWEST_LIKELY_PEOPLE = 3
@@ -47,7 +47,8 @@ def weigh(visitors: pl.DataFrame) -> Weighing:
     loads_nothing = ~pl.col("loads") & ~pl.col("names_its_page")
     visitors = visitors.with_columns(
         missing_parts=(0.9 / share).log().clip(0, _HEAVIEST_MISS).fill_null(0) * (has_parts & loads_nothing),
-        is_idle=pl.col("is_weighed") & ~pl.col("is_marked") & has_parts & ~pl.col("is_engaged"),
+        is_idle=pl.col("is_weighed") & ~pl.col("is_marked") & has_parts & ~pl.col("is_engaged") & ~pl.col("loads_bare_assets"),
+        seldom_loads=share.is_not_null() & (pl.col("views") - pl.col("reloads") >= 20) & (pl.col("views_with_assets") < pl.col("views") / 5),
         is_engaged=pl.col("is_weighed") & ~pl.col("is_marked") & pl.col("is_engaged"),
         guesses_logins=(pl.col("logins") > 0)
         & loads_nothing
@@ -72,10 +73,11 @@ def _described(visitors: pl.DataFrame) -> pl.DataFrame:
     return visitors.with_columns(
         loads=loads,
         loads_little=(pl.col("loads_bare_assets") | pl.col("fetches_icon")) & ~loads & ~pl.col("names_its_page"),
+        hides_referrers=assets_are_bare | (pl.col("loads_bare_assets") & ~pl.col("loads_assets") & (pl.col("views_with_assets") >= pl.col("views") / 5)),
         follows_links=follows_links,
         is_engaged=loads | pl.col("names_its_page") | follows_links,
         years=years_behind(visitors["browser"], visitors["browser_version"], visitors["first_second"]),
-        is_hosted=map_each(visitors["network_name"], is_hosting(pl.col("network_name"))),
+        is_hosted=map_each(visitors["network_name"], pl.col("network_name").str.contains(HOSTING)),
     )
 
 
@@ -104,14 +106,14 @@ def bot_groups(weighing: Weighing) -> pl.DataFrame:
     """For each visitor that `is_bot`, its `bot` name and `reason`, and the `evidence` that most of that name share."""
     bots = weighing.visitors.filter("is_bot")
     terms = weighing.terms(bots)
-    named = [name for name, sign in SIGNS.items() if sign.bot != SIGNS["no_parts"].bot]
+    named = [name for name, sign in SIGNS.items() if sign.group != UNCONFIRMED]
     heaviest = pl.max_horizontal(named)
     leading = pl.coalesce(
         *(pl.when(pl.col(name) == heaviest, heaviest >= 1).then(pl.lit(name)) for name in named), pl.lit("no_parts")
     )
     terms = terms.with_columns(
-        bot=leading.replace({name: sign.bot for name, sign in SIGNS.items()}),
-        reason=leading.replace({name: sign.reason for name, sign in SIGNS.items()}),
+        bot=leading.replace({name: sign.group.bot for name, sign in SIGNS.items()}),
+        reason=leading.replace({name: sign.group.reason for name, sign in SIGNS.items()}),
     )
     texts = (pl.when((pl.col(name) > 0).mean() >= 0.5).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
     evidence = terms.group_by("bot").agg(evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))
