@@ -1,16 +1,19 @@
 """Numbers and log text as a reader would have them written."""
 
-from collections.abc import Iterable
-from datetime import datetime, time, timedelta
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
-LONGEST_TEXT = 200
+LONGEST_TEXT, LONGEST_LIST = 200, 8
+NOTHING_TO_DO = "Nothing needs doing. No fault or change concerns more than a person or two."
+# Control characters, and those that can reorder text. Joiners and wide spaces belong to Persian and Japanese names.
+_UNRULY = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def text(value: object, limit: int = LONGEST_TEXT) -> str:
-    """Log text with invisible characters spelled out, and the middle of a very long one left out."""
-    whole = str(value)
-    if not whole.isprintable():
-        whole = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
+    """Log text with whatever could reorder it spelled out, and the middle of a very long one left out."""
+    whole = _UNRULY.sub(lambda found: ascii(found[0])[1:-1], str(value))
     head = limit // 3
     return whole if len(whole) <= limit else f"{whole[:head]}…{whole[head - limit + 1 :]}"
 
@@ -60,6 +63,21 @@ def share(value: float) -> str:
     return f"{value:.1%}" if 0 < value < 0.0995 else f"{value:.0%}"
 
 
+def change(value: float) -> str:
+    return f"{value + 1:,.0f}×" if value >= 9 else f"{value:+.0%}".replace("-", "−") if abs(value) >= 0.005 else "0%"
+
+
+def points(value: float) -> str:
+    """A change in a share."""
+    return f"{value * 100:+.1f} pt".replace("-", "−") if abs(value) >= 0.0005 else "0 pt"
+
+
+def short(value: float) -> str:
+    """A count on an axis."""
+    power = min((len(str(int(abs(value)))) - 1) // 3, 3)
+    return f"{round(value / 1000**power, 2):g}{('', 'k', 'M', 'G')[power]}"
+
+
 def times(value: float) -> str:
     if value > 100:
         return "over 100×"
@@ -82,7 +100,7 @@ def size(value: float) -> str:
     return f"{number(value / 1000**power)} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
-def day(moment: datetime) -> str:
+def day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
@@ -100,6 +118,10 @@ def span(start: datetime, end: datetime) -> str:
     return day(start) if last <= start else period(start, last)
 
 
+def moment(value: date) -> str:
+    return f"{day(value)} {value:%H:%M}" if isinstance(value, datetime) else day(value)
+
+
 def zone(name: str) -> str:
     """A time zone. The sign in a name such as Etc/GMT+4 is the opposite of the usual one."""
     offset = name.removeprefix("Etc/GMT")
@@ -109,3 +131,37 @@ def zone(name: str) -> str:
 def listed(items: Iterable[str], last_word: str = "and") -> str:
     *rest, last = items
     return f"{', '.join(rest)} {last_word} {last}" if rest else last
+
+
+def _joined(separator: str) -> Callable[[Sequence[str]], str]:
+    def join(pages: Sequence[str]) -> str:
+        rest = [f"{len(pages) - LONGEST_LIST:,} more"] if len(pages) > LONGEST_LIST else []
+        return separator.join([*(text(page, 80) for page in pages[:LONGEST_LIST]), *rest])
+
+    return join
+
+
+NUMBERS: dict[str, Callable[[Any], str]] = {
+    "count": count,
+    "number": number,
+    "share": share,
+    "change": change,
+    "times": times,
+    "duration": duration,
+    "size": size,
+}
+_WRITERS = NUMBERS | {"set": _joined(" + "), "path": _joined(" → "), "moment": moment}
+
+
+def written(value: object, unit: str) -> str:
+    """A value in one of the units of `blocks.Unit`."""
+    return "" if value is None else _WRITERS.get(unit, text)(value)
+
+
+OPERATORS = {"=": "is", "!=": "is not", ">=": "is at least", "<=": "is at most"}
+
+
+def condition(where: str, labels: Mapping[str, str]) -> tuple[str, str]:
+    """A filter as what it tests, such as `Channel is not`, and its value."""
+    parts = re.fullmatch(r"(.*?)([!<>]?=)(.*)", where, re.DOTALL)
+    return (f"{text(labels.get(parts[1], parts[1]), 40)} {OPERATORS[parts[2]]}", parts[3]) if parts else ("", where)

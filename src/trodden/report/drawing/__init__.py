@@ -1,1 +1,1 @@
-"""Tables and charts as HTML and SVG. They need no script, so the report and a notebook show the same thing."""
+"""Blocks to HTML and SVG, the same way for a file, the live page and a notebook."""

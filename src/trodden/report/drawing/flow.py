@@ -1,62 +1,60 @@
 """The flow diagram: a column of pages for each step of a visit, and ribbons as wide as the visits between them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
-from markupsafe import Markup
+import polars as pl
 
-from trodden.report.drawing.templating import macro
+from trodden.patterns import ELSEWHERE, LEFT
 
 WIDTH, BAR, TOP = 1040, 8, 26
-ALL_VISITS_HEIGHT = 300
-LABEL_HEIGHT = 24
-LETTER_WIDTH = 7.2
+_ALL_VISITS_HEIGHT, _LABEL_HEIGHT, _LETTER_WIDTH = 280, 26, 7.2
+_POOLS = {ELSEWHERE: "other", LEFT: "left"}
 
 
-@dataclass
-class Stop:
-    """A page at one step. `kind` is `page`, `other` for the pooled rest, or `left` for the visits that ended."""
+class Stop(NamedTuple):
+    """A page at one step. `role` is `page`, `other` for the pooled rest, or `left` for the visits that ended."""
 
-    step: int
     name: str
-    kind: str
+    role: str
     visits: int
-    x: float = 0
-    y: float = 0
-    height: float = 0
+    x: float
+    y: float
+    height: float
 
 
-def flow(title: str, stops: list[Stop], links: Iterable[tuple[int, int, int]], note: str = "") -> Markup:
-    """Draw stops from the top of each step down. A link is two places in `stops` and the visits between them."""
-    steps = sorted({stop.step for stop in stops})
-    stride = WIDTH / len(steps)
-    scale = ALL_VISITS_HEIGHT / sum(stop.visits for stop in stops if stop.step == steps[0])
-    bottoms: dict[int, float] = dict.fromkeys(steps, TOP)
-    for stop in stops:
-        stop.x, stop.y, stop.height = (
-            steps.index(stop.step) * stride,
-            bottoms[stop.step] + LABEL_HEIGHT,
-            stop.visits * scale,
-        )
-        bottoms[stop.step] = stop.y + stop.height
+class Diagram(NamedTuple):
+    """A ribbon is its curve, its width, its two ends and its visits. `letters` is the room for a name."""
 
-    sent: dict[int, float] = defaultdict(float)
-    received: dict[int, float] = defaultdict(float)
-    ribbons = []
-    for first, second, visits in sorted(links):
-        source, target, width = stops[first], stops[second], visits * scale
-        start, end = source.y + sent[first] + width / 2, target.y + received[second] + width / 2
-        sent[first] += width
-        received[second] += width
-        bend = source.x + stride / 2
-        curve = (
-            f"M{source.x + BAR:.0f} {start:.1f}C{bend:.0f} {start:.1f} {bend:.0f} {end:.1f} {target.x:.0f} {end:.1f}"
-        )
+    stops: list[Stop]
+    ribbons: list[tuple[str, float, Stop, Stop, int]]
+    steps: int
+    stride: float
+    height: int
+    letters: int
+
+
+def laid_out(links: pl.DataFrame) -> Diagram:
+    rows = links.select("step", "from", "to", "visits").rows()
+    totals = Counter[tuple[int, str]]()
+    for step, start, end, visits in rows:
+        totals.update({(step + 1, end): visits, **({(step, start): visits} if step == 1 else {})})
+    steps = max(step for step, _ in totals)
+    stride, scale = WIDTH / steps, _ALL_VISITS_HEIGHT / sum(n for (step, _), n in totals.items() if step == 1)
+    stops, bottoms = {}, defaultdict[int, float](lambda: TOP)
+    for step, name in sorted(totals, key=lambda at: (at[0], at[1] == LEFT, at[1] == ELSEWHERE, -totals[at], at[1])):
+        top, visits = bottoms[step] + _LABEL_HEIGHT, totals[step, name]
+        stops[step, name] = Stop(name, _POOLS.get(name, "page"), visits, (step - 1) * stride, top, visits * scale)
+        bottoms[step] = top + visits * scale
+
+    sent, received, ribbons = defaultdict[Stop, float](float), defaultdict[Stop, float](float), []
+    ends = [(stops[step, start], stops[step + 1, end], visits) for step, start, end, visits in rows]
+    for source, target, visits in sorted(ends, key=lambda link: (link[0].y, link[1].y)):
+        width, bend = visits * scale, source.x + stride / 2
+        left, right = source.y + sent[source] + width / 2, target.y + received[target] + width / 2
+        sent[source] += width
+        received[target] += width
+        curve = f"M{source.x + BAR:.0f} {left:.1f}C{bend:.0f} {left:.1f} {bend:.0f} {right:.1f} {target.x:.0f} {right:.1f}"
         ribbons.append((curve, max(width, 0.5), source, target, visits))
-
-    box = {"width": WIDTH, "height": round(max(bottoms.values()) + 6), "bar": BAR, "stride": stride}
-    letters = int(stride / LETTER_WIDTH) - 6
-    return macro(
-        "charts", "flow", title=title, note=note, stops=stops, ribbons=ribbons, steps=len(steps), letters=letters, **box
-    )
+    height = round(max(bottoms.values()) + 6)
+    return Diagram(list(stops.values()), ribbons, steps, stride, height, int(stride / _LETTER_WIDTH) - 6)

@@ -1,43 +1,34 @@
-// The filter by kind of visit, and the rail's mark for the section in view.
-const filter = document.querySelector("#kind");
-const sections = [...document.querySelectorAll("main > section")];
-const regions = [...document.querySelectorAll(".by-kind")];
-const everyone = regions.map((region) => region.firstElementChild.cloneNode(true));
+// What a file and the live page share. Log text only ever goes in as text, never as markup.
+document.body.classList.add("has-script");
 
-function bringToLife(roots) {
-  roots.forEach(addTableControls);
-  openExplorer();
-  roots.forEach(linkPages);
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
 }
 
-function showKind(kind) {
-  const reading = sections.findLast((section) => section.getBoundingClientRect().top < innerHeight / 4);
-  regions.forEach((region, number) => {
-    const view = region.querySelector(`template[data-kind="${kind}"]`)?.content.firstElementChild ?? everyone[number];
-    region.firstElementChild.replaceWith(view.cloneNode(true));
+function on(type, selector, act) {
+  document.addEventListener(type, (event) => {
+    const target = event.target.closest?.(selector);
+    if (target) act(target, event);
   });
-  bringToLife(regions);
-  filter.value = kind;
-  document.body.classList.toggle("filtered", kind !== "all");
-  for (const name of document.querySelectorAll(".kind-name")) name.textContent = filter.selectedOptions[0].textContent;
-  for (const button of document.querySelectorAll("button[data-kind]")) button.ariaPressed = button.dataset.kind === kind;
-  if (reading !== sections[0]) reading?.scrollIntoView();
 }
 
-bringToLife([document]);
-filter?.addEventListener("change", () => showKind(filter.value));
-for (const button of document.querySelectorAll("button[data-kind]")) {
-  button.onclick = () => showKind(filter.value === button.dataset.kind ? "all" : button.dataset.kind);
+function showCurrentScreen() {
+  const rail = document.querySelector(".rail");
+  rail.scrollLeft = rail.querySelector("[aria-current=page]").offsetLeft - rail.clientWidth / 3;
 }
-// Things to do are about all visits, and a filter could hide their evidence.
-for (const link of document.querySelectorAll(".actions a")) link.addEventListener("click", () => filter && showKind("all"));
 
-const inView = new IntersectionObserver(
-  (entries) => {
-    const section = entries.findLast((entry) => entry.isIntersecting)?.target;
-    if (!section) return;
-    for (const link of document.querySelectorAll(".rail li a")) link.ariaCurrent = link.hash === `#${section.id}` ? "true" : null;
-  },
-  { rootMargin: "-25% 0px -74% 0px" },
-);
-for (const section of sections) inView.observe(section);
+// A row's trend tells the count under the pointer.
+const hint = element("span", { id: "hint", className: "tip", hidden: true, ariaHidden: "true" });
+document.body.append(hint);
+document.addEventListener("pointermove", (event) => {
+  const cell = event.target.closest?.("td.trend");
+  hint.hidden = !cell;
+  if (!cell) return;
+  const counts = cell.dataset.counts.split(" ");
+  const box = cell.firstElementChild.getBoundingClientRect();
+  const slot = Math.max(0, Math.min(counts.length - 1, Math.floor(((event.clientX - box.left) / box.width) * counts.length)));
+  hint.textContent = `${cell.closest("table").dataset.slots.split("|")[slot]}: ${counts[slot]}`;
+  Object.assign(hint.style, { left: `${event.clientX}px`, top: `${box.top}px` });
+});
