@@ -185,7 +185,10 @@ class Terms(Block):
 
 
 class Action(NamedTuple):
-    """A thing to do. Its row in the table `table` of the screen `section` has the key `row`."""
+    """A thing to do. Its row in the table `table` of the screen `section` has the key `row`.
+
+    `stake` ranks it among those of its urgency. It is left out if another `explains` its `subject`.
+    """
 
     title: str
     evidence: str
@@ -195,11 +198,15 @@ class Action(NamedTuple):
     urgency: Literal["urgent", "fault", "idea"] = "idea"
     table: str = ""
     row: tuple[Any, ...] = ()
+    stake: float = 0
+    subject: str = ""
+    explains: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Advice(Block):
-    actions: Sequence[Action]
+    """The place of the things to do, which all the sections offer."""
+
     note: str = ""
 
 
@@ -296,5 +303,6 @@ class Findings:
 
     blocks: list[Block]
     files: dict[str, pl.DataFrame] = field(default_factory=dict)
+    actions: list[Action] = field(default_factory=list)
     method: str = ""
     error: Exception | None = None

@@ -1,6 +1,6 @@
 """What the reader asks to see. On the live page all of it is in the URL."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -78,3 +78,9 @@ class Question:
     @property
     def narrows(self) -> bool:
         return bool(self.where or self.since or self.until or self.days)
+
+
+def goals_of(goal: str | Sequence[str] | Mapping[str, str] | None) -> tuple[str, ...]:
+    if isinstance(goal, Mapping):
+        return tuple(f"{name}={each}" for name, each in goal.items())
+    return (goal,) if isinstance(goal, str) else tuple(goal or ())

@@ -118,6 +118,11 @@ def span(start: datetime, end: datetime) -> str:
     return day(start) if last <= start else period(start, last)
 
 
+def extent(start: datetime, end: datetime) -> str:
+    """A log's span, in days unless it lies within one."""
+    return span(start, end) if start.time() == end.time() == time() else period(start, max(start, end - timedelta(seconds=1)))
+
+
 def moment(value: date) -> str:
     return f"{day(value)} {value:%H:%M}" if isinstance(value, datetime) else day(value)
 

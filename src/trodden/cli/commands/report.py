@@ -11,11 +11,19 @@ from trodden.errors import TroddenError
 if TYPE_CHECKING:
     from trodden.report import Report
 
+_DEMO_TITLE = "A simulated shop"
 Folder = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for report.html and its tables.")
 ]
-Goal = Annotated[
-    str | None, typer.Option(metavar="PATTERN", help="A page or form to reach, such as /thanks or 'POST /checkout'.")
+Goals = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--goal", metavar="GOAL", help="A page, form or event to reach, such as /thanks or 'POST /checkout'. Repeatable."
+    ),
+]
+Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading. By default it names the site.")]
+Titles = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A table of pages and their titles, to find and name segments by.")
 ]
 Compare = Annotated[
     str | None,
@@ -28,26 +36,28 @@ Compare = Annotated[
 def report(
     source: Source,
     output: Folder = Path("trodden-report"),
-    goal: Goal = None,
+    goal: Goals = None,
     compare: Compare = None,
-    title: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The page's heading. By default it names the site.")
-    ] = None,
+    title: Title = None,
+    titles: Titles = None,
     random_state: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Write one page on who came, the kinds of visit, and what to do.
+    """Write one offline page on who came, from where, and what to do.
 
     Example: trodden report /var/log/nginx/access.log* --goal /thanks
     """
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
         raise TroddenError(f"-o names the folder for report.html and its tables. Try: -o {output.with_suffix('')}")
-    sessions = source.read()
-    with working():
-        from trodden.report import write_report
+    from trodden.report.file import with_the_period_before, write_report
 
-        written = write_report(sessions, output, goal=goal, compare=compare, title=title, random_state=random_state)
-    _finish(written, output, as_json)
+    period = {name: source.options.get(name) for name in ("since", "until", "last")}
+    sessions = Source(source.inputs, with_the_period_before(source.options)).read()
+    with working():
+        written = write_report(
+            sessions, output, goal=goal, compare=compare, title=title, titles=titles, random_state=random_state, **period
+        )
+    _finish(written, output, title, as_json)
 
 
 @app.command()
@@ -73,17 +83,15 @@ def demo(
     with working():
         write_folder(log.parent, {log.name: simulate(visits, pages, days, random_state).write_log})
     sessions = Source([str(log)], {}).read()
-    someone_buys = PLANTED.goal.removeprefix("POST ") in sessions.others.filter(type="post")["page"].to_list()
-    goal = PLANTED.goal if someone_buys else None
     with working():
-        written = write_report(sessions, output, goal=goal, title="A simulated shop", random_state=random_state)
+        written = write_report(sessions, output, goal=PLANTED.goal, title=_DEMO_TITLE, random_state=random_state)
     if not as_json:
         show(f"This shop and its visitors are simulated. Their log is {log}\n", style="italic")
-    _finish(written, output, as_json, simulated=True, log=str(log))
+    _finish(written, output, _DEMO_TITLE, as_json, simulated=True, log=str(log))
 
 
-def _finish(written: "Report", folder: Path, as_json: bool, **facts: object) -> None:
-    from trodden.report import PAGE_NAME
+def _finish(written: "Report", folder: Path, title: str | None, as_json: bool, **facts: object) -> None:
+    from trodden.report import PAGE_NAME, summary
 
     for warning in written.warnings:
         if warning not in written.study.sessions.account.warnings:
@@ -91,35 +99,10 @@ def _finish(written: "Report", folder: Path, as_json: bool, **facts: object) -> 
     if as_json:
         show_json({"report": str(folder / PAGE_NAME), **facts, **written.summary()})
     else:
-        _show_summary(written)
+        for text, style in summary.lines(written, title):
+            show(text, style)
         show(f"\nThe report is {folder / PAGE_NAME}")
     for title, error in written.failed.items():
         show_error(f"The section '{title}' failed, and the report is without it: {error!r}")
     if written.failed:
         raise typer.Exit(1)
-
-
-def _show_summary(written: "Report") -> None:
-    from trodden.report import words
-    from trodden.report.sections.account import ledger
-
-    counts = written.summary()
-    totals = f"{words.people(counts['visitors'])}, {words.counted(counts['sessions'], 'visit')}"
-    views = words.counted(counts["page_views"], "page view")
-    show(f"{totals}, {views}" + (f" ({written.period})" if written.period else ""), style="bold")
-    if counts["unconfirmed"]:
-        show(f"Not counted: {words.counted(counts['unconfirmed'], 'unconfirmed visitor')}, who loaded no assets.")
-    parts = [f"{words.share(n / counts['lines'])} {name}" for name, n in ledger(written.study.sessions).items() if n]
-    if len(parts) > 1:
-        show(f"{words.counted(counts['lines'], 'line')}: {'; '.join(parts)}.")
-    if written.kinds:
-        show("\nKinds of visit", style="bold")
-    for kind in written.kinds:
-        show(f"{words.share(kind.share):>7}  {words.text(kind.name)}")
-    if written.remark:
-        show(f"  {written.remark}", style="dim")
-    if written.actions:
-        show("\nThings to do", style="bold")
-    for number, action in enumerate(written.actions, 1):
-        show(f"  {number}. {action.title} ({'about ' * action.estimated}{words.people(action.people)})")
-        show(f"     {action.evidence}", style="dim")

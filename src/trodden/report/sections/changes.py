@@ -1,79 +1,131 @@
-"""This period against the last."""
+"""This period against the one before."""
 
 from typing import Any
 
 import polars as pl
-from markupsafe import Markup
 
 from trodden import patterns
+from trodden.errors import TooLittleDataError
+from trodden.quantities import DAY
 from trodden.report import words
-from trodden.report.drawing.blocks import ROWS, Column, aside, figures, sentence, table
-from trodden.report.section import Action, Findings, Study
+from trodden.report.blocks import Action, Block, Column, Figure, Figures, Findings, Table, Text
+from trodden.report.sections.breakdowns import VALUE_NAMES
+from trodden.report.study import Study, bounds
 
 _SUBJECTS = {
     "page": "Visits that see {}",
     "folder": "Visits that see a page under {}",
     "entry": "Visits that begin at {}",
+    "exit": "Visits that end at {}",
     "source": "Visits from {}",
+    "referrer": "Visits from {}",
+    "channel": "Visits from the channel {}",
     "campaign": "Visits from the campaign {}",
-    "device": "Visits on a {}",
     "post": "Visits that post to {}",
+    "event": "Visits with the event {}",
+    "goal": "Conversions to {}",
 }
-_OVERALL = {"visits a day": "Visits a day", "views per visit": "Pages a visit", "bounce rate": "One-page visits"}
+_OVERALL = {"visits a day": "Visits a day", "views per visit": "Pages a visit", "bounce rate": "Bounce rate"}
+_MOST_ROWS = 1_000
+_GRAVE_FALL, _WORTH_A_LOOK = 0.2, 0.25
 
 
 def find(study: Study) -> Findings:
-    comparison = patterns.compare_periods(study.sessions, study.compare)
-    actions = [_look_into(row, comparison.second) for row in _changed(comparison)[:1]]
-    method = (
-        "Differences between the periods, with errors clustered by visitor and Bonferroni's correction at 1%. "
-        "The people whom a change concerns are those counted in either period, times its difference over its sum."
+    period, at = study.site.compare, None
+    if study.window:
+        if not study.periods:
+            raise TooLittleDataError("There is no period before these dates to compare with. Choose a shorter one.")
+        length = study.window.end - study.window.start
+        period = f"{round(length / DAY * 24)}h" if length % DAY else f"{length.days}d"
+        at = bounds(study.window)[0]
+    comparison = patterns.compare_periods(
+        study.sessions, period, at, goal=study.goals or None, where=study.where or None
     )
-    return Findings(draw(comparison), {"changes": comparison.table}, actions, method)
+    asked = [word for flag, value in (("--compare", period), ("--at", at)) if value for word in (flag, value)]
+    blocks = draw(comparison, study.command("changes", *asked, goals=True, dates=False))
+    method = "Weekdays are paired, errors are clustered by visitor, and Bonferroni's correction is at 1%."
+    return Findings(blocks, {"changes": comparison.table}, _look_into(comparison), method)
 
 
-def draw(comparison: patterns.Comparison) -> list[Markup]:
-    overall = map(_worded, comparison.table.filter(kind="overall").sort("name", descending=True).to_dicts())
-    listing = table(
+def draw(comparison: patterns.Comparison, command: str = "") -> list[Block]:
+    overall = comparison.table.filter(pl.col("kind").is_in(["overall", "goal"])).sort("kind", "name", descending=True)
+    changed = comparison.table.filter("changed").head(_MOST_ROWS).to_dicts()
+    schema = {**comparison.table.schema, **dict.fromkeys(("what", "before", "after", "cause"), pl.String)}
+    rows = pl.DataFrame(list(map(_worded, changed)), schema)
+    listing = Table(
+        "changes",
         "Changes that chance does not explain",
-        pl.DataFrame(_changed(comparison)),
-        Column("what", "What", "url"),
-        Column("before", "Before", "text"),
-        Column("after", "Now", "text"),
-        Column("first_count", "Count before"),
-        Column("second_count", "Count now"),
-        note="Percentages are of each period's visits. The surest large changes come first.",
+        rows.with_columns(change=pl.col("second") / pl.col("first") - 1),
+        (
+            Column("what", "What", "url"),
+            Column("before", "Before", "text"),
+            Column("after", "Now", "text"),
+            Column("change", "Change", "change"),
+            Column("first_count", "Count before"),
+            Column("second_count", "Count now"),
+            Column("cause", "Mostly from", "text"),
+        ),
+        "Percentages are of each period's visits. The surest large changes come first.",
+        command=command,
+        key=("kind", "name"),
+        empty="Nothing changed by more than chance would explain.",
     )
-    return [
-        sentence(f"{_span(comparison.second)}, against {_span(comparison.first)}:"),
-        figures((f"{row['what'].lower()}, {_verdict(row)}", row["after"]) for row in overall),
-        listing or aside("Nothing changed by more than chance would explain."),
-    ]
+    lead = f"{words.span(*comparison.second)}, against {words.span(*comparison.first)}"
+    return [Text(lead, "finding"), Figures(list(map(_figure, overall.to_dicts()))), listing]
 
 
-def _changed(comparison: patterns.Comparison) -> list[dict[str, Any]]:
-    return [_worded(row) for row in comparison.table.filter("changed").head(ROWS).to_dicts()]
+def _figure(row: dict[str, Any]) -> Figure:
+    row, change = _worded(row), None
+    if row["changed"] and (row["is_share"] or row["first"]):
+        change = row["difference"] / (1 if row["is_share"] else row["first"])
+    note = f"{'was' if row['changed'] else 'much as before:'} {row['before']}"
+    unit = "share" if row["is_share"] else "number"
+    return Figure(row["what"], row["second"], unit, change, row["name"] != "bounce rate", note)  # type: ignore[arg-type]
 
 
-def _span(period: patterns.Period) -> str:
-    return words.span(period.start, period.end)
+def _subject(dimension: str, value: str) -> str:
+    named = VALUE_NAMES.get(dimension, {}).get(value) or words.name(value)
+    return _SUBJECTS[dimension].format(named) if dimension in _SUBJECTS else f"Visits whose {words.text(dimension)} is {named}"
 
 
 def _worded(row: dict[str, Any]) -> dict[str, Any]:
-    is_share = row["kind"] != "overall" or row["name"] == "bounce rate"
-    write = words.share if is_share else words.number
-    what = _OVERALL[row["name"]] if row["kind"] == "overall" else _SUBJECTS[row["kind"]].format(words.name(row["name"]))
-    return row | {"what": what, "before": write(row["first"]), "after": write(row["second"])}
+    unit = "share" if row["is_share"] else "number"
+    return row | {
+        "what": _OVERALL[row["name"]] if row["kind"] == "overall" else _subject(row["kind"], row["name"]),
+        "before": words.written(row["first"], unit),
+        "after": words.written(row["second"], unit),
+        "cause": _subject(row["cause_kind"], row["cause_name"]) if row["cause_kind"] else None,
+    }
 
 
-def _verdict(row: dict[str, Any]) -> str:
-    if not row["changed"]:
-        return f"much as before ({row['before']})"
-    return f"{'up' if row['difference'] > 0 else 'down'} from {row['before']}"
+def _look_into(comparison: patterns.Comparison) -> list[Action]:
+    """A fall in visits or conversions is urgent. Of all else, one change is enough: most have a common cause."""
+    changed = [_worded(row) for row in comparison.table.filter("changed").head(_MOST_ROWS).to_dicts()]
+    main = [row for row in changed if row["kind"] == "goal" or (row["kind"], row["name"]) == ("overall", "visits a day")]
+    falls = [row for row in main if row["second"] <= row["first"] * (1 - _GRAVE_FALL)]
+    large = [row for row in main + changed if abs(row["difference"]) >= _WORTH_A_LOOK * row["first"]]
+    return [_action(row, comparison.second, bool(falls)) for row in falls or large[:1]]
 
 
-def _look_into(row: dict[str, Any], period: patterns.Period) -> Action:
-    title = f"Find out why {row['what'][0].lower()}{row['what'][1:]} {'rose' if row['difference'] > 0 else 'fell'}"
-    evidence = f"{row['after']} in {_span(period)}, against {row['before']} in the period before."
+def _action(row: dict[str, Any], period: patterns.Period, is_urgent: bool) -> Action:
+    is_traffic = (row["kind"], row["name"]) == ("overall", "visits a day")
+    what = "visits" if is_traffic else row["what"][0].lower() + row["what"][1:]
+    fell = row["difference"] < 0
+    size = f" by {words.share(-row['difference'] / row['first'])}" if fell else ""
+    evidence = f"{row['what'] if is_traffic else 'The rate'} went {'down' if fell else 'up'} from {row['before']} to {row['after']} in {words.span(*period)}."
+    if row["cause"]:
+        evidence += f" Most of it is in {row['cause'][0].lower()}{row['cause'][1:]}."
     people = words.roughly(row["people"] * abs(row["difference"]) / (row["first"] + row["second"]))
-    return Action(title, evidence, people, "changes", estimated=True)
+    subject = "conversions" if row["kind"] in ("goal", "post", "event") else row["cause_name"] or row["name"]
+    return Action(
+        f"Find out why {what} {'fell' if fell else 'rose'}{size}",
+        evidence,
+        people,
+        "changes",
+        estimated=True,
+        urgency="urgent" if is_urgent else "idea",
+        table="changes",
+        row=(row["kind"], row["name"]),
+        stake=people * (5 if row["kind"] == "goal" else 1 if fell else 0.3),
+        subject=subject if fell else "",
+    )

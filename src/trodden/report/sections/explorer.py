@@ -1,46 +1,76 @@
-"""The data behind the page explorer, which `scripts/explorer.js` draws."""
+"""What comes just before and after a page. A file cannot ask, so it carries the busiest pages' neighbours."""
 
 import polars as pl
 
 from trodden import patterns
 from trodden.report import words
-from trodden.report.drawing.templating import macro
-from trodden.report.section import Findings, Study
+from trodden.report.blocks import Choice, Column, Entry, Explorer, Findings, Table, Text, beside
+from trodden.report.searching import nearest_page
+from trodden.report.study import Study
 
 _NEIGHBOURS = 10
-_BYTES_FOR_ALL, _BYTES_FOR_A_KIND = 2_500_000, 200_000
-_BYTES_A_NEIGHBOUR, _BYTES_AN_ESCAPE = 12, 12
-_ENDS = {patterns.ENTERED: -1, patterns.LEFT: -1}
+_BYTES = 2_000_000
+_BYTES_A_NEIGHBOUR, _BYTES_AN_ESCAPE = 12, 5
+_OUTSIDE = {patterns.ENTERED: "(the visit began here)", patterns.LEFT: "(the visit ended here)"}
+_REST = -len(_OUTSIDE) - 1
+_SUGGESTIONS = 300
 
 
 def find(study: Study) -> Findings:
-    steps = patterns.transitions(study.sessions)
-    pages = _busiest(steps, _BYTES_FOR_ALL if study.whole else _BYTES_FOR_A_KIND)
-    names = pl.concat([pages["page"], pl.Series(list(_ENDS))])
-    numbers = pl.concat([pl.int_range(pages.height, eager=True), pl.Series(list(_ENDS.values()))])
-    numbered = steps.with_columns(pl.col("from", "to").replace_strict(names, numbers, default=None)).drop_nulls()
-    data = {
+    if not study.chosen.any():
+        return Findings([])
+    return _asked(study) if study.site.live else _carried(study)
+
+
+def _asked(study: Study) -> Findings:
+    pages, typed = study.stats("page")["page"], study.question.page
+    hint = "Any part of its address, or a whole URL"
+    entry = Entry("page", "Before and after a page", hint, pages.head(_SUGGESTIONS).to_list(), "Show")
+    page = nearest_page(pages, typed) if typed else pages[0]
+    if page is None:
+        return Findings([entry, Text(f"None of these visits saw a page with “{typed}” in its name.", "empty")])
+    sides = patterns.neighbours(study.sessions, page, where=study.chosen)
+    columns = Column("page", "Page", "page", names=_OUTSIDE), Column("count", "Times"), Column("share", "Share", "share")
+    tables = [
+        Table(side, f"Just {side} {words.name(page)}", rows, columns, bar="count", command=study.command("flows", "--page", page))
+        for side, rows in sides._asdict().items()
+    ]
+    offered = {name: name for name in dict.fromkeys([*pages.head(5), page])}
+    return Findings([entry, Choice("page", "The busiest pages", offered, page), beside(*tables)])
+
+
+def _carried(study: Study) -> Findings:
+    steps = patterns.transitions(study.sessions, where=study.chosen)
+    every = study.stats("page")
+    pages = _busiest(every)
+    names = pl.concat([pages["page"], pl.Series(list(_OUTSIDE))])
+    numbers = pl.concat([pl.int_range(pages.height, eager=True), pl.Series([-1, -2])])
+    near = steps.filter(pl.any_horizontal(pl.col("from", "to").is_in(pages["page"].implode())))
+    numbered = near.with_columns(pl.col("from", "to").replace_strict(names, numbers, default=_REST))
+    before, after = _neighbours(numbered, "to", "from"), _neighbours(numbered, "from", "to")
+    site = {
         "pages": [words.text(page) for page in pages["page"]],
-        "views": pages["views"].to_list(),
-        "before": _neighbours(numbered, "to", "from", pages.height),
-        "after": _neighbours(numbered, "from", "to", pages.height),
+        "views": [sum(count for _, count in pairs) for pairs in before],
+        "before": before,
+        "after": after,
+        "outside": [*_OUTSIDE.values(), patterns.ELSEWHERE],
     }
-    block = macro("parts", "explorer", data=data, total=len(study.sessions.pages))
-    return Findings([block], {"transitions": steps})
+    return Findings([Explorer(site, every.height)], {"transitions": steps})
 
 
-def _busiest(steps: pl.DataFrame, budget: int) -> pl.DataFrame:
-    """The pages that fit in so many bytes of JSON, busiest first."""
+def _busiest(pages: pl.DataFrame) -> pl.DataFrame:
+    """The pages whose names and neighbours are sure to fit."""
     name = pl.col("page").str.head(words.LONGEST_TEXT)
-    escapes = name.str.count_matches(r"[^A-Za-z0-9/._?=:-]")
-    cost = name.str.len_chars() + _BYTES_AN_ESCAPE * escapes + _BYTES_A_NEIGHBOUR * (2 * pl.col("ways") + 1)
-    arrivals = steps.filter(pl.col("to") != patterns.LEFT).group_by(page="to")
-    pages = arrivals.agg(views=pl.sum("count"), ways=pl.len().clip(upper_bound=_NEIGHBOURS))
-    return pages.sort("views", "page", descending=[True, False]).filter(cost.cast(pl.Int64).cum_sum() <= budget)
+    ways = pl.col("views").clip(1, _NEIGHBOURS + 1)
+    escapes = name.str.count_matches(r"""[<>&'"\\\p{C}]""")
+    cost = name.str.len_bytes() + _BYTES_AN_ESCAPE * escapes + _BYTES_A_NEIGHBOUR * (2 * ways + 1)
+    return pages.head(10_000).filter(cost.cast(pl.Int64).cum_sum() <= _BYTES)
 
 
-def _neighbours(steps: pl.DataFrame, page: str, other: str, size: int) -> list[list[list[int]]]:
-    """For each page, its commonest neighbours as [number, count]. The number -1 is outside the site."""
-    lists = steps.group_by(page).agg(pairs=pl.concat_list(other, "count").head(_NEIGHBOURS))
-    every = pl.select(pl.int_range(size).alias(page)).join(lists, on=page, how="left", maintain_order="left")
-    return [pairs or [] for pairs in every["pairs"].to_list()]
+def _neighbours(steps: pl.DataFrame, page: str, other: str) -> list[list[list[int]]]:
+    """For each page, its commonest neighbours as [number, count], and then the rest as one."""
+    is_named = (pl.int_range(pl.len()).over(page) < _NEIGHBOURS) & (pl.col(other) != _REST)
+    pooled = steps.filter(pl.col(page) >= 0).with_columns(pl.when(is_named).then(other).otherwise(_REST))
+    counts = pooled.group_by(page, other).agg(pl.sum("count").cast(pl.Int64))
+    ordered = counts.sort(page, pl.col(other) == _REST, -pl.col("count"), other)
+    return ordered.group_by(page, maintain_order=True).agg(pairs=pl.concat_list(other, "count"))["pairs"].to_list()

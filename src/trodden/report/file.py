@@ -1,0 +1,157 @@
+"""`write_report`: every screen in one offline page, with the whole tables beside it."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from trodden import patterns
+from trodden.ingest.periods import parse_period
+from trodden.output import write_folder
+from trodden.progress import announce
+from trodden.quantities import DAY
+from trodden.report import advice, page, words
+from trodden.report.blocks import Action, Figure, Findings, Headline, Terms
+from trodden.report.drawing.templating import Canvas
+from trodden.report.question import Question, goals_of
+from trodden.report.screens import HEADLINE, SCREENS, SECTIONS, Section
+from trodden.report.study import Site, Study, bounds
+from trodden.sessions import Sessions, require_sessions
+
+PAGE_NAME = "report.html"
+_MOST_VIEWS_FOR_TWO_THREADS = 3_000_000  # each section at work holds arrays as long as the views
+_PUBLIC_FIELDS = ("title", "evidence", "people", "section", "estimated", "urgency")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the sections found."""
+
+    study: Study
+    results: dict[Section, Findings]
+
+    @property
+    def actions(self) -> list[Action]:
+        """The things to do, by what is at stake now."""
+        return advice.ranked(action for found in self.results.values() for action in found.actions)
+
+    @property
+    def headline(self) -> Headline:
+        found = (block for block in self.results[HEADLINE].blocks if isinstance(block, Headline))
+        return next(found, Headline({}, {}))
+
+    @property
+    def warnings(self) -> list[str]:
+        return page.warnings_of(self.study)
+
+    @property
+    def failed(self) -> dict[str, Exception]:
+        """The error of each section that failed, by its title."""
+        return {section.title: found.error for section, found in self.results.items() if found.error}
+
+    @property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {name: table for found in self.results.values() for name, table in found.files.items()}
+
+    @property
+    def period(self) -> str:
+        return page.period_of(self.study)
+
+    def summary(self) -> dict[str, Any]:
+        """As `trodden report --json` prints it."""
+        segments, channels = (self.tables.get(name, pl.DataFrame()).to_dicts() for name in ("segments", "channels"))
+        return self.study.visits.summary() | {
+            "warnings": self.warnings,
+            "period": self.period,
+            "figures": {name: _as_record(figure) for name, figure in self.headline.figures.items()},
+            "channels": [{name: row[name] for name in ("channel", "people", "visits", "share")} for row in channels],
+            "segments": [{name: row[name] for name in ("name", "people", "visits", "share")} for row in segments],
+            "actions": [{name: getattr(action, name) for name in _PUBLIC_FIELDS} for action in self.actions],
+            "failed": {title: repr(error) for title, error in self.failed.items()},
+        }
+
+    def html(self, title: str | None = None) -> str:
+        drawn = {
+            screen: [block for section in screen.sections for block in self.results[section].blocks]
+            for screen in SCREENS
+        }
+        methods = {section.title: found.method for section, found in self.results.items() if found.method}
+        drawn[SCREENS[-1]].append(Terms("Methods", methods | {"Tables": "Each is whole in a Parquet file beside this page."}))
+        failures = [f"Part of this report failed: {words.listed(self.failed)}."] if self.failed else []
+        return page.dashboard(
+            Canvas("file", actions=self.actions),
+            title or page.usual_title(self.study.sessions.account),
+            drawn,
+            period=" · ".join(filter(None, [self.period, *self.study.sessions.account.options.get("where", ())])),
+            warnings=self.warnings + failures,
+        )
+
+
+def _as_record(figure: Figure) -> dict[str, float | None]:
+    return {"value": figure.value, "change": figure.change}
+
+
+def write_report(
+    sessions: Sessions,
+    folder: str | Path = "trodden-report",
+    *,
+    goal: str | Sequence[str] | Mapping[str, str] | None = None,
+    compare: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    last: str | None = None,
+    title: str | None = None,
+    titles: str | Path | None = None,
+    random_state: int = 0,
+) -> Report:
+    """Write `report.html`, and its whole tables as Parquet, in place of an earlier report in `folder`.
+
+    A `goal` is a page pattern, a form post such as `POST /checkout`, or an event's name. With `since`, `until` or `last`
+    the report is of that period, against the one before. Otherwise it is of all visits, and `compare` is the length,
+    such as `7d`, of the last two periods to set side by side. A section that fails is named in the result's `failed`.
+
+    >>> report = write_report(trodden.read("access.log"), "weekly", goal="POST /checkout", last="week")  # doctest: +SKIP
+    """
+    site = Site(require_sessions(sessions), compare, random_state, titles=titles)
+    report = build(Study(site, _question(site, goals_of(goal), since, until, last)))
+    announce("Writing the report")
+    tables = {f"{name}.parquet": table for name, table in report.tables.items()}
+    write_folder(Path(folder), {PAGE_NAME: report.html(title), **tables})
+    return report
+
+
+def _question(site: Site, goals: tuple[str, ...], since: str | None, until: str | None, last: str | None) -> Question:
+    zone = ZoneInfo(site.sessions.account.timezone)
+    start, end = parse_period(since, until, last, zone.key)
+    if last and start and end:
+        since, until = bounds(patterns.Period(start.astimezone(zone), end.astimezone(zone)))
+    return Question(goal=goals, since=since or "", until=until or "")
+
+
+def with_the_period_before(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Reading options that take in a period and as long again before it, in whichever zone the log turns out to be."""
+    start, end = parse_period(options.get("since"), options.get("until"), options.get("last"), "UTC")
+    wider = {name: value for name, value in options.items() if name not in ("since", "until", "last")}
+    if start:
+        length = max((end or datetime.now(start.tzinfo)) - start, DAY)
+        wider["since"] = str((start - min(length, 20 * 365 * DAY) - 3 * DAY).date())
+    return wider | ({"until": str((end + 2 * DAY).date())} if end else {})
+
+
+def build(study: Study) -> Report:
+    """Models are fitted on a second thread while the rest is counted."""
+    _ = study.site.usual_periods, study.periods, study.stats("channel")  # a mistyped option is the user's to mend
+    pool = ThreadPoolExecutor(2 if study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS else 1)
+    try:
+        jobs = {each: pool.submit(each.attempt, study) for each in sorted(SECTIONS, key=lambda each: not each.fits)}
+        for number, (section, job) in enumerate(jobs.items()):
+            announce(f"Reporting on {section.title.lower()}", number / len(jobs))
+            job.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return Report(study, {section: jobs[section].result() for section in SECTIONS})

@@ -1,0 +1,1 @@
+"""`trodden explore`: the dashboard, served."""

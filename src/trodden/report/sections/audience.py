@@ -1,0 +1,71 @@
+"""Who comes, on what, and when."""
+
+import numpy as np
+
+from trodden import patterns
+from trodden.report import words
+from trodden.report.blocks import Chart, Column, Findings, Grid, Table, Text, beside, folded
+from trodden.report.sections.breakdowns import BOUNCE_RATE, CONVERSIONS, PEOPLE, VISITS, breakdown
+from trodden.report.study import Study
+from trodden.sessions.dimensions import DIMENSIONS
+
+_TABLES = {
+    "country": ("countries", "Countries"),
+    "device": ("devices", "Devices"),
+    "browser": ("browsers", "Browsers"),
+    "os": ("systems", "Systems"),
+    "returning": ("returning", "New and returning"),
+    "network": ("networks", "Networks"),
+}
+_LONG_VISIT = 10
+_MOST_OWN_COLUMNS = 12
+
+
+def find(study: Study) -> Findings:
+    study.require_visits()
+    devices = study.stats("device", brief=study.site.live)
+    tables = [breakdown(study, by, *named) for by, named in _TABLES.items() if study.has(by)]
+    if len(study.sessions.account.sites) > 1 and study.has("site"):
+        tables.append(breakdown(study, "site", "sites", "Sites"))
+    own = [name for name, each in study.sessions.dimensions.items() if name not in DIMENSIONS or each.field]
+    # A column with a value for nearly each person is an id, which has no place in a page that is passed on.
+    own = [name for name in own if len(study.sessions.groups(name).names) <= max(len(study.sessions) / 10, 12)]
+    tables += [breakdown(study, by, f"own-{n}", f"By {by}") for n, by in enumerate(own[:_MOST_OWN_COLUMNS], 1)]
+    lacking = "" if study.has("device") else "This input has no user agents, so devices and browsers are not known."
+    files = {table.id: table.frame for table in tables}
+    return Findings([beside(*tables), Text(lacking)], files | {"devices": devices})
+
+
+def find_times(study: Study) -> Findings:
+    if not study.chosen.any():
+        return Findings([])
+    if not study.period:
+        return Findings([_lengths(study)])
+    counts, every = patterns.traffic(study.sessions, goal=study.goals or None, where=study.chosen, period=study.period)
+    figures = PEOPLE, VISITS, Column("views", "Page views"), BOUNCE_RATE, *[CONVERSIONS] * bool(study.goals)
+    listing = Table(
+        "traffic",
+        f"Traffic each {every}",
+        counts.reverse(),
+        (Column("time", every.capitalize(), "moment"), *figures),
+        bar="visits",
+        command=study.command("stats", "--by", "day,hour" if every == "hour" else every, goals=True),
+    )
+    week = None if every == "hour" else _week(study)
+    return Findings([beside(week, _lengths(study)), folded(f"Traffic each {every}, as a table", listing)])
+
+
+def _week(study: Study) -> Grid:
+    rhythm = patterns.rhythm(study.sessions, where=study.chosen)
+    days = rhythm.group_by("weekday", maintain_order=True).agg("visits")
+    weekday, hour, _ = rhythm.sort("visits", descending=True, maintain_order=True).row(0)
+    note = f"The busiest hour is {weekday} from {hour:02}:00 ({words.zone(study.sessions.account.timezone)})."
+    rows = {name[:3]: visits for name, visits in days.iter_rows()}
+    return Grid("When people come", rows, [f"{hour:02}:00" for hour in range(24)], note)
+
+
+def _lengths(study: Study) -> Chart:
+    counts = np.bincount(study.sessions.lengths[study.chosen].clip(max=_LONG_VISIT), minlength=_LONG_VISIT + 1)
+    labels = [*map(str, range(1, _LONG_VISIT)), f"{_LONG_VISIT}+"]
+    series = {"Visits": counts[1:].tolist()}
+    return Chart("How far people go", labels, series, "columns", note="Visits, by their number of pages.")

@@ -1,0 +1,227 @@
+"""What a section is given: the site's visits, and the reader's question about them."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from trodden import patterns
+from trodden.errors import TooLittleDataError, TroddenError
+from trodden.ingest.periods import parse_period
+from trodden.patterns import Period
+from trodden.quantities import DAY
+from trodden.report.once import once
+from trodden.report.question import Question
+from trodden.sessions import Sessions
+from trodden.sessions.dimensions import DIMENSIONS
+from trodden.sessions.where import Clause, Mask
+
+if TYPE_CHECKING:
+    from trodden.segments import Segments
+
+_OF_THE_PERIOD = ("since", "until", "last")
+_MOST_DAYS = 36_600
+
+
+@dataclass
+class Site:
+    """The visits, and what is worked out once for every question. `inputs` are for the commands that tables show."""
+
+    sessions: Sessions
+    compare: str | None = None
+    random_state: int = 0
+    inputs: Sequence[str] = ("INPUT",)
+    live: bool = False
+    titles: str | Path | None = None
+    earlier_model: "Segments | None" = None
+
+    @once
+    def span(self) -> Period | None:
+        return patterns.log_span(self.sessions)
+
+    @once
+    def usual_periods(self) -> tuple[Period, Period] | None:
+        with suppress(TooLittleDataError):
+            return patterns.default_periods(self.sessions, self.compare)
+        return None
+
+    @once
+    def missing_days(self) -> list[Period]:
+        zone = ZoneInfo(self.sessions.account.timezone)
+        starts = (datetime.combine(day, time(), zone) for day in patterns.missing_days(self.sessions))
+        return [Period(start, start + DAY) for start in starts]
+
+    @once
+    def likely_goal(self) -> str | None:
+        return patterns.likely_goal(self.sessions)
+
+    @once
+    def segment_model(self) -> "Segments":
+        from trodden.segments import find_segments
+
+        return self.earlier_model or find_segments(self.sessions, titles=self.titles, random_state=self.random_state)
+
+    @once
+    def segmented(self) -> Sessions:
+        from trodden.segments import segmented
+
+        return segmented(self.sessions, self.segment_model)
+
+
+@dataclass
+class Study:
+    """Figures are counted under the mask `chosen`, which is far quicker than to slice `visits`."""
+
+    site: Site
+    question: Question = field(default_factory=Question)
+    _stats: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    @once
+    def _clauses(self) -> list[Clause]:
+        return list(map(Clause.parse, self.question.where))
+
+    @once
+    def where(self) -> list[str]:
+        """The filters that are about visits."""
+        return [str(each) for each in self._clauses if not self._is_of_bots(each.dimension)]
+
+    @once
+    def where_bots(self) -> list[str]:
+        shared = ("page", "day", "week", "month")
+        return [str(each) for each in self._clauses if self._is_of_bots(each.dimension) or each.dimension in shared]
+
+    def _is_of_bots(self, name: str) -> bool:
+        return name in DIMENSIONS and name not in self.site.sessions.dimensions
+
+    @once
+    def sessions(self) -> Sessions:
+        """All visits, whatever the question."""
+        by_segment = any(each.dimension.lower() == "segment" for each in self._clauses)
+        is_lacking = by_segment and not self.site.sessions.groups("segment").names.is_not_null().any()
+        return self.site.segmented if is_lacking else self.site.sessions
+
+    @once
+    def window(self) -> Period | None:
+        """The dates that were asked for."""
+        asked, span, zone = self.question, self.site.span, ZoneInfo(self.sessions.account.timezone)
+        if span is None:
+            return None
+        end = datetime.combine((span.end - DAY / 1e6).date() + DAY, time(), zone)
+        if asked.since or asked.until:
+            since, until = parse_period(asked.since or None, asked.until or None, None, zone.key)
+            start = since.astimezone(zone) if since else datetime.combine(span.start.date(), time(), zone)
+            end = until.astimezone(zone) if until else max(end, start + DAY)
+            start = start if start < end else end - DAY
+        elif asked.days:
+            if not (asked.days.isdecimal() and len(asked.days) < 6 and int(asked.days)):
+                raise TroddenError(f"The number of days is a whole number such as 30, not {asked.days!r}.")
+            start = end - int(asked.days) * DAY
+        else:
+            return None
+        if (end - start).days > _MOST_DAYS or not 1900 < start.year <= end.year < 9000:
+            raise TroddenError("Choose dates of this era, and less than a century apart.")
+        return Period(start, end)
+
+    @property
+    def period(self) -> Period | None:
+        return self.window or self.site.span
+
+    @once
+    def periods(self) -> tuple[Period, Period] | None:
+        """The earlier and the later period to compare. A period that is not over yet is set against as much."""
+        if self.question.compare == "no" or self.site.span is None:
+            return None
+        if not (window := self.window):
+            return self.site.usual_periods
+        length, end = window.end - window.start, min(window.end, self.site.span.end)
+        if window.start - length < self.site.span.start - min(length / 4, DAY) or end <= window.start:
+            return None
+        return Period(window.start - length, end - length), Period(window.start, end)
+
+    @once
+    def passing(self) -> Mask:
+        """The visits that pass the filters, at any date."""
+        return self.sessions.matching(*self.where)
+
+    @once
+    def chosen(self) -> Mask:
+        return self.passing & patterns.visits_in(self.sessions, self.window) if self.window else self.passing
+
+    @once
+    def unpaired(self) -> list[Period]:
+        """The days that the log misses in either period, with their partners in the other."""
+        if not self.periods:
+            return []
+        earlier, later = self.periods
+        shift = later.start - earlier.start
+        gaps = self.site.missing_days
+        starts = [day.start for day in gaps if earlier.start <= day.start < earlier.end]
+        starts += [day.start - shift for day in gaps if later.start <= day.start < later.end]
+        return [Period(start + by, start + by + DAY) for start in starts for by in (0 * shift, shift)]
+
+    @once
+    def sides(self) -> list[Mask]:
+        """The visits that are compared: the earlier period's and the later's, or nothing."""
+        paired = self.passing
+        for day in self.unpaired:
+            paired = paired & ~patterns.visits_in(self.sessions, day)
+        return [paired & patterns.visits_in(self.sessions, period) for period in self.periods or ()]
+
+    @once
+    def dated(self) -> Sessions:
+        """The sessions of the dates that were asked for, with their bots and lines."""
+        return self.sessions.between(*self.window) if self.window else self.sessions
+
+    @once
+    def visits(self) -> Sessions:
+        """The chosen visits as a slice, for models."""
+        return self.dated.filter(*self.where)
+
+    @once
+    def goals(self) -> list[str]:
+        """The goals that were named, or else the form that most people post."""
+        return list(self.question.goal) or list(filter(None, [self.site.likely_goal]))
+
+    def require_visits(self) -> None:
+        if not np.any(self.chosen):
+            raise TooLittleDataError("No visit matches." if self.question.narrows else "There are no visits.")
+
+    def stats(self, by: str, brief: bool = True) -> pl.DataFrame:
+        if by not in self._stats or not (brief or "stay_median" in self._stats[by]):
+            self._stats[by] = patterns.stats(self.sessions, by, goal=self.goals or None, where=self.chosen, brief=brief)
+        return self._stats[by]
+
+    def has(self, dimension: str) -> bool:
+        return bool(self.sessions.groups(dimension).names.is_not_null().any())
+
+    def command(self, *words: str, goals: bool = False, where: Sequence[str] | None = None, dates: bool = True) -> str:
+        """The command line that gives a table. The first word is the command."""
+        options: dict[str, Any] = dict(self.sessions.account.options)
+        options["where"] = [*options.get("where", ()), *(self.where if where is None else where)]
+        if self.window:
+            options = {name: value for name, value in options.items() if name not in _OF_THE_PERIOD}
+            options |= dict(zip(_OF_THE_PERIOD, bounds(self.window), strict=False)) if dates else {}
+        options["goal"] = self.goals if goals else []
+        return shlex.join(["trodden", words[0], *self.site.inputs, *words[1:], *flags(options)])
+
+
+def bounds(period: Period) -> tuple[str, str]:
+    """A period as `--since` and `--until` take it."""
+    if period.start.time() == period.end.time() == time():
+        return str(period.start.date()), str(period.end.date() - DAY)
+    return f"{period.start:%Y-%m-%d %H:%M:%S}", f"{period.end:%Y-%m-%d %H:%M:%S}"
+
+
+def flags(options: Mapping[str, Any]) -> list[str]:
+    words = []
+    for name, given in options.items():
+        for value in given if isinstance(given, list | tuple) else [given] * (given not in (None, False)):
+            words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+    return words

@@ -1,0 +1,68 @@
+"""The small line beside a table's row, and that row's change on the period before."""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trodden import patterns
+from trodden.patterns import Period
+from trodden.quantities import DAY
+from trodden.report.blocks import Trends
+from trodden.report.study import Study
+
+LABELS = {"hour": "%-d %b %H:00", "day": "%-d %b", "week": "%-d %b %Y", "month": "%b %Y"}
+_MOST_POINTS = 48
+_FEWEST_TO_COMPARE = 10
+
+
+def reach(study: Study) -> Period | None:
+    """The period that is shown, with the one that it is compared with."""
+    if study.period and study.periods:
+        return Period(min(study.period.start, study.periods[0].start), study.period.end)
+    return study.period
+
+
+def of_visits(study: Study, by: str) -> Callable[[pl.DataFrame], Trends] | None:
+    if not (whole := reach(study)) or not study.period or study.period.end - study.period.start < DAY / 8:
+        return None
+    every = "hour" if study.period.end - study.period.start < 3 * DAY and (whole.end - whole.start).days < 9 else "day"
+
+    def count(rows: pl.DataFrame) -> Trends:
+        nobody = np.zeros(len(study.sessions), bool)
+        slots = patterns.traffic(study.sessions, every, where=nobody, period=whole).table
+        counted = study.chosen | study.sides[0] if study.sides and study.window else study.chosen
+        counts = patterns.trends(study.sessions, by, rows[by].to_list(), every, where=counted, period=whole)
+        return from_counts(study, slots["time"].to_list(), counts, slots["visits"].is_not_null().to_numpy())
+
+    return count
+
+
+def from_counts(study: Study, slots: Sequence[date], counts: NDArray[Any], covered: NDArray[np.bool_]) -> Trends:
+    """`counts` has a row for each name and a column for each hour or day. Many days are pooled into whole weeks."""
+    assert study.period
+    is_hourly = isinstance(slots[0], datetime)
+    zone, width = study.period.start.tzinfo, DAY / 24 if is_hourly else DAY
+    starts = [slot if isinstance(slot, datetime) else datetime.combine(slot, time(), zone) for slot in slots]
+
+    def within(*periods: Period) -> NDArray[np.bool_]:
+        return np.array([any(each.start - width < start < each.end for each in periods) for start in starts])
+
+    shown = np.flatnonzero(within(study.period))
+    pool = math.ceil(len(shown) / _MOST_POINTS)
+    pool = pool if is_hourly or pool == 1 else 7 * math.ceil(pool / 7)
+    pools = shown[len(shown) % pool :].reshape(-1, pool)
+    lines = np.where(covered[pools].any(axis=1), counts[:, pools].sum(axis=2), None).tolist()  # type: ignore[call-overload]
+    label = ("From " if pool > 1 else "") + LABELS["hour" if is_hourly else "day" if pool == 1 else "week"]
+    labels = pl.Series([starts[first] for first in pools[:, 0]]).dt.strftime(label).to_list()
+
+    changes: list[float | None] = [None] * len(counts)
+    if study.periods and (is_hourly or study.periods[1].start.time() == time()):
+        before, now = (counts[:, within(each) & ~within(*study.unpaired)].sum(axis=1) for each in study.periods)
+        pairs = zip(before.tolist(), now.tolist(), strict=True)
+        changes = [b / a - 1 if a and max(a, b) >= _FEWEST_TO_COMPARE else None for a, b in pairs]
+    return Trends(labels, lines, changes)
