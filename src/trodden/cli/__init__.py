@@ -12,7 +12,7 @@ from trodden.errors import TroddenError
 
 # In the order that --help lists them.
 for module in (
-    *("report", "sessions", "add", "forget", "segments", "stats", "flows", "changes", "mining", "classify"),
+    *("report", "explore", "sessions", "add", "forget", "segments", "stats", "flows", "changes", "mining", "classify"),
     *("prediction", "prefetch", "directories"),
 ):
     import_module(f"trodden.cli.commands.{module}")

@@ -18,13 +18,13 @@ class Branch(NamedTuple):
 def branches(tree: Tree) -> list[Branch]:
     """In the rows' order. A folder without a label or link that only holds one other gives way to it."""
     rows = tree.nodes.to_dicts()
-    most = max(row[tree.weight] for row in rows) or 1
+    most = max(row[tree.weight] or 0 for row in rows) or 1
     made = {
         row["path"]: Branch(
             row["path"],
             row.get("title") or row["path"],
             row.get("link"),
-            row[tree.weight] / most,
+            (row[tree.weight] or 0) / most,
             words.written(row[tree.weight], tree.unit),
             [],
         )
