@@ -35,7 +35,9 @@ def to_document(thing: object) -> str:
 
 
 def _directories(model: Directories) -> str:
-    title, noun = ("Menus for each audience", "menu") if model.directory is None else ("Community directories", "directory")
+    title, noun = (
+        ("Menus for each audience", "menu") if model.directory is None else ("Community directories", "directory")
+    )
     is_worthwhile = model.recommended_ == model.method_
     lead = (
         f"People would find things sooner with a {noun} for their own interests than with one for all."
@@ -43,14 +45,18 @@ def _directories(model: Directories) -> str:
         else f"One {noun} for everyone serves about as well as one for each group of people would."
     )
     facts = f"From {model.mapping_['sessions']:,} visits. Beside each entry is the share of the group's visits that reach it."
-    everyone = _tree(model, "Everyone", model.single_ if model.recommended_ == "single" else model.popular_, "All visits")
+    everyone = _tree(
+        model, "Everyone", model.single_ if model.recommended_ == "single" else model.popular_, "All visits"
+    )
     own = [
         _tree(model, name, model.trees_.filter(community=community), f"{visits:,} visits ({words.share(share)})")
         for community, name, visits, share in model.communities_["community", "name", "sessions", "share"].rows()
     ]
     parts: dict[str, list[Block]] = {
         "": [*(Text(each, "warning") for each in model.warnings_), Text(lead, "finding"), Text(facts)],
-        words.counted(len(own), "community", "communities"): [beside(*own, everyone) if is_worthwhile else beside(everyone, *own)],
+        words.counted(len(own), "community", "communities"): [
+            beside(*own, everyone) if is_worthwhile else beside(everyone, *own)
+        ],
         "How well they serve": _scores(model),
     }
     if model.directory is not None:
@@ -68,11 +74,15 @@ def _tree(model: Directories, name: str, entries: pl.DataFrame, about: str) -> T
         links = model.sites_.select("link", path="category").unique("path", keep="first")
         return Tree(name, nodes.join(links, on="path", how="left", maintain_order="left"), "share", "share", note)
     sites = model.sites_.filter(pl.col("category").is_in(nodes["path"].implode()))
-    leaves = sites.group_by("category", maintain_order=True).head(_SITES_SHOWN).select(
-        "link",
-        path=pl.col("category") + " " + pl.col("site"),
-        parent="category",
-        title=pl.when("inferred").then(pl.col("site") + " (inferred)").otherwise("site"),
+    leaves = (
+        sites.group_by("category", maintain_order=True)
+        .head(_SITES_SHOWN)
+        .select(
+            "link",
+            path=pl.col("category") + " " + pl.col("site"),
+            parent="category",
+            title=pl.when("inferred").then(pl.col("site") + " (inferred)").otherwise("site"),
+        )
     )
     nodes = nodes.with_columns(pl.col("title").str.replace_all("_", " "))
     return Tree(name.replace("_", " "), pl.concat([nodes, leaves], how="diagonal_relaxed"), "share", "share", note)
@@ -111,4 +121,7 @@ def _mapping(model: Directories) -> list[Block]:
         f"{mapped}, and {inferred} more have a category inferred from the company that they keep."
     )
     columns = Column("host", "Host", "text"), Column("views", "Views"), Column("inferred", "Inferred category", "text")
-    return [Text(said), Table("hosts", "Busiest unlisted hosts", model.unmapped_, columns, bar="views", rows=_HOSTS_SHOWN)]
+    return [
+        Text(said),
+        Table("hosts", "Busiest unlisted hosts", model.unmapped_, columns, bar="views", rows=_HOSTS_SHOWN),
+    ]

@@ -81,7 +81,9 @@ class Report:
             for screen in SCREENS
         }
         methods = {section.title: found.method for section, found in self.results.items() if found.method}
-        drawn[SCREENS[-1]].append(Terms("Methods", methods | {"Tables": "Each is whole in a Parquet file beside this page."}))
+        drawn[SCREENS[-1]].append(
+            Terms("Methods", methods | {"Tables": "Each is whole in a Parquet file beside this page."})
+        )
         failures = [f"Part of this report failed: {words.listed(self.failed)}."] if self.failed else []
         return page.dashboard(
             Canvas("file", actions=self.actions),

@@ -50,7 +50,11 @@ def _segments(model: Segments) -> list[Block]:
 def _next_page(model: NextPage) -> list[Block]:
     entries = pl.Series(model.predict([[]], top=5)[0], dtype=pl.String)
     likely = model.predict_proba([[page] for page in entries])
-    columns = Column("entry", "From", "url"), Column("page", "Likely next", "url"), Column("probability", "Probability", "share")
+    columns = (
+        Column("entry", "From", "url"),
+        Column("page", "Likely next", "url"),
+        Column("probability", "Probability", "share"),
+    )
     rows = likely.with_columns(entry=entries.gather(likely["history"]))
     said = " ".join([f"The method is {model.method_}, over {len(model.pages_):,} pages.", *model.notes_])
     return [Table("next", "After the commonest entry pages", rows, columns, rows=50), Text(said)]

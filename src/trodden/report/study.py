@@ -16,6 +16,7 @@ from trodden import patterns
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.ingest.periods import parse_period
 from trodden.patterns import Period
+from trodden.patterns.coverage import coverage
 from trodden.quantities import DAY
 from trodden.report.once import once
 from trodden.report.question import Question
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from trodden.segments import Segments
 
 _OF_THE_PERIOD = ("since", "until", "last")
+_ENOUGH_FOR_A_WEEK = 200
 _MOST_DAYS = 36_600
 
 
@@ -47,16 +49,27 @@ class Site:
         return patterns.log_span(self.sessions)
 
     @once
+    def usual_length(self) -> str | None:
+        """The last week is what is at stake now, if it has visits enough to tell. Else the library chooses."""
+        if self.compare is None:
+            with suppress(TooLittleDataError):
+                weeks = patterns.default_periods(self.sessions, "7d")
+                if max(patterns.visits_in(self.sessions, week).sum() for week in weeks) >= _ENOUGH_FOR_A_WEEK:
+                    return "7d"
+        return self.compare
+
+    @once
     def usual_periods(self) -> tuple[Period, Period] | None:
         with suppress(TooLittleDataError):
-            return patterns.default_periods(self.sessions, self.compare)
+            return patterns.default_periods(self.sessions, self.usual_length)
         return None
 
     @once
-    def missing_days(self) -> list[Period]:
-        zone = ZoneInfo(self.sessions.account.timezone)
-        starts = (datetime.combine(day, time(), zone) for day in patterns.missing_days(self.sessions))
-        return [Period(start, start + DAY) for start in starts]
+    def gaps(self) -> list[Period]:
+        """The days that the log misses, or has only a part of. Its last day is not yet over, and is no gap."""
+        if not (covered := coverage(self.sessions)):
+            return []
+        return [Period(covered.midnight(day), covered.midnight(day + 1)) for day in np.flatnonzero(~covered.whole[:-1])]
 
     @once
     def likely_goal(self) -> str | None:
@@ -157,11 +170,11 @@ class Study:
     @once
     def unpaired(self) -> list[Period]:
         """The days that the log misses in either period, with their partners in the other."""
-        if not self.periods:
+        if not self.periods or self.periods[1].end - self.periods[1].start <= DAY:
             return []
         earlier, later = self.periods
         shift = later.start - earlier.start
-        gaps = self.site.missing_days
+        gaps = self.site.gaps
         starts = [day.start for day in gaps if earlier.start <= day.start < earlier.end]
         starts += [day.start - shift for day in gaps if later.start <= day.start < later.end]
         return [Period(start + by, start + by + DAY) for start in starts for by in (0 * shift, shift)]

@@ -21,7 +21,12 @@ def _figures(report: Report) -> list[Line]:
     said: list[Line] = []
     for label, value, unit, change, _, note in report.headline.figures.values():
         changed = "" if change is None else (words.points if unit == "share" else words.change)(change)
-        said.append((f"  {label:<13}{words.written(value, unit) or '-':>12}{changed.replace('−', '-'):>10}  {note}".rstrip(), None))
+        said.append(
+            (
+                f"  {label:<13}{words.written(value, unit) or '-':>12}{changed.replace('−', '-'):>10}  {note}".rstrip(),
+                None,
+            )
+        )
     return said + [(f"  {report.headline.note}", "dim")] * bool(report.headline.note)
 
 
@@ -32,7 +37,8 @@ def _shares(report: Report) -> list[Line]:
         words.counted(account.lines, "line"): [(name, n / account.lines) for name, n in ledger(account).items() if n],
     }
     said = [
-        f"{label}: " + "; ".join(f"{words.share(share)} {VALUE_NAMES['channel'].get(name, name)}" for name, share in parts)
+        f"{label}: "
+        + "; ".join(f"{words.share(share)} {VALUE_NAMES['channel'].get(name, name)}" for name, share in parts)
         for label, parts in shares.items()
         if parts
     ]

@@ -120,7 +120,11 @@ def span(start: datetime, end: datetime) -> str:
 
 def extent(start: datetime, end: datetime) -> str:
     """A log's span, in days unless it lies within one."""
-    return span(start, end) if start.time() == end.time() == time() else period(start, max(start, end - timedelta(seconds=1)))
+    return (
+        span(start, end)
+        if start.time() == end.time() == time()
+        else period(start, max(start, end - timedelta(seconds=1)))
+    )
 
 
 def moment(value: date) -> str:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands.report import Compare, Goals, Title, Titles
+from trodden.cli.commands._goals import Goal
+from trodden.cli.commands.report import Compare, Title, Titles
 from trodden.cli.shared import Seed, Source, reads_input
 from trodden.cli.terminal import working
 
@@ -26,7 +27,7 @@ def explore(
         typer.Option(metavar="FILE", help="Keep the token in this file, so that links outlast a restart."),
     ] = None,
     open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
-    goal: Goals = None,
+    goal: Goal = None,
     compare: Compare = None,
     title: Title = None,
     titles: Titles = None,

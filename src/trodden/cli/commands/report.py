@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trodden.cli.app import app
+from trodden.cli.commands._goals import Goal, read_for
 from trodden.cli.shared import AsJson, Seed, Source, reads_input
 from trodden.cli.terminal import show, show_error, show_json, show_warning, working
 from trodden.errors import TroddenError
@@ -14,12 +15,6 @@ if TYPE_CHECKING:
 _DEMO_TITLE = "A simulated shop"
 Folder = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for report.html and its tables.")
-]
-Goals = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--goal", metavar="GOAL", help="A page, form or event to reach, such as /thanks or 'POST /checkout'. Repeatable."
-    ),
 ]
 Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading. By default it names the site.")]
 Titles = Annotated[
@@ -36,7 +31,7 @@ Compare = Annotated[
 def report(
     source: Source,
     output: Folder = Path("trodden-report"),
-    goal: Goals = None,
+    goal: Goal = None,
     compare: Compare = None,
     title: Title = None,
     titles: Titles = None,
@@ -52,10 +47,17 @@ def report(
     from trodden.report.file import with_the_period_before, write_report
 
     period = {name: source.options.get(name) for name in ("since", "until", "last")}
-    sessions = Source(source.inputs, with_the_period_before(source.options)).read()
+    sessions = read_for(Source(source.inputs, with_the_period_before(source.options)), goal)
     with working():
         written = write_report(
-            sessions, output, goal=goal, compare=compare, title=title, titles=titles, random_state=random_state, **period
+            sessions,
+            output,
+            goal=goal,
+            compare=compare,
+            title=title,
+            titles=titles,
+            random_state=random_state,
+            **period,
         )
     _finish(written, output, title, as_json)
 

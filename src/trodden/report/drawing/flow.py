@@ -54,7 +54,9 @@ def laid_out(links: pl.DataFrame) -> Diagram:
         left, right = source.y + sent[source] + width / 2, target.y + received[target] + width / 2
         sent[source] += width
         received[target] += width
-        curve = f"M{source.x + BAR:.0f} {left:.1f}C{bend:.0f} {left:.1f} {bend:.0f} {right:.1f} {target.x:.0f} {right:.1f}"
+        curve = (
+            f"M{source.x + BAR:.0f} {left:.1f}C{bend:.0f} {left:.1f} {bend:.0f} {right:.1f} {target.x:.0f} {right:.1f}"
+        )
         ribbons.append((curve, max(width, 0.5), source, target, visits))
     height = round(max(bottoms.values()) + 6)
     return Diagram(list(stops.values()), ribbons, steps, stride, height, int(stride / _LETTER_WIDTH) - 6)

@@ -101,7 +101,9 @@ def shown(table: Table, medium: str, settings: Mapping[str, str], actions: Seque
         return Shown(columns, rows, frame.height, (), False)
     slots, lines, changes = table.trends(top)
     rows = [
-        row._replace(line=sparkline(line), counts=" ".join("–" if n is None else f"{n:.0f}" for n in line), change=change)
+        row._replace(
+            line=sparkline(line), counts=" ".join("–" if n is None else f"{n:.0f}" for n in line), change=change
+        )
         for row, line, change in zip(rows, lines, changes, strict=True)
     ]
     return Shown(columns, rows, frame.height, slots, any(change is not None for change in changes))
@@ -113,4 +115,6 @@ def _cell(column: Column, value: Any) -> Cell:
         return Cell(column, value, named or words.written(value, column.unit), None)
     if value is None or not math.isfinite(value):
         return Cell(column, None, "", "")
-    return Cell(column, value, words.written(value, column.unit), str(value) if isinstance(value, int) else f"{value:.6g}")
+    return Cell(
+        column, value, words.written(value, column.unit), str(value) if isinstance(value, int) else f"{value:.6g}"
+    )

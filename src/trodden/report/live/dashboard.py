@@ -87,7 +87,9 @@ class Dashboard:
         self._changed()
 
     def fail(self, cause: str) -> None:
-        if self.trouble != (trouble := f"These figures may be behind, since the input could not be read again. {cause}"):
+        if self.trouble != (
+            trouble := f"These figures may be behind, since the input could not be read again. {cause}"
+        ):
             self.trouble = trouble
             self._changed()
 
@@ -142,7 +144,9 @@ class Dashboard:
     def table(self, question: Question, name: str) -> pl.DataFrame | None:
         edition, question = self._edition, replace(question, goal=question.goal or self.goals)
         study = self._checked(edition, question)
-        blocks = [block for each in SCREENS if each.id == question.screen for block in self._blocks(edition, each, study)]
+        blocks = [
+            block for each in SCREENS if each.id == question.screen for block in self._blocks(edition, each, study)
+        ]
         return next((for_download(table, question.tables) for table in tables_in(blocks) if table.id == name), None)
 
     def stats(self, question: Question, by: str) -> pl.DataFrame:
@@ -164,5 +168,7 @@ class Dashboard:
 def dimensions_of(sessions: Sessions, screen: Screen) -> dict[str, str]:
     """The label of each dimension that the screen can be filtered by."""
     of_bots = {name: each for name, each in DIMENSIONS.items() if each.level == "bot"}
-    usual = {name: sessions.dimensions[name] for name in sorted(sessions.dimensions, key=lambda name: name not in DIMENSIONS)}
+    usual = {
+        name: sessions.dimensions[name] for name in sorted(sessions.dimensions, key=lambda name: name not in DIMENSIONS)
+    }
     return {name: each.label for name, each in (of_bots | usual if screen.id == "bots" else usual).items()}

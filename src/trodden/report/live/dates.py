@@ -7,7 +7,13 @@ from trodden.quantities import DAY
 from trodden.report import words
 from trodden.report.study import Study
 
-_PRESETS = {"1": "The last day", "7": "Last 7 days", "28": "Last 28 days", "91": "Last 13 weeks", "364": "Last 52 weeks"}
+_PRESETS = {
+    "1": "The last day",
+    "7": "Last 7 days",
+    "28": "Last 28 days",
+    "91": "Last 13 weeks",
+    "364": "Last 52 weeks",
+}
 _ALL = "The whole log"
 
 

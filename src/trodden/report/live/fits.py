@@ -40,10 +40,14 @@ class Fits:
         progress.listeners.remove(self._listen)
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def findings(self, section: Section, site: Site, question: Question, patience: float = _PATIENCE_SECONDS) -> Findings:
+    def findings(
+        self, section: Section, site: Site, question: Question, patience: float = _PATIENCE_SECONDS
+    ) -> Findings:
         with self._lock:
             fit = self._fits.pop((section, question), None)
-            is_old = fit and fit.job.done() and fit.site_id != id(site) and time.monotonic() - fit.begun > _FRESH_SECONDS
+            is_old = (
+                fit and fit.job.done() and fit.site_id != id(site) and time.monotonic() - fit.begun > _FRESH_SECONDS
+            )
             if not fit or is_old:
                 job = self._pool.submit(self._run, section, Study(site, question))
                 job.add_done_callback(lambda job: job.cancelled() or self._on_done(section, job.result()))

@@ -15,7 +15,7 @@ from trodden.ingest.reading import read
 from trodden.options import ADD_OPTIONS
 from trodden.output import STORE_MANIFEST
 from trodden.sessions import Sessions
-from trodden.store.history import add
+from trodden.cli.commands.add.py src.trodden.ingest.adding import add
 from trodden.store.manifest import is_store
 
 _POLL_SECONDS, _LONGEST_REST = 1.0, 3.0
@@ -93,4 +93,6 @@ def _rotated(paths: set[str]) -> Iterator[str]:
         own = [Path(path) for path in paths if Path(path).parent == folder]
         names = "|".join(f"{re.escape(each.stem)}{_ROTATED}{re.escape(each.suffix)}{_ROTATED}" for each in own)
         with suppress(OSError):
-            yield from (str(folder / name) for name in os.listdir(folder) if re.fullmatch(f"(?:{names}){_COMPRESSED}", name))  # noqa: PTH208
+            yield from (
+                str(folder / name) for name in os.listdir(folder) if re.fullmatch(f"(?:{names}){_COMPRESSED}", name)
+            )  # noqa: PTH208

@@ -81,8 +81,12 @@ def serving(
             follower, site = None, Site(inputs[0], live=True, **settings)
         else:
             paths = [os.fspath(each) for each in inputs]  # type: ignore[arg-type]
-            follower = Follower(paths, options, Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trodden-"))))
-            site = Site(follower.first(), inputs=["INPUT" if "://" in each else each for each in paths], live=True, **settings)
+            follower = Follower(
+                paths, options, Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trodden-")))
+            )
+            site = Site(
+                follower.first(), inputs=["INPUT" if "://" in each else each for each in paths], live=True, **settings
+            )
         dashboard = cleanup.enter_context(closing(Dashboard(site, goals_of(goal), title)))
         del site
         name = "127.0.0.1" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
@@ -104,7 +108,9 @@ def _listening(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise TroddenError(f"Cannot listen on {host}, port {port}: {cause}. With --port 0, any free port is taken.") from error
+        raise TroddenError(
+            f"Cannot listen on {host}, port {port}: {cause}. With --port 0, any free port is taken."
+        ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

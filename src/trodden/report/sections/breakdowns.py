@@ -35,7 +35,9 @@ def name_column(study: Study, by: str) -> Column:
     return Column(by, words.text(dimension.label, 40), "page" if is_page else "text", by, VALUE_NAMES.get(by))
 
 
-def breakdown(study: Study, by: str, id: str, title: str, *figures: Column, wide: bool = False, note: str = "") -> Table:
+def breakdown(
+    study: Study, by: str, id: str, title: str, *figures: Column, wide: bool = False, note: str = ""
+) -> Table:
     """A wide one has room for more figures."""
     rows = study.stats(by)
     if not figures:

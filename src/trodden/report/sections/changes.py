@@ -31,7 +31,7 @@ _GRAVE_FALL, _WORTH_A_LOOK = 0.2, 0.25
 
 
 def find(study: Study) -> Findings:
-    period, at = study.site.compare, None
+    period, at = study.site.usual_length, None
     if study.window:
         if not study.periods:
             raise TooLittleDataError("There is no period before these dates to compare with. Choose a shorter one.")
@@ -85,7 +85,11 @@ def _figure(row: dict[str, Any]) -> Figure:
 
 def _subject(dimension: str, value: str) -> str:
     named = VALUE_NAMES.get(dimension, {}).get(value) or words.name(value)
-    return _SUBJECTS[dimension].format(named) if dimension in _SUBJECTS else f"Visits whose {words.text(dimension)} is {named}"
+    return (
+        _SUBJECTS[dimension].format(named)
+        if dimension in _SUBJECTS
+        else f"Visits whose {words.text(dimension)} is {named}"
+    )
 
 
 def _worded(row: dict[str, Any]) -> dict[str, Any]:
@@ -101,7 +105,9 @@ def _worded(row: dict[str, Any]) -> dict[str, Any]:
 def _look_into(comparison: patterns.Comparison) -> list[Action]:
     """A fall in visits or conversions is urgent. Of all else, one change is enough: most have a common cause."""
     changed = [_worded(row) for row in comparison.table.filter("changed").head(_MOST_ROWS).to_dicts()]
-    main = [row for row in changed if row["kind"] == "goal" or (row["kind"], row["name"]) == ("overall", "visits a day")]
+    main = [
+        row for row in changed if row["kind"] == "goal" or (row["kind"], row["name"]) == ("overall", "visits a day")
+    ]
     falls = [row for row in main if row["second"] <= row["first"] * (1 - _GRAVE_FALL)]
     large = [row for row in main + changed if abs(row["difference"]) >= _WORTH_A_LOOK * row["first"]]
     return [_action(row, comparison.second, bool(falls)) for row in falls or large[:1]]

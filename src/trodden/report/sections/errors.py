@@ -20,6 +20,7 @@ def find(study: Study) -> Findings:
     if faults.is_empty():
         return Findings([Text("Nobody met a broken page, a broken form or a server error.", "empty")], files)
     rows = faults.with_columns(request=pl.when("post").then("POST " + pl.col("url")).otherwise("url"))
+    rows = rows.with_columns(kind=pl.when("post").then(pl.lit("form")).otherwise("kind"))
     columns = (
         Column("request", "Asked for", "url"),
         Column("status", "Status", "tag"),
@@ -30,11 +31,15 @@ def find(study: Study) -> Findings:
         Column("linked_from", "Linked from", "url"),
     )
     tables = {
-        fault: Table(id, title, rows.filter(kind=fault), columns, bar="people", command=study.command("faults"), key=repairs.KEY)
+        fault: Table(
+            id, title, rows.filter(kind=fault), columns, bar="people", command=study.command("faults"), key=repairs.KEY
+        )
         for fault, (id, title) in repairs.TABLES.items()
     }
-    live = dict(faults.filter(pl.col("state") != "mended", ~pl.col("unprompted"))["kind"].value_counts().rows())
-    counts = Figures([Figure(title, live.get(fault, 0), note="not mended") for fault, (_, title) in repairs.TABLES.items()])
+    live = dict(rows.filter(pl.col("state") != "mended", ~pl.col("unprompted"))["kind"].value_counts().rows())
+    counts = Figures(
+        [Figure(title, live.get(fault, 0), note="not mended") for fault, (_, title) in repairs.TABLES.items()]
+    )
     said = Text("Only people's requests count here, and not what scanners asked for.")
     return Findings([counts, *tables.values(), said], files, repairs.needed(rows, study.dated))
 
@@ -68,7 +73,8 @@ def find_slow(study: Study) -> Findings:
     slow = timed.filter("slow").sort("people", descending=True, maintain_order=True)
     actions = [
         Action(
-            f"Speed up {words.name(page)}" + (f" and {words.counted(slow.height - 1, 'other page')}" if slow.height > 1 else ""),
+            f"Speed up {words.name(page)}"
+            + (f" and {words.counted(slow.height - 1, 'other page')}" if slow.height > 1 else ""),
             f"The server usually takes {words.duration(seconds)} to send it.",
             people,
             "errors",

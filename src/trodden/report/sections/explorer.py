@@ -30,9 +30,20 @@ def _asked(study: Study) -> Findings:
     if page is None:
         return Findings([entry, Text(f"None of these visits saw a page with “{typed}” in its name.", "empty")])
     sides = patterns.neighbours(study.sessions, page, where=study.chosen)
-    columns = Column("page", "Page", "page", names=_OUTSIDE), Column("count", "Times"), Column("share", "Share", "share")
+    columns = (
+        Column("page", "Page", "page", names=_OUTSIDE),
+        Column("count", "Times"),
+        Column("share", "Share", "share"),
+    )
     tables = [
-        Table(side, f"Just {side} {words.name(page)}", rows, columns, bar="count", command=study.command("flows", "--page", page))
+        Table(
+            side,
+            f"Just {side} {words.name(page)}",
+            rows,
+            columns,
+            bar="count",
+            command=study.command("flows", "--page", page),
+        )
         for side, rows in sides._asdict().items()
     ]
     offered = {name: name for name in dict.fromkeys([*pages.head(5), page])}

@@ -39,8 +39,12 @@ def find(study: Study) -> Findings:
     figures = []
     for goal in study.goals:
         totals = patterns.totals(study.sessions, goal=goal, where=study.chosen, brief=True)
-        rate, low, high = (words.share(each or 0) for each in (totals.conversion_rate, totals.conversion_low, totals.conversion_high))
-        figures.append(Figure(words.text(goal, 60), totals.conversions, note=f"{rate} of visits, likely {low} to {high}"))
+        rate, low, high = (
+            words.share(each or 0) for each in (totals.conversion_rate, totals.conversion_low, totals.conversion_high)
+        )
+        figures.append(
+            Figure(words.text(goal, 60), totals.conversions, note=f"{rate} of visits, likely {low} to {high}")
+        )
         if totals.value:
             figures.append(Figure(f"Value of {words.text(goal, 50)}", totals.value, "number"))
     guessed = "" if study.question.goal else f"No goal is set, so this is the form that most people post. {how}"
@@ -53,7 +57,9 @@ def find_breakdowns(study: Study) -> Findings:
         return Findings([])
     events = breakdown(study, "event", "events", "Forms and events", PEOPLE, VISITS, Column("share", "Share", "share"))
     tables = []
-    for by, title in (("channel", "By channel"), ("source", "By source"), ("entry", "By entry page")) if study.goals else ():
+    for by, title in (
+        (("channel", "By channel"), ("source", "By source"), ("entry", "By entry page")) if study.goals else ()
+    ):
         value = [Column("value", "Value", "number")] if "value" in study.stats(by) else []
         table = breakdown(study, by, f"conversions-by-{by}", title, VISITS, CONVERSIONS, CONVERSION_RATE, *value)
         ranked = table.frame.sort("conversions", descending=True, maintain_order=True)

@@ -44,7 +44,10 @@ def headline(study: Study) -> Findings:
         return patterns.totals(study.sessions, goal=study.goals or None, where=visits, brief=True)._asdict()
 
     whole = totals(study.chosen)
-    compared = [whole if side.sum() == whole["visits"] and study.window and number else totals(side) for number, side in enumerate(study.sides)]
+    compared = [
+        whole if side.sum() == whole["visits"] and study.window and number else totals(side)
+        for number, side in enumerate(study.sides)
+    ]
     notes = {"people": _doubt(study), "duration_median": "median, of 2+ pages"}
     if study.goals:
         notes["conversions"] = f"{words.written(whole['conversion_rate'] or 0, 'share')} of visits"
@@ -116,7 +119,9 @@ def _last_day(first: date, every: str) -> date:
 
 
 def find(study: Study) -> Findings:
-    advice = Advice("For the whole site, whatever the filter and dates." if study.site.live and study.question.narrows else "")
+    advice = Advice(
+        "For the whole site, whatever the filter and dates." if study.site.live and study.question.narrows else ""
+    )
     if study.where and not study.passing.any():
         return Findings([Text(no_match(study.sessions, study.where), "empty")])
     tables = [glimpse(study, *each) for each in _GLIMPSES]

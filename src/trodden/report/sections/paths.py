@@ -22,7 +22,12 @@ def find(study: Study) -> Findings:
         patterns.step_flow(study.sessions, steps=_STEPS, by=by, where=study.chosen, min_length=2)
         for by in ("page", "folder")
     )
-    columns = Column("from", "From", "url"), Column("to", "To", "url"), Column("step", "Step"), Column("visits", "Visits")
+    columns = (
+        Column("from", "From", "url"),
+        Column("to", "To", "url"),
+        Column("step", "Step"),
+        Column("visits", "Visits"),
+    )
     command = study.command("flows", "--steps", str(_STEPS), "--top", "6", where=[*study.where, "views>=2"])
     listing = Table("flow", "Steps between pages", by_page, columns, bar="visits", command=command)
     diagrams: list[Block] = [Flow("The first pages of a visit", by_page, "page", _NOTE)]
@@ -54,7 +59,7 @@ def find_missing_links(study: Study) -> Findings:
         ),
         "Nobody is seen to go straight from the first page to the second, so a link there would save the detour.",
         bar="people",
-        command=study.command("flows", "--missing-links"),
+        command=study.command("missing-links"),
         key=("page", "wanted"),
     )
     actions = [

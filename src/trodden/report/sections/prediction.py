@@ -45,7 +45,12 @@ def draw_prefetch(plan: "Prefetch", command: str = "") -> list[Block]:
     replay = plan.replay
     if plan.rules.is_empty():
         return [Text(" ".join(plan.notes) or "No page is followed by another surely enough to prefetch it.", "empty")]
-    gain = Figure("Clicks whose page is waiting", replay.covered_share, "share", note=f"in a replay of the last {replay.sessions:,} visits")
+    gain = Figure(
+        "Clicks whose page is waiting",
+        replay.covered_share,
+        "share",
+        note=f"in a replay of the last {replay.sessions:,} visits",
+    )
     waste = (
         Figure("Unused prefetches", replay.wasted_share, "number", note="for each page view")
         if replay.wasted_per_view is None
@@ -85,10 +90,14 @@ def draw_evaluation(evaluation: "Evaluation", command: str = "") -> list[Block]:
         bar="hit_at_1",
         command=command,
     )
-    series = evaluation.learning_curve.group_by(pl.col("method").replace(_GUESSERS), maintain_order=True).agg("sessions", "hit_at_1")
+    series = evaluation.learning_curve.group_by(pl.col("method").replace(_GUESSERS), maintain_order=True).agg(
+        "sessions", "hit_at_1"
+    )
     sizes = [words.count(size) for size in series["sessions"][0]]
     note = "Right first guesses, by the number of visits learnt from."
-    curve = Chart("More visits, better guesses?", sizes, dict(series["method", "hit_at_1"].rows()), "lines", "share", note)
+    curve = Chart(
+        "More visits, better guesses?", sizes, dict(series["method", "hit_at_1"].rows()), "lines", "share", note
+    )
     return [beside(scores, curve if len(sizes) > 1 else None)]
 
 

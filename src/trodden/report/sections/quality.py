@@ -5,7 +5,7 @@ from collections import Counter
 
 import polars as pl
 
-from trodden import __version__
+from trodden import __version__, patterns
 from trodden.report import words
 from trodden.report.blocks import Column, Findings, Shares, Table, Terms, Text, beside
 from trodden.report.study import Study, flags
@@ -67,7 +67,7 @@ def find(study: Study) -> Findings:
 
 def _terms(study: Study) -> dict[str, str]:
     account, (fewest, most) = study.sessions.account, study.sessions.people_range
-    missing = [words.day(day.start) for day in study.site.missing_days]
+    missing = list(map(words.day, patterns.missing_days(study.sessions)))
     more = f" and {len(missing) - _MOST_DAYS_NAMED:,} more" if missing[_MOST_DAYS_NAMED:] else ""
     terms = {
         "People": "A person is a network address with one browser, or a user id where the input has one. Someone with "

@@ -37,7 +37,9 @@ def recent_share(study: Study) -> float:
 
 def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
     live = faults.filter(pl.col("state") != "mended", ~pl.col("unprompted"), pl.col("recent_people") > 0)
-    live = live.sort("recent_people", descending=True, maintain_order=True).unique("request", keep="first", maintain_order=True)
+    live = live.sort("recent_people", descending=True, maintain_order=True).unique(
+        "request", keep="first", maintain_order=True
+    )
     if live.is_empty():
         return []
     since = live["last_seen"].max() - _RECENT  # type: ignore[operator]
@@ -74,7 +76,9 @@ def _failed(fault: Fault) -> str:
 
 
 def _outage(crashes: pl.DataFrame, sessions: Sessions, since: Any, many: float) -> Action:
-    failed = sessions.others.filter(pl.col("status") >= 500, pl.col("time").dt.convert_time_zone(str(since.tzinfo)) >= since)
+    failed = sessions.others.filter(
+        pl.col("status") >= 500, pl.col("time").dt.convert_time_zone(str(since.tzinfo)) >= since
+    )
     worst, people = crashes.row(0, named=True), failed["visitor"].n_unique()
     statuses = words.listed(map(str, crashes["status"].unique().sort().head(3)))
     evidence = (
@@ -96,7 +100,9 @@ def _form(fault: Fault, sessions: Sessions) -> Action:
     evidence = _failed(fault) + (f" That is {words.share(share)} of its posts." if accepted else " None got through.")
     explained = ("conversions", "leak") if is_dead else ()
     weight = 20 if is_dead else 4 if fault["status"] >= 500 else 0.2
-    action = _action(fault, f"Fix the form that posts to {words.name(fault['url'])}", evidence, weight, is_dead, *explained)
+    action = _action(
+        fault, f"Fix the form that posts to {words.name(fault['url'])}", evidence, weight, is_dead, *explained
+    )
     if fault["status"] < 500 and not is_dead:  # a form may refuse what was typed, and be sound
         return action._replace(title=f"Find out why posts to {words.name(fault['url'])} are refused", urgency="idea")
     return action._replace(subject="outage" if fault["status"] >= 500 else "")
@@ -105,7 +111,11 @@ def _form(fault: Fault, sessions: Sessions) -> Action:
 def _page(fault: Fault, many: float) -> Action:
     page, origin, is_grave = words.name(fault["url"]), fault["linked_from"], fault["recent_people"] >= many
     others = f" and {words.counted(fault['links'] - 1, 'other page')}" if fault["links"] > 1 else ""
-    linked = f" It is linked from {words.name(origin) if fault['on_site'] else words.text(origin, 70)}{others}." if origin else ""
+    linked = (
+        f" It is linked from {words.name(origin) if fault['on_site'] else words.text(origin, 70)}{others}."
+        if origin
+        else ""
+    )
     evidence = _failed(fault) + linked
     if fault["status"] >= 500:
         return _action(fault, f"Fix the server error on {page}", evidence, 4, is_grave)
@@ -129,7 +139,11 @@ def _files(missing: pl.DataFrame) -> list[Action]:
     groups: list[list[Fault]] = []
     for fault in missing.head(200).to_dicts():
         folder = fault["url"].rpartition("/")[0]
-        alike = (each for each in groups if each[0]["url"].rpartition("/")[0] == folder or each[0]["linked_from"] == fault["linked_from"])
+        alike = (
+            each
+            for each in groups
+            if each[0]["url"].rpartition("/")[0] == folder or each[0]["linked_from"] == fault["linked_from"]
+        )
         if group := next(alike, None):
             group.append(fault)
         else:
@@ -143,5 +157,7 @@ def _file(group: list[Fault]) -> Action:
     more = f" and {words.counted(len(group) - 1, 'other')}" if group[1:] else ""
     linked = f" It is asked for by {words.name(fault['linked_from'])}." if fault["linked_from"] else ""
     verb = "Restore the missing file" if fault["status"] in _MISSING else "Let people load the file"
-    action = _action(fault, f"{verb} {words.name(fault['url'])}{more}", _failed(fault) + linked, 0.5 if is_code else 0.1, False)
+    action = _action(
+        fault, f"{verb} {words.name(fault['url'])}{more}", _failed(fault) + linked, 0.5 if is_code else 0.1, False
+    )
     return action if is_code else action._replace(urgency="idea")

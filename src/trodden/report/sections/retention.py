@@ -23,7 +23,9 @@ def find(study: Study) -> Findings:
     cohorts = patterns.retention(study.sessions, every, where=study.chosen)
     choice, files = Choice("every", "The length of a period", _EVERY, every), {"retention": cohorts}
     if cohorts["cohort"].n_unique() < 2 and not cohorts["period"].max():
-        return Findings([choice, Text(f"These visits lie within one {every}, so nobody has had time to come back.", "empty")], files)
+        return Findings(
+            [choice, Text(f"These visits lie within one {every}, so nobody has had time to come back.", "empty")], files
+        )
     recent = cohorts.filter(pl.col("cohort").rank("dense", descending=True) <= _MOST_COHORTS)
     periods = range(1, min(recent["period"].max() or 1, _MOST_PERIODS) + 1)  # type: ignore[arg-type, operator, type-var]
     shares = {(cohort, period): share for cohort, period, share in recent["cohort", "period", "share"].rows()}

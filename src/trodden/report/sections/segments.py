@@ -21,7 +21,10 @@ def find(study: Study) -> Findings:
     study.require_visits()
     is_whole = not study.question.narrows
     site = study.site if is_whole else replace(study.site, sessions=study.visits, earlier_model=None)
-    model, labelled = site.segment_model, Study(replace(site, sessions=site.segmented), replace(study.question, where=()))
+    model, labelled = (
+        site.segment_model,
+        Study(replace(site, sessions=site.segmented), replace(study.question, where=())),
+    )
     listing = breakdown(labelled, "segment", "segments", "Segments", wide=True)
     if not is_whole:  # these segments are not those that a filter knows
         columns = listing.columns[0]._replace(filters=None), *listing.columns[1:]
@@ -34,7 +37,11 @@ def find(study: Study) -> Findings:
         "A mixture of multinomials over what each visit saw. Their number is chosen by predicting hidden pages of "
         "held-out visits, and the typical visit is the medoid under the IASS measure."
     )
-    lead = listing if model.n_clusters_ > 1 else Text("These visits do not fall into segments, or are too few to tell.", "finding")
+    lead = (
+        listing
+        if model.n_clusters_ > 1
+        else Text("These visits do not fall into segments, or are too few to tell.", "finding")
+    )
     return Findings([lead, *draw(model, filters=is_whole)], files, method=method)
 
 

@@ -10,7 +10,9 @@ def find(study: Study) -> Findings:
     study.require_visits()
     files = {f"{by}s": study.stats(by, brief=study.site.live) for by in ("source", "campaign")}
     if not study.has("source"):
-        said = "This input has no referrers or campaign tags. The Combined log format would show where people come from."
+        said = (
+            "This input has no referrers or campaign tags. The Combined log format would show where people come from."
+        )
         raise TooLittleDataError(said)
     channels = breakdown(study, "channel", "channels", "Channels", wide=True)
     referrers = breakdown(study, "referrer", "referrers", "Referring pages")
