@@ -95,8 +95,8 @@ def _run(name: str, items: Sessions, several: Array, settings: Settings, noun: s
     variety, notes = _variety(items, among, settings, measure), []
     everyone = Fit(Everyone(), len(items), sets_apart=sets_apart, notes=notes)
     if takes_k and wanted is None and name != "gaussian" and several.sum() < MIN_SESSIONS:
-        what = "are in two or more sessions" if noun == "pages" else "have two or more pages"
-        notes.append(f"Too little data for segments: {several.sum():,} {noun} {what}, and it takes {MIN_SESSIONS}.")
+        what = "in two or more sessions" if noun == "pages" else "with two or more pages"
+        notes.append(f"Too little data for segments: it takes {MIN_SESSIONS} {noun} {what}, and has {several.sum()}.")
         return everyone
     if wanted and wanted > variety:
         notes.append(f"{wanted} segments were asked for, but the number of different {noun} is {variety}.")

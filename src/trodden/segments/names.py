@@ -21,7 +21,7 @@ _NUMBER_MERIT = 0.6  # for a path of numbers alone
 _SPELLING_PAGES = 40
 _SUFFIX = re.compile(rf"(?<=.){SUFFIX.removeprefix('(?i)')}$", re.IGNORECASE)
 _INITIALS = re.compile(r"\b([b-df-hj-np-tv-xz]{2,4}|faq|api)\b")
-_FILLER = frozenset({"index", "default", "main", "page", "pages", "www", "en", "category", "tag"})
+_FILLER = frozenset({"index", "default", "main", "page", "pages", "www", "m", "en", "category", "tag"})
 
 
 @dataclass(frozen=True)
