@@ -38,7 +38,7 @@ def carry_over(old: pl.DataFrame, before: Array, found: Sequence[str], now: Arra
         numbers[new], claims[new], claims[:, kept] = kept, 0, 0
     fresh = np.flatnonzero(numbers < 0)
     numbers[fresh] = old.height + np.arange(len(fresh))
-    added = name_table(numbered([found[each] for each in fresh], old["name"].to_list()))
+    added = name_table(numbered([found[each] for each in fresh.tolist()], old["name"].to_list()))
     table = pl.concat([old, added])
     return numbers, table.with_columns(table["found_as"].clone().scatter(numbers, list(found)))
 

@@ -46,7 +46,8 @@ class Description:
             cells = [hidden(pl.col(name)).alias(name) for name in ("page", "section") if name in table]
             return table.with_columns(*cells, pl.col(lists).list.eval(hidden(pl.element())))
 
-        return Description(*map(in_table, (self.segments, self.telling_pages, self.one_page_visits)), self.differences)
+        segments, telling, apart = map(in_table, (self.segments, self.telling_pages, self.one_page_visits))
+        return Description(segments, telling, apart, self.differences)
 
     def without_visits(self) -> "Description":
         no_visit = pl.col("typical").list.head(0), pl.lit(None, pl.Int64).alias("typical_session")
@@ -66,7 +67,7 @@ def name_pages(sessions: Sessions, labels: Array) -> list[str]:
     if labels.min() == labels.max() == 0:
         return ["All pages"]
     views = sessions.page_ids[splits.sample(len(sessions.page_ids), _NAMING_SESSIONS)]
-    pages = np.concatenate((np.arange(len(labels)), views))
+    pages: Array = np.concatenate((np.arange(len(labels)), views))
     alone = {"page": sessions.pages.gather(pages), "title": page_titles(sessions).gather(pages)}
     as_visits = Sessions(pl.DataFrame({"session": np.arange(len(pages)), **alone}))
     return _names(as_visits, labels[pages], labels.max() + 1, sessions.public_pages, {})

@@ -101,6 +101,7 @@ def _g_statistic(share: Array, size: Array, other_share: Array, other_size: Arra
     both = (share * size + other_share * other_size) / np.maximum(size + other_size, 1)
 
     def divergence(own: Array) -> Array:
-        return sum(p * np.log((p + 1e-12) / (q + 1e-12)) for p, q in ((own, both), (np.abs(1 - own), np.abs(1 - both))))
+        rest, both_rest = np.abs(1 - own), np.abs(1 - both)
+        return own * np.log((own + 1e-12) / (both + 1e-12)) + rest * np.log((rest + 1e-12) / (both_rest + 1e-12))
 
     return 2 * (size * divergence(share) + other_size * divergence(other_share))

@@ -51,6 +51,8 @@ class Segments(Estimator):
     ['Shop', 'Help']
     """
 
+    _of: str
+
     def __init__(
         self,
         n_clusters: int | Literal["auto"] = "auto",
@@ -263,7 +265,7 @@ class Segments(Estimator):
         assert self._sessions is not None, "a loaded model comes with its names"
         if self._of == "pages":
             return continuity.name_table(description.name_pages(self._sessions, self.labels_))
-        keywords = self._placer.keywords if isinstance(self._placer, Topics) else []
+        keywords: list[str] = self._placer.keywords.to_list() if isinstance(self._placer, Topics) else []
         by_number = {self._numbers[cluster]: word for cluster, word in enumerate(keywords)}
         labels, apart = self._by_session(self._sessions)
         return continuity.name_table(description.name_visits(self._sessions, labels, apart, by_number, self._seed))

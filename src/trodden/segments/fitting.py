@@ -20,6 +20,7 @@ from trodden.similarity import Vectors
 MAX_CLUSTERS = 200
 _CURVE_SESSIONS, _TOPIC_SESSIONS = 3000, 100_000
 _FEW_OF_SEVERAL, _ENOUGH_OF_SEVERAL = 0.4, 500
+_MOST_TOPICS = 30
 _CLEAR_LEAD = 1.25
 _LEAST_VARIETY = 4  # below this many distinct sessions there is no density, and no embedding to speak of
 
@@ -61,7 +62,7 @@ def _topics_or_mixture(items: Sessions, several: Array, settings: Settings, noun
     """Topics, unless they place few items, or there are items of several pages enough to show the mixture better."""
     announce("Finding topics")
     sample, wanted = items.sample(_TOPIC_SESSIONS, settings.seed), settings.n_clusters
-    topics = find_topics(sample, min(wanted or MAX_CHOSEN - 1, MAX_CLUSTERS))
+    topics = find_topics(sample, min(wanted or MAX_CHOSEN - 1, _MOST_TOPICS))
     if topics is None or topics.weights.shape[1] < (wanted or 0) or topics.placed(sample).says_little.mean() > 2 / 3:
         return _run("mixture", items, several, settings, noun)
     topics = topics if wanted else with_browsers(topics, sample)
@@ -79,8 +80,8 @@ def _says_more(mixture: Placer, topics: Placer, sample: Sessions, settings: Sett
 
     def bits(placer: Placer) -> float:
         placed = map(placer.placed, (holdout.train, holdout.shown))
-        labels = (np.where(each.says_little & (placer is topics), NOISE, each.clusters) for each in placed)
-        return bits_a_page([holdout], [holdout.score(*labels)])
+        train, shown = (np.where(each.says_little & (placer is topics), NOISE, each.clusters) for each in placed)
+        return bits_a_page([holdout], [holdout.score(train, shown)])
 
     return bits(mixture) > _CLEAR_LEAD * max(bits(topics), 0)
 
@@ -92,7 +93,8 @@ def _run(name: str, items: Sessions, several: Array, settings: Settings, noun: s
     # The mixture learns which pages go together, and an item of one page has nothing to say about that.
     sets_apart = name == "mixture" and noun != "pages" and _variety(items, several, settings, measure) >= (wanted or 1)
     among = several if sets_apart else np.ones(len(items), bool)
-    variety, notes = _variety(items, among, settings, measure), []
+    variety = _variety(items, among, settings, measure)
+    notes: list[str] = []
     everyone = Fit(Everyone(), len(items), sets_apart=sets_apart, notes=notes)
     if takes_k and wanted is None and name != "gaussian" and several.sum() < MIN_SESSIONS:
         what = "in two or more sessions" if noun == "pages" else "with two or more pages"

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
 import polars as pl
 
 from trodden.errors import FileError, TroddenError
+from trodden.ingest.sitemaps import read_xml
 from trodden.logs.files import open_bytes, open_text
 from trodden.logs.tables import read_table
 from trodden.sessions import Sessions
@@ -127,14 +127,7 @@ def _in_links(page: str) -> Iterator[tuple[str, str]]:
 
 def _in_xml(path: Path) -> Iterator[tuple[str, str]]:
     """A sitemap's `url`, RSS's `item` and Atom's `entry` each have an address and, somewhere below, a title."""
-    with open_text(path) as file:
-        text = file.read().lstrip()
-    if "<!ENTITY" in text:
-        raise FileError(path, "it declares XML entities, and Trodden expands none. Remove the DOCTYPE.")
-    try:
-        root = ElementTree.fromstring(text)
-    except ElementTree.ParseError as error:
-        raise FileError(path, f"it is cut off or not well-formed XML ({error}). Fetch it again.") from error
+    root = read_xml(path)
     for entry in (each for name in ("url", "item", "entry") for each in root.iterfind(f".//{{*}}{name}")):
         links = [*entry.iterfind("{*}loc"), *entry.iterfind("{*}link")]
         urls = [link.get("href") or link.text for link in links if link.get("rel", "alternate") == "alternate"]

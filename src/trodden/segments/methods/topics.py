@@ -110,7 +110,8 @@ def _keywords(words: pl.Series, has: sparse.csr_array, appeal: Array, most: int)
     """In turn, the rare word with most appeal on the pages that no earlier keyword is on."""
     if not len(words):
         return []
-    by_word, keywords = has.T.tocsr(), []
+    by_word = has.T.tocsr()
+    keywords: list[int] = []
     rarity, left = np.log(has.shape[0] / by_word.sum(1)), appeal / np.sqrt(np.maximum(has.sum(1), 1))
     while len(keywords) < most:
         busiest = np.maximum.reduceat(left[by_word.indices], by_word.indptr[:-1])
