@@ -14,7 +14,7 @@ from trodden.sessions.dimensions import dimension_named
 
 By = str | Sequence[object] | NDArray[Any] | pl.Series
 """A dimension's name, two such in a list or with a comma between, or a label for each visit."""
-_MOST_DIMENSIONS, _MOST_EMPTY_CELLS = 2, 100_000
+_MOST_DIMENSIONS, _MOST_CELLS_IN_A_TABLE = 2, 1 << 24
 
 
 class Cells(NamedTuple):
@@ -61,13 +61,16 @@ def crossed(groupings: Sequence[Groups]) -> Cells:
         return Cells(groupings[0].ids, groupings[0].names.to_frame())
     first, second = groupings
     width, size = max(len(second.names), 1), len(first.names) * len(second.names)
-    ids, cells = first.ids.astype(np.int64) * width + second.ids, np.arange(min(size, _MOST_EMPTY_CELLS))
-    if size > _MOST_EMPTY_CELLS:
-        pairs = pl.Series(ids)
-        cells = pairs.unique().sort().to_numpy()
-        ids = pairs.replace_strict(cells, np.arange(len(cells))).to_numpy() if len(cells) else ids
+    ids = np.multiply(first.ids, width, dtype=np.int64)
+    ids += second.ids
+    if size <= _MOST_CELLS_IN_A_TABLE:
+        is_used = np.zeros(size, bool)
+        is_used[ids] = True
+        cells, ids = np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1).take(ids)
+    else:
+        cells, ids = np.unique(ids, return_inverse=True)
     keys = pl.DataFrame([first.names.gather(cells // width), second.names.gather(cells % width)])
-    return Cells(ids.astype(np.int32), keys)
+    return Cells(ids.astype(np.int32, copy=False), keys)
 
 
 def cells_of_visits(sessions: Sessions, by: By | None, visits: Ids) -> Cells:

@@ -1,6 +1,6 @@
 """People, visits, views, conversions, stay and path length: for the whole site, and by any dimension."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from trodden.patterns.breakdowns import By, crossed, resolve, with_keys
 from trodden.patterns.conversions import with_conversions
 from trodden.patterns.folders import url_tree
 from trodden.patterns.goals import Goals
-from trodden.patterns.selection import Filter, Selection, count_people, people, remembered
+from trodden.patterns.selection import Filter, Selection, count_people, inferred, people, remembered
 from trodden.sessions import Dimension, Sessions, require_sessions
 from trodden.sessions.counting import Floats, Groups, Ids, Spread, distinct, ratio, session_ids
 from trodden.sessions.groupings import by_folder
@@ -94,10 +94,7 @@ def stats(
     [('/', 2, 1), ('/blog', 1, 0)]
     """
     if name := _table_of_its_own(require_sessions(sessions), by):
-        if name != "tree":
-            return frequencies(sessions, name, where=where)  # type: ignore[arg-type]
-        chosen = Selection(sessions, where)
-        return url_tree(sessions if chosen.is_everything else sessions[chosen.mask])
+        return url_tree(sessions, where=where) if name == "tree" else frequencies(sessions, name, where=where)
     sessions, dimensions = resolve(sessions, by, random_state)
     chosen = Selection(sessions, where)
     if any(each.name == "event" for each in dimensions):
@@ -150,12 +147,12 @@ def _of_views(
 
     of_view, keys = crossed([of_each_view(each) for each in dimensions])
     size, (group, visit) = keys.height, _distinct(of_view, session)
-    entered, inferred = of_view.take(chosen.offsets[:-1]), chosen.of_views(_inferred(sessions))
+    entered = of_view.take(chosen.offsets[:-1])
     entries = np.bincount(entered, minlength=size)
     columns = {
         "people": count_people(sessions, group, visit, size),
         "visits": np.bincount(group, minlength=size),
-        "views": np.bincount(of_view[~inferred] if inferred.any() else of_view, minlength=size),
+        "views": chosen.count_views(of_view, size),
         "entries": entries,
         "exits": np.bincount(of_view.take(chosen.offsets[1:] - 1), minlength=size),
         "bounce_rate": ratio(
@@ -204,9 +201,7 @@ def _with_spreads(table: pl.DataFrame, **spreads: Spread) -> pl.DataFrame:
     return table.hstack(pl.DataFrame(columns, nan_to_null=True))
 
 
-def frequencies(
-    sessions: Sessions, of: Literal["length", "stay", "duration"] = "length", *, where: Filter = None
-) -> pl.DataFrame:
+def frequencies(sessions: Sessions, of: str = "length", *, where: Filter = None) -> pl.DataFrame:
     """How many visits have each length or duration, or how many views each stay: `at_least` and `below` a bound."""
     if of not in _BINS:
         raise TroddenError(f"Frequencies are of {', '.join(_BINS)}, not of '{of}'.")
@@ -225,11 +220,6 @@ def _median(values: Ids | Floats) -> float | None:
 
 
 @remembered
-def _inferred(sessions: Sessions) -> Mask:
-    return sessions.views["inferred"].to_numpy()
-
-
-@remembered
 def _bounces(sessions: Sessions) -> Mask:
     return np.equal(sessions.lengths, 1)
 
@@ -237,12 +227,12 @@ def _bounces(sessions: Sessions) -> Mask:
 @remembered
 def _logged_lengths(sessions: Sessions) -> Floats:
     """Each visit's views, without those that path completion put in."""
-    return sessions.lengths - np.bincount(session_ids(sessions)[_inferred(sessions)], minlength=len(sessions)) * 1.0
+    return sessions.lengths - np.bincount(session_ids(sessions)[inferred(sessions)], minlength=len(sessions)) * 1.0
 
 
 def _stays(sessions: Sessions) -> Floats:
-    inferred = _inferred(sessions)
-    return np.where(inferred, np.float32("nan"), sessions.stays) if inferred.any() else sessions.stays
+    is_inferred = inferred(sessions)
+    return np.where(is_inferred, np.float32("nan"), sessions.stays) if is_inferred.any() else sessions.stays
 
 
 @remembered

@@ -3,29 +3,31 @@
 import numpy as np
 import polars as pl
 
+from trodden.patterns.selection import Filter, Selection
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, count_distinct, count_views, distinct, session_ids, visitors
+from trodden.sessions.counting import Ids, count_distinct, distinct, session_ids, visitors
 from trodden.sessions.url_tree import UrlTree
 
 
-def url_tree(sessions: Sessions, top: int | None = None) -> pl.DataFrame:
+def url_tree(sessions: Sessions, top: int | None = None, where: Filter = None) -> pl.DataFrame:
     """Each folder and page, with the `pages`, `people`, `visits` and `views` at or under it. Most viewed first.
 
     A parent comes before its children, so the `top` rows are a tree too.
     """
-    tree = UrlTree(sessions.pages)
-    page_views = count_views(sessions, sessions.page_ids, len(sessions.pages))
-    page, depth = np.nonzero(tree.paths >= 0)
+    chosen, tree = Selection(sessions, where), UrlTree(sessions.pages)
+    of_view, session = chosen.of_views(sessions.page_ids), chosen.of_views(session_ids(sessions))
+    page_views = chosen.count_views(of_view, len(sessions.pages))
+    page, depth = np.nonzero((tree.paths >= 0) & (page_views > 0)[:, None])
     above = tree.paths[page, depth]
     views = np.bincount(above, page_views[page], len(tree)).astype(np.int64)
-    kept = np.argsort(-views, kind="stable")[: top if len(sessions) else 0]
+    kept = np.argsort(-views, kind="stable")[: np.count_nonzero(views)][:top]
     is_kept = np.isin(np.arange(len(tree) + 1), kept)
 
     # From the deepest level up, each visit's nodes give way to their parents, and so grow fewer.
     visits, people = np.zeros((2, len(tree)), np.int64)
     levels = tree.depths[kept].max(initial=0)
     deepest_kept = tree.paths[np.arange(len(tree.paths)), is_kept[tree.paths].sum(axis=1) - 1]
-    node, session, visitor = deepest_kept[sessions.page_ids], session_ids(sessions), visitors(sessions)
+    node, visitor = deepest_kept[of_view], visitors(sessions)
     depth_of_view = tree.depths[node]
     reached: Ids = node[:0]
     by: Ids = session[:0]

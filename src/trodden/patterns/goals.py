@@ -95,6 +95,13 @@ def fitting_pages(pages: pl.Series, pattern: str) -> Mask:
     return pl.select(fits.fill_null(False)).to_series().to_numpy()
 
 
+def _fitting_posts(names: pl.Series, pattern: str) -> Mask:
+    """A pattern without a query takes in the posts to its path, whatever action their queries name."""
+    return fitting_pages(
+        names.cast(pl.String).str.extract("^POST (.*)" if "?" in pattern else "^POST ([^?]*)"), pattern
+    )
+
+
 def _wildcards(text: str) -> str:
     return ".*".join(map(pl.escape_regex, text.split("*")))
 
@@ -111,7 +118,7 @@ class Actions(NamedTuple):
 def actions(sessions: Sessions) -> Actions:
     accepted = pl.col("status").fill_null(200) < 400
     table = (
-        sessions.others.select("session", "visitor", "time", "type", "name", "status", "referrer", "value", "step")
+        sessions.others.select("session", "visitor", "time", "type", "name", "status", "value", "step")
         .filter(pl.col("type").is_in(["post", "event"]), pl.col("session").is_not_null(), accepted)
         .sort("session", "step", "time", maintain_order=True)
     )
@@ -132,7 +139,7 @@ def arrivals(sessions: Sessions, goal: str) -> Arrivals:
     is_post, pattern = split_goal(goal)
     _, (kind, names), done = actions(sessions)
     if is_post:
-        return done.where(fitting_pages(names.str.extract("^POST (.*)"), pattern).take(kind))
+        return done.where(_fitting_posts(names, pattern).take(kind))
     is_event = names.str.contains(f"(?i)^{_wildcards(pattern)}$") & ~names.str.starts_with("POST ")
     rows = np.flatnonzero(fitting_pages(sessions.pages, pattern).take(sessions.page_ids))
     session = session_ids(sessions).take(rows)
@@ -161,8 +168,8 @@ def _hint(sessions: Sessions, goal: str) -> str:
     is_post, pattern = split_goal(goal)
     done = actions(sessions).table
     if is_post:
-        failed = sessions.others.filter(pl.col("status") >= 400)["name"].cast(pl.String).str.extract("^POST (.*)")
-        if count := fitting_pages(failed, pattern).sum():
+        failed = sessions.others.filter(pl.col("status") >= 400)["name"]
+        if count := _fitting_posts(failed, pattern).sum():
             return f"The server refused or failed every such post, {count:,} in all: see `trodden faults`."
         seen = done.filter(type="post")["name"]
     else:

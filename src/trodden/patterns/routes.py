@@ -3,36 +3,17 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.goals import actions, arrivals, seconds_of
+from trodden.patterns.goals import actions, arrivals
 from trodden.patterns.selection import remembered
 from trodden.sessions import Sessions
-from trodden.sessions.where import Mask
 
 _FEWEST_PEOPLE, _MOST_FORMS, _MOST_STEPS = 10, 5, 5
 _OPENS_THE_WAY, _ON_THE_WAY = 0.75, 0.5
-_TOO_SOON_SECONDS, _MOSTLY, _FEWEST_POSTS, _REPEATS = 4, 0.8, 5, 4
-
-
-@remembered
-def by_scripts(sessions: Sessions) -> Mask:
-    """Which `actions` are a script's posts: of a name that is sent as soon as a page loads, or over and over."""
-    table, kinds, done = actions(sessions)
-    last = sessions.views.select("time", "page")[done.row.clip(0)]
-    following = sessions.views.select("time", "page")[(done.row + 1).clip(max=sessions.views.height - 1)]
-    soon = (table["step"] > 0) & pl.Series(done.second - seconds_of(last["time"]) <= _TOO_SOON_SECONDS)
-    # A post in the same second as a view is put before it, though that page may have sent it.
-    at_once = (following["time"] == table["time"]) & (following["page"] == table["referrer"])
-    posts = table.select("session", "type", "status", kind=kinds.ids, soon=(soon | at_once).fill_null(False))
-    redirects = pl.col("status").is_between(300, 399).mean().fill_null(0) > 1 - _MOSTLY
-    signs = (pl.col("soon").mean() >= _MOSTLY) | (pl.len() >= _REPEATS * pl.col("session").n_unique())
-    is_script = (pl.col("type").first() == "post") & (pl.len() >= _FEWEST_POSTS) & signs & ~redirects
-    scripts = posts.group_by("kind").agg(is_script=is_script).filter("is_script")["kind"]
-    return np.isin(kinds.ids, scripts.to_numpy())
 
 
 def likely_goal(sessions: Sessions) -> str | None:
     """Of the forms and events that most people send, the one with the longest way to it: a checkout, say."""
-    done = actions(sessions).table.filter(~by_scripts(sessions))
+    done = actions(sessions).table
     counts = done.group_by("name").agg(people=pl.col("visitor").n_unique()).filter(pl.col("people") >= _FEWEST_PEOPLE)
     common = counts.sort("people", "name", descending=[True, False])["name"].head(_MOST_FORMS)
     lengths = {goal: len(way_to(sessions, goal)) for goal in common}

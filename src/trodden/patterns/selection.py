@@ -94,6 +94,16 @@ class Selection:
     def of_views(self, values: NDArray[Number]) -> NDArray[Number]:
         return values if self.is_everything else values.take(self.views)
 
+    def count_views(self, of_view: Ids, size: int) -> NDArray[np.int64]:
+        """The selected views in each group, without those that path completion put in."""
+        is_inferred = inferred(self.sessions)
+        return np.bincount(of_view[~self.of_views(is_inferred)] if is_inferred.any() else of_view, minlength=size)
+
+
+@remembered
+def inferred(sessions: Sessions) -> Mask:
+    return sessions.views["inferred"].to_numpy()
+
 
 @remembered
 def people(sessions: Sessions) -> Ids:

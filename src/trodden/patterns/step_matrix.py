@@ -7,7 +7,6 @@ from trodden.errors import LimitError, TroddenError
 from trodden.patterns.contrasts import FEWEST_PEOPLE, Sides, critical_value, is_given, two_groups
 from trodden.patterns.goals import Arrivals, actions, arrivals
 from trodden.patterns.navigation import ELSEWHERE, ENTERED, LEFT, views_by
-from trodden.patterns.routes import by_scripts
 from trodden.patterns.selection import Filter, mask_of
 from trodden.sessions import Sessions
 from trodden.sessions.counting import Ids
@@ -80,12 +79,9 @@ def _seen(
 ) -> tuple[pl.Series, list[tuple[Ids, Ids]]]:
     """All names; and at each move from the anchor, which of the visits are under way, and the name that each is at."""
     (codes, names), (_, kinds, done) = views_by(sessions, by), actions(sessions)
-    wanted = ~by_scripts(sessions)
-    if anchors is not None:
-        wanted[np.searchsorted(done.position, anchors.position[~anchors.is_view])] = True
-    done, offsets = done.where(wanted), sessions.offsets
+    offsets = sessions.offsets
     if len(done):
-        codes = np.insert(codes, done.row + 1, kinds.ids[wanted] + len(names))
+        codes = np.insert(codes, done.row + 1, kinds.ids + len(names))
         offsets = offsets + np.concatenate(([0], np.cumsum(np.bincount(done.session, minlength=len(sessions)))))
     start, end = offsets.take(visit), offsets.take(visit + 1)
     at = start if anchors is None else anchors.row + ~anchors.is_view + np.searchsorted(done.position, anchors.position)

@@ -1,4 +1,3 @@
-from datetime import date
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -8,7 +7,7 @@ from trodden.cli.commands._goals import Goal, read_for
 from trodden.cli.commands._options import Top, count_option
 from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
-from trodden.cli.terminal import show, show_aside
+from trodden.cli.terminal import show
 
 if TYPE_CHECKING:
     import polars as pl
@@ -71,8 +70,6 @@ def stats(
         title = _TITLES.get(names, f"By {names}" + " (stay in seconds, length in views)" * ("stay_median" in shown))
         empty = f"This input shows no {names} for any visit." * bool(totals.visits)
         show_top(shown.drop(_EXPORT_ONLY, strict=False), top, title, percent, empty)
-    if dates and (missing := patterns.missing_days(sessions)):
-        show_aside(f"The log lacks {len(missing):,} of its days, so they are not counted: {_listed(missing)}.")
 
 
 def _headline(totals: "Totals") -> str:
@@ -92,10 +89,6 @@ def _with_interval(table: "pl.DataFrame") -> "pl.DataFrame":
     place = table.get_column_index("conversion_rate") + 1
     table = table.clone().insert_column(place, pl.format("{}% to {}%", low, high).alias("95%_interval"))
     return table.drop(*_NO_ROOM_BESIDE_GOALS, pl.selectors.starts_with("conversions_"), strict=False)
-
-
-def _listed(days: list[date]) -> str:
-    return ", ".join(map(str, days[:5])) + " and more" * (len(days) > 5)
 
 
 @app.command()
