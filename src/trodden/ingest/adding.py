@@ -58,7 +58,6 @@ def add(
     exclude_client: Sequence[str] = (),
     keep_param: Sequence[str] = (),
     keep_ids: Sequence[str] = (),
-    as_person: Sequence[str] = (),
     geoip: Input | None = None,
     bot_ranges: Sequence[Input] = (),
     memory: str | None = None,

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import IPv4Network, ip_network
 from socket import AF_INET6, inet_pton
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
+from trodden.ingest.bot_ranges import BotRanges
 from trodden.ingest.countries import locate
 from trodden.store.schema import NETWORK
 
@@ -25,7 +26,7 @@ _CLOUDFLARE = (
     *("104.24.0.0/14", "172.64.0.0/13", "131.0.72.0/22", "2400:cb00::/32", "2606:4700::/32", "2803:f800::/32"),
     *("2405:b500::/32", "2405:8100::/32", "2a06:98c0::/29", "2c0f:f248::/32"),
 )
-CLIENT_COLUMNS = ("address", "subnet", "network", "country", "network_name")
+CLIENT_COLUMNS = ("address", "subnet", "network", "country", "network_name", "in_ranges")
 _MOST_MEMBERS = 2**16
 _NO_ADDRESS = bytes(16)
 _IPV4_MAPPED = 0xFFFF << 32
@@ -94,6 +95,7 @@ class Identities:
     key: bytes | None = None
     excluded: Sequence[str] = ()
     geoip: str | None = None
+    ranges: BotRanges = field(default_factory=BotRanges)
 
     def pseudonyms(self, texts: pl.Series) -> pl.Series:
         if self.key is None:
@@ -121,12 +123,16 @@ class Identities:
         identity = pl.when(high > 0).then("/64 " + high.cast(pl.String)).when(low > 0).then(low.cast(pl.String))
         block = pl.when(high > 0).then("/48 " + (high // 2**16).cast(pl.String))
         block = block.when(low > 0).then("/24 " + (low // 2**8).cast(pl.String)).otherwise(text)
+        in_ranges = np.zeros(len(texts), np.uint64)
+        for number, each in enumerate(self.ranges.networks):
+            in_ranges |= _within(halves, each).astype(np.uint64) << np.uint64(number)
         return pl.DataFrame(
             {
                 "subnet": self.pseudonyms(texts.select(block).to_series()),
                 **locate(texts["text"], self.geoip).cast(pl.Categorical).to_dict(),
                 "address": self.pseudonyms(texts.select(identity.otherwise(text)).to_series()),
                 "network": pl.Series(np.select(networks, [3, 2, 1], 0), dtype=pl.UInt8).cat.to(NETWORK),
+                "in_ranges": in_ranges,
                 "is_address": halves.any(axis=0),
                 "is_private": networks[2],
             }

@@ -1,6 +1,6 @@
 """A user agent's browser, version and system, in the names that people use."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -30,7 +30,9 @@ def _parser() -> "Parser":
 
 def describe_browsers(agents: pl.Series) -> pl.DataFrame:
     """Give each agent's `browser`, `browser_version` (the major one) and `os`. They are null for a null agent."""
-    rows = [(None, None, None) if agent is None else _parsed(agent[:_LONGEST_AGENT]) for agent in agents.to_list()]
+    # Only major versions are kept, and without the rest far fewer agents are left to parse.
+    plain = agents.str.head(_LONGEST_AGENT).str.replace_all(r"([._])\d+", "${1}0")
+    rows = [(None, None, None) if agent is None else _parsed(agent) for agent in plain.to_list()]
     browser = pl.col("browser")
     for spelling, name in _SAME_BROWSER.items():
         browser = browser.str.replace(spelling, name)
@@ -41,6 +43,7 @@ def describe_browsers(agents: pl.Series) -> pl.DataFrame:
     )
 
 
+@lru_cache(2**15)
 def _parsed(agent: str) -> tuple[str | None, str | None, str | None]:
     browser, system = _parser().parse_user_agent(agent), _parser().parse_os(agent)
     return (

@@ -10,10 +10,11 @@ import polars as pl
 
 from trodden.ingest.addresses import CLIENT_COLUMNS, Identities
 from trodden.ingest.agents import describe_agents
+from trodden.ingest.bot_ranges import BotRanges
 from trodden.ingest.campaigns import campaign_fields
 from trodden.ingest.countries import country_codes
 from trodden.ingest.masking import masked
-from trodden.ingest.page_names import Naming, site_of, split_urls
+from trodden.ingest.page_names import Naming, base_urls, site_of, split_urls
 from trodden.ingest.queries import actions, dropped_pairs, with_pairs
 from trodden.ingest.resource_types import (
     LOADS_FILES,
@@ -49,7 +50,8 @@ class Cleaner:
 
     @classmethod
     def of(cls, options: ReadOptions, key: bytes | None = None) -> "Cleaner":
-        return cls(Identities(key, options.exclude_client, options.geoip), Naming(options.keep_param, options.keep_ids))
+        identities = Identities(key, options.exclude_client, options.geoip, BotRanges.read(options.bot_ranges))
+        return cls(identities, Naming(options.keep_param, options.keep_ids))
 
     def clean(self, raw: pl.DataFrame, origin: str, format_name: str, folds_case: bool = False) -> pl.DataFrame:
         """Turn `encoded` requests of one format into rows of `CLEAN_SCHEMA`."""
@@ -58,7 +60,7 @@ class Cleaner:
             _as_they_are if origin == "lists" else partial(_targets, naming, self.identities, origin == "events")
         )
         columns = [
-            raw.select("line", "time", "status", "bytes", "seconds", "value", pl.col("^fingerprint$")),
+            raw.select("line", "time", "status", "bytes", "seconds", "logged_at_end", "value", pl.col("^fingerprint$")),
             pl.DataFrame({name: _as_logged(raw[field]) for name, field in _copied_fields(raw).items()}),
             describe_each(raw["target"], describe_target),
             describe_each(raw["referrer"], partial(_referrers, naming)),
@@ -81,6 +83,7 @@ class Cleaner:
             origin=pl.lit(origin, ORIGIN),
             format=pl.lit(format_name, pl.Categorical),
             host=pl.coalesce("host", "named_host"),
+            base_url=pl.coalesce(pl.col("^base_url$"), "referrer_base"),
             probe=pl.col("probe")
             | (pl.col("probe_if_refused") & pl.col("status").is_between(403, 404).fill_null(False)),
             kind=pl.when(is_tunnel)
@@ -110,11 +113,12 @@ class Cleaner:
                     clients["address"]
                 ),
             )
-        return (
-            clients.hstack(describe_each(raw["agent"], describe_agent))
-            .with_columns(visitor=pl.col("address") ^ pl.col("key"), visit=pl.lit(None, pl.UInt64))
-            .drop("key")
-        )
+        clients = clients.hstack(describe_each(raw["agent"], describe_agent))
+        if self.identities.ranges.bots:
+            clients = clients.with_columns(
+                verified=self.identities.ranges.verified(clients["bot"], clients["in_ranges"])
+            )
+        return clients.with_columns(visitor=pl.col("address") ^ pl.col("key")).drop("key")
 
 
 def _copied_fields(raw: pl.DataFrame) -> dict[str, str]:
@@ -149,6 +153,7 @@ def _targets(naming: Naming, identities: Identities, is_table: bool, targets: pl
     keys = (identities.pseudonyms(dropped["query"][places]) % 2**32).cast(pl.UInt32)
     described = [
         parts.select("host", query_dropped=pairs > kept_pairs, query_key=keys.clear(len(urls)).scatter(places, keys)),
+        base_urls(urls).to_frame("base_url"),
         dropped,
         campaign_fields(parts["query"]),
         named,
@@ -195,5 +200,6 @@ def _referrers(naming: Naming, referrers: pl.Series) -> pl.DataFrame:
         referrer_host=pl.when(referrers.is_not_null()).then(pl.col("host").fill_null("")).cast(pl.Categorical),
         referrer_page=pl.when(is_page).then(naming.name(parts)["page"]).cast(pl.Categorical),
         from_search=from_search,
+        referrer_base=base_urls(referrers).cast(pl.Categorical),
         for_a_file=pl.col("path").str.contains(LOADS_FILES),
     )

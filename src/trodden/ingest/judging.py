@@ -26,7 +26,7 @@ _CARRIED = (
     *("visitor", "order", "time", "page", "url", "bytes", "seconds", "query_dropped", "subnet"),
     *("medium", "campaign", "device", "browser", "os", "country", "title", "value"),
 )
-_OF_VIEWS = ("visit", "event", "origin", "firefox", "inferred")
+_OF_VIEWS = ("visit", "event", "origin", "firefox", "inferred", "logged_at_end")
 _OF_BOTS = (
     "visitor",
     "bot",
@@ -41,7 +41,7 @@ _OF_BOTS = (
     "bytes",
     "seconds",
 )
-_UNUSED = ("line", "fingerprint", "peer", "oddity", "browser_version", "protocol", "probe", "from_search")
+_UNUSED = ("base_url", "line", "fingerprint", "peer", "oddity", "browser_version", "protocol", "probe", "from_search")
 _OTHER_TYPE = (
     pl.when(pl.col("page").is_null() | pl.col("kind").is_in(["icon", "admin", "speculative", "robots_txt"]))
     .then(None)

@@ -75,6 +75,13 @@ def _tidied(urls: pl.Series, keeps_fragments: bool) -> pl.Series:
     return urls.clone().scatter(places, pieces.select(tidy).to_series())
 
 
+def base_urls(urls: pl.Series) -> pl.Series:
+    """How each absolute URL begins: its scheme, host and port, which a site's name leaves out."""
+    places = urls.str.starts_with("http").arg_true()
+    found = urls[places].str.extract(r"^https?://[\w.-]+(?::\d+)?(?:/|$)", 0).str.strip_suffix("/").str.to_lowercase()
+    return urls.clear(len(urls)).scatter(places, found)
+
+
 def describe_hosts(authorities: pl.Series) -> pl.Series:
     distinct = authorities.unique().to_frame("authority").with_columns(site=site_of(pl.col("authority")))
     return authorities.replace_strict(distinct["authority"], distinct["site"], return_dtype=pl.String)

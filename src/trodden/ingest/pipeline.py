@@ -76,6 +76,7 @@ def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account, key: 
     intake = replace(
         intake,
         origins=survey.formats["origin"].unique().sort().cast(pl.String).to_list(),
+        base_urls=decisions.sites.base_urls(survey.base_urls),
         warnings=[*intake.warnings, *remarks.warnings],
         notes=[*intake.notes, *remarks.notes],
     )

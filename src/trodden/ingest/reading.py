@@ -153,4 +153,4 @@ def _one_after_another(first: Step, second: Step, requests: pl.LazyFrame) -> pl.
 
 
 def _sessions(requests: Requests, rules: Rules) -> Sessions:
-    return prepare(requests.for_each_bucket, rules, requests.intake)
+    return prepare(requests.for_each_bucket, rules, requests.intake, requests.key)

@@ -26,7 +26,7 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
     """
     views = with_running_visits(views, GAP_MINUTES)
     has_visits = views["visit"].null_count() < views.height
-    views = views[visit_order(views, *["visit"] * has_visits)]
+    views = _in_order(views, *["visit"] * has_visits)
     is_new = changes("visitor") | changes("visit") if has_visits else changes("visitor")
     limit = int(rules.cut_at * _MINUTE)
     if rules.cut not in (None, "count") and views["time"].null_count():
@@ -59,6 +59,18 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
             first=(row - pl.when("first").then(row).forward_fill()) % max(1, int(rules.cut_at)) == 0
         )
     return views.drop("visit", "origin")
+
+
+def _in_order(views: pl.DataFrame, *between: str) -> pl.DataFrame:
+    """Where a log has a response's end and its duration, a slow view moves back to its start if others came between."""
+    views = views[visit_order(views, *between)]
+    if "logged_at_end" not in views or not views["logged_at_end"].any():
+        return views.drop("logged_at_end", strict=False)
+    time = pl.col("time")
+    start = time - pl.duration(seconds=pl.col("seconds").floor().cast(pl.Int64, strict=False))
+    was_overtaken = pl.col("logged_at_end") & ~changes("visitor") & (start < time.shift())
+    views = views.with_columns(time=pl.when(was_overtaken).then(start).otherwise(time))
+    return views[visit_order(views, *between)].drop("logged_at_end")
 
 
 def _with_named_events(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:

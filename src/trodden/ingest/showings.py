@@ -14,6 +14,7 @@ from trodden.ingest.trails import (
     PROMPT_SECONDS,
     VISIT_SECONDS,
     ends_visit,
+    flags,
     for_visitor,
 )
 from trodden.ingest.usage import IS_STEP
@@ -78,12 +79,21 @@ def _shown(trail: pl.DataFrame, site: SiteModel) -> tuple[pl.Expr, pl.Expr]:
     would_tell = pl.col("page").is_in(site.telling.implode()) & ~had_parts_before
     is_likely = (site.waste < _LITTLE_WASTE) | (pl.lit(ends_visit(trail, IS_STEP)) & (site.waste < _MUCH_WASTE))
     may_be_click = is_likely & pl.col("parent").is_not_null() & ~would_tell & ~pl.col("unasked") & ~NAMES_ITSELF
+    may_be_click |= pl.lit(_went_back(trail))
     # A part names its page as soon as that is shown. A click does so only on leaving it.
     by_part = ((pl.col("kind") != "page") & ~IS_STEP | pl.col("unasked")).gather(namer)
     named_at = pl.when(by_part).then(second.gather(namer)).otherwise(second.shift().gather(namer))
     return is_named | may_be_click, pl.when(named_at > second + PROMPT_SECONDS).then(named_at).otherwise(
         pl.max_horizontal(second, second.shift().gather(namer))
     )
+
+
+def _went_back(trail: pl.DataFrame) -> pl.Series:
+    """After Back, a router fetches the data of the page that it already shows. So the step before was taken, too."""
+    is_back = NAMES_ITSELF & ~pl.col("unasked") & (pl.col("kind") == "speculative")
+    steps = trail.select("place", "parent", is_back=is_back).filter(trail.select(IS_STEP).to_series())
+    was_left = pl.col("is_back").shift(-1) & (pl.col("parent") == pl.col("parent").shift(-1))
+    return flags(trail, steps.filter(pl.col("is_back") | was_left)["place"])
 
 
 def _first_namers(trail: pl.DataFrame) -> pl.Series:

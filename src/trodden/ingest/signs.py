@@ -76,18 +76,30 @@ _OF_WHAT_IT_IS = {
 }
 _OF_WHAT_IT_DOES = {
     "no_parts": Sign("loads none of the parts that people load here", 1, pl.col("missing_parts")),
-    "never_parts": Sign("loads none in 20 views", 4, (pl.col("missing_parts") > 1) & (_views >= 20) & _is_apart, _CRAWLERS),
-    "seldom_parts": _relative("loads parts for few of its many views", 6, pl.col("seldom_loads") & _takes_no_links, _CRAWLERS),
+    "never_parts": Sign(
+        "loads none in 20 views", 4, (pl.col("missing_parts") > 1) & (_views >= 20) & _is_apart, _CRAWLERS
+    ),
+    "seldom_parts": _relative(
+        "loads parts for few of its many views", 6, pl.col("seldom_loads") & _takes_no_links, _CRAWLERS
+    ),
     "own_referrer": _relative("gives a page as that page's own referrer", 2.25, pl.col("names_itself") & _is_idle),
     "reloads": _relative("takes one page again and again", 1, _is_idle & _mostly("reloads", 2)),
-    "unlinked": _relative("goes from page to page without a link", 4.5, (pl.col("unlinked") >= 9) & _takes_no_links, _CRAWLERS),
+    "unlinked": _relative(
+        "goes from page to page without a link", 4.5, (pl.col("unlinked") >= 9) & _takes_no_links, _CRAWLERS
+    ),
     "long_unlinked": _relative("does so 30 times", 3, (pl.col("unlinked") >= 30) & _takes_no_links, _CRAWLERS),
     "hasty": _relative("leaves nearly every page within 5 seconds", 5, _mostly("hasty_steps", 11), _FAST),
     "tireless": Sign("hurries through 150 pages", 12, _mostly("hasty_steps", 150, share=0.5), _FAST),
     "timed": _relative("keeps an even beat", 2, _mostly("timed_steps", 10) & ~pl.col("follows_links"), _KIOSKS),
-    "clockwork": Sign("keeps an even beat for hours", 12, _mostly("timed_steps", 40) & (pl.col("hours_awake") >= 2), _KIOSKS),
-    "sleepless": Sign("goes 30 hours without sleep", 12, (pl.col("hours_awake") >= 30) & _is_apart & _is_browser, _KIOSKS),
-    "login": Sign("tries to log in, and loads nothing", 3, pl.col("guesses_logins"), Group("Login guessers", "robot_probe")),
+    "clockwork": Sign(
+        "keeps an even beat for hours", 12, _mostly("timed_steps", 40) & (pl.col("hours_awake") >= 2), _KIOSKS
+    ),
+    "sleepless": Sign(
+        "goes 30 hours without sleep", 12, (pl.col("hours_awake") >= 30) & _is_apart & _is_browser, _KIOSKS
+    ),
+    "login": Sign(
+        "tries to log in, and loads nothing", 3, pl.col("guesses_logins"), Group("Login guessers", "robot_probe")
+    ),
 }
 _OF_ITS_CROWD = {
     "many_agents": _crowd("agents at an address", "address", "Rotating agents"),

@@ -97,15 +97,15 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
 
 
 def _templates() -> dict[str, pl.Expr]:
-    """The families that a URL belongs to, narrowest first. Evidence about one member speaks for the others."""
+    """The families that a URL belongs to. Evidence about one member speaks for the others."""
     name, parameter = pl.col("page").cast(pl.String), "?" + pl.col("parameter").cast(pl.String)
     path, query = name.str.splitn("?", 2).struct[0], parameter.fill_null("")
     return {
-        "own": name + query,
-        "numbered": name.str.replace_all(r"\d+|:id", "0").str.replace_all("=[^&]*", "") + query,
+        "numbered": name.str.replace_all(r"\d+|:id", "N").str.replace_all("=[^&]*", "") + query,
         "folder": path.str.extract(r"^(/[^/]+/).") + "*" + query,
         "ending": "*" + path.str.extract(r"^/.*(/[^/.]+|\.[A-Za-z]+)$") + query,
         "query": "*" + parameter,
+        "own": name + query,
     }
 
 

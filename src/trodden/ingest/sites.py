@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from trodden.ingest.channels import traffic_sources
-from trodden.ingest.page_names import ADDRESS_AS_HOST
+from trodden.ingest.page_names import ADDRESS_AS_HOST, site_of
 from trodden.sessions.distinct import map_each
 
 
@@ -76,6 +76,15 @@ class Sites:
         site = pl.when(pl.col("host").is_in(self.own) | self.every_host_is_own).then("host").cast(pl.Categorical)
         rows = _with_distinct(rows, keys, describe).with_columns(site=map_each(rows["host"], site))
         return self.with_hosts(rows)
+
+    def base_urls(self, counts: pl.DataFrame) -> dict[str, str]:
+        """The commonest beginning of each site's URLs, from how often each `base_url` was seen."""
+        bases = counts.group_by(pl.col("base_url").cast(pl.String)).agg(pl.sum("len")).sort("len", "base_url")
+        site = site_of(pl.col("base_url").str.splitn("//", 2).struct[1])
+        own = bases.select(site.alias("site"), "base_url").filter(
+            pl.col("site").is_in(self.own) | self.every_host_is_own
+        )
+        return dict(own.filter(~pl.col("site").str.contains(ADDRESS_AS_HOST)).rows())
 
     def with_hosts(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Where there are several sites, put the host in each `page` and `url`."""

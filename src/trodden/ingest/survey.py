@@ -10,7 +10,7 @@ from trodden.ingest.slices import slices
 from trodden.ingest.usage import FORM, summed, usage_of
 from trodden.store.buckets import Bucket
 
-_COLUMNS = (*trails.COLUMNS, "format", "address")
+_COLUMNS = (*trails.COLUMNS, "format", "address", "base_url")
 
 
 class Survey(NamedTuple):
@@ -21,6 +21,8 @@ class Survey(NamedTuple):
     """For each format, its `lines`, its `tunnels`, and whether it `has_agents` and `has_referrers`."""
     bot_days: pl.DataFrame
     """The days on which a declared bot took pages at each address."""
+    base_urls: pl.DataFrame
+    """How often URLs and referrers began with each scheme, host and port."""
     trail: pl.DataFrame | None = None
     """Kept for the next pass, if the whole bucket is in memory anyway."""
 
@@ -32,7 +34,7 @@ class Survey(NamedTuple):
 
     @classmethod
     def joined(cls, surveys: list["Survey"]) -> "Survey":
-        usage, *rest = (pl.concat(tables) for tables in zip(*(each[:4] for each in surveys), strict=True))
+        usage, *rest = (pl.concat(tables) for tables in zip(*(each[:-1] for each in surveys), strict=True))
         return cls(summed(usage.lazy(), *FORM).collect() if len(surveys) > 1 else usage, *rest)
 
 
@@ -42,8 +44,8 @@ def _survey(requests: pl.DataFrame) -> Survey:
         trail = trails.trail_of(requests)
         referrals = beside.submit(_referrals, trail)
         usage = usage_of(trail)
-    formats, bot_days = line_counts.result()
-    return Survey(usage, referrals.result(), formats, bot_days, trail)
+    formats, bot_days, base_urls = line_counts.result()
+    return Survey(usage, referrals.result(), formats, bot_days, base_urls, trail)
 
 
 def _line_counts(requests: pl.DataFrame) -> list[pl.DataFrame]:
@@ -55,7 +57,8 @@ def _line_counts(requests: pl.DataFrame) -> list[pl.DataFrame]:
         has_referrers=(pl.col("referrer_host") != "").any(),
     )
     crawls = requests.lazy().filter(agent="robot", kind="page")
-    return pl.collect_all([counts, crawls.select("address", day=trails.SECOND // trails.DAY).unique()])
+    days = crawls.select("address", day=trails.SECOND // trails.DAY).unique()
+    return pl.collect_all([counts, days, requests.lazy().group_by("base_url").len()])
 
 
 def _referrals(trail: pl.DataFrame) -> pl.DataFrame:

@@ -98,11 +98,16 @@ def latest_fetches(who: pl.Series, fetched: pl.Series, named: pl.Series) -> tupl
     return found[0::2], found[1::2]
 
 
+def flags(rows: pl.DataFrame, places: pl.Series) -> pl.Series:
+    """For each of `rows`, whether it is at one of `places`."""
+    found = np.zeros(rows.height, bool)
+    found[places.to_numpy()] = True
+    return pl.Series(found)
+
+
 def named_by(trail: pl.DataFrame, namers: pl.Expr) -> pl.Series:
     """Whether each row is the parent of one of `namers`."""
-    found = np.zeros(trail.height, bool)
-    found[trail["parent"].filter(trail.select(namers).to_series()).drop_nulls().to_numpy()] = True
-    return pl.Series(found)
+    return flags(trail, trail["parent"].filter(trail.select(namers).to_series()).drop_nulls())
 
 
 def has_later_sibling(trail: pl.DataFrame, siblings: pl.Expr) -> pl.Series:
@@ -117,9 +122,7 @@ def ends_visit(trail: pl.DataFrame, steps: pl.Expr) -> pl.Series:
     """Whether each row is the last of `steps` in its visit."""
     chosen = trail.select("who", "second", "place").filter(trail.select(steps).to_series())
     lasts = chosen.filter((changes("who") | (pl.col("second").diff() > VISIT_SECONDS)).shift(-1, fill_value=True))
-    found = np.zeros(trail.height, bool)
-    found[lasts["place"].to_numpy()] = True
-    return pl.Series(found)
+    return flags(trail, lasts["place"])
 
 
 def for_visitor(trail: pl.DataFrame, rows: pl.Expr) -> pl.Series:

@@ -1,6 +1,5 @@
 """How browsers use each URL: the counts that the site model is learnt from. They add up across buckets."""
 
-import numpy as np
 import polars as pl
 
 from trodden.ingest.ordering import changes
@@ -11,6 +10,7 @@ from trodden.ingest.trails import (
     PROMPT_SECONDS,
     VISIT_SECONDS,
     ends_visit,
+    flags,
     for_visitor,
     has_later_sibling,
     named_by,
@@ -69,7 +69,7 @@ def usage_of(trail: pl.DataFrame) -> pl.DataFrame:
         passed_over=on_server & pl.col("passed_over"),
         heralds=on_server & linked & pl.col("heralds"),
         repeats=on_server & IS_SERVED & _repeated_posts(rows),
-        moves=counts & asked & _is_move(),
+        moves=counts & IS_GET & asked & _is_move(),
         queried=counts & asked & pl.col("query_key").is_not_null(),
         confirmed=on_server & linked & (pl.col("went_on") | has_parts),
         abandoned=on_server & linked & pl.col("loads") & ~pl.col("went_on") & ~has_parts & ~pl.col("is_last"),
@@ -100,9 +100,7 @@ def _crawls(trail: pl.DataFrame) -> pl.Series:
 def _repeated_posts(rows: pl.DataFrame) -> pl.Series:
     posts = rows.select("who", "page", "parameter", "second").with_row_index().filter(rows["is_post"])
     again = posts.filter(pl.col("second").diff().over("who", "page", "parameter") <= _REPEAT_SECONDS)
-    found = np.zeros(rows.height, bool)
-    found[again["index"].to_numpy()] = True
-    return pl.Series(found)
+    return flags(rows, again["index"])
 
 
 def _is_move() -> pl.Expr:

@@ -3,17 +3,19 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from trodden.ingest.crowds import with_crowds
 from trodden.ingest.releases import years_behind
-from trodden.ingest.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED
+from trodden.ingest.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED, Group
 from trodden.sessions.distinct import map_each
 
 FEWEST_LIKELY_PEOPLE = 3
 MOST_MISSED = 0.5
 """If more of the likely people load no assets, as behind a CDN, then loading none shows nothing."""
 _HEAVIEST_MISS = 2.0
+_LEAST_TO_NAME = 0.95
 _IS_PLAIN = pl.col("oddity").is_null() & ~(pl.col("years") > 4).fill_null(False)
 
 
@@ -47,8 +49,14 @@ def weigh(visitors: pl.DataFrame) -> Weighing:
     loads_nothing = ~pl.col("loads") & ~pl.col("names_its_page")
     visitors = visitors.with_columns(
         missing_parts=(0.9 / share).log().clip(0, _HEAVIEST_MISS).fill_null(0) * (has_parts & loads_nothing),
-        is_idle=pl.col("is_weighed") & ~pl.col("is_marked") & has_parts & ~pl.col("is_engaged") & ~pl.col("loads_bare_assets"),
-        seldom_loads=share.is_not_null() & (pl.col("views") - pl.col("reloads") >= 20) & (pl.col("views_with_assets") < pl.col("views") / 5),
+        is_idle=pl.col("is_weighed")
+        & ~pl.col("is_marked")
+        & has_parts
+        & ~pl.col("is_engaged")
+        & ~pl.col("loads_bare_assets"),
+        seldom_loads=share.is_not_null()
+        & (pl.col("views") - pl.col("reloads") >= 20)
+        & (pl.col("views_with_assets") < pl.col("views") / 5),
         is_engaged=pl.col("is_weighed") & ~pl.col("is_marked") & pl.col("is_engaged"),
         guesses_logins=(pl.col("logins") > 0)
         & loads_nothing
@@ -73,7 +81,10 @@ def _described(visitors: pl.DataFrame) -> pl.DataFrame:
     return visitors.with_columns(
         loads=loads,
         loads_little=(pl.col("loads_bare_assets") | pl.col("fetches_icon")) & ~loads & ~pl.col("names_its_page"),
-        hides_referrers=assets_are_bare | (pl.col("loads_bare_assets") & ~pl.col("loads_assets") & (pl.col("views_with_assets") >= pl.col("views") / 5)),
+        hides_referrers=assets_are_bare
+        | (
+            pl.col("loads_bare_assets") & ~pl.col("loads_assets") & (pl.col("views_with_assets") >= pl.col("views") / 5)
+        ),
         follows_links=follows_links,
         is_engaged=loads | pl.col("names_its_page") | follows_links,
         years=years_behind(visitors["browser"], visitors["browser_version"], visitors["first_second"]),
@@ -106,15 +117,13 @@ def bot_groups(weighing: Weighing) -> pl.DataFrame:
     """For each visitor that `is_bot`, its `bot` name and `reason`, and the `evidence` that most of that name share."""
     bots = weighing.visitors.filter("is_bot")
     terms = weighing.terms(bots)
-    named = [name for name, sign in SIGNS.items() if sign.group != UNCONFIRMED]
-    heaviest = pl.max_horizontal(named)
-    leading = pl.coalesce(
-        *(pl.when(pl.col(name) == heaviest, heaviest >= 1).then(pl.lit(name)) for name in named), pl.lit("no_parts")
+    groups = list(dict.fromkeys(sign.group for sign in SIGNS.values() if sign.group != UNCONFIRMED))
+    totals = terms.select(
+        pl.sum_horizontal(name for name, sign in SIGNS.items() if sign.group == group).alias(group.bot)
+        for group in groups
     )
-    terms = terms.with_columns(
-        bot=leading.replace({name: sign.group.bot for name, sign in SIGNS.items()}),
-        reason=leading.replace({name: sign.group.reason for name, sign in SIGNS.items()}),
-    )
+    leading = np.column_stack([np.full(bots.height, _LEAST_TO_NAME), totals.to_numpy()]).argmax(axis=1)
+    terms = terms.hstack(pl.DataFrame([UNCONFIRMED, *groups], Group._fields, orient="row")[leading])
     texts = (pl.when((pl.col(name) > 0).mean() >= 0.5).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
     evidence = terms.group_by("bot").agg(evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))
     return terms.select("bot", "reason", visitor=bots["visitor"]).join(evidence, on="bot")
