@@ -62,8 +62,8 @@ def table(header, *rows):
             id="a row without its session",
         ),
         pytest.param(
-            table("time,cookie,user_id,page", *(f"@0,c{n},0,/{n}" for n in range(5)), "@1,c0,7.0,/a", "@2,c9,7,/b"),
-            [["/0/a/b"], ["/1"], ["/2"], ["/3"], ["/4"]],
+            table("time,cookie,user_id,page", *(f"@0,c{n},0,/{n}" for n in range(7)), "@1,c0,7.0,/a", "@2,c9,7,/b"),
+            [["/0/a/b"], *([f"/{n}"] for n in range(1, 7))],
             id="guests are user 0",
         ),
         pytest.param(table("time,user_id,page", "@0,0,/1", "@1,1,/2"), [["/1"], ["/2"]], id="users are counted from 0"),
