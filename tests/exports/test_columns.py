@@ -189,7 +189,7 @@ def test_a_workbooks_sheets_of_events(tmp_path):
         ("/0", "2025-03-14 09:00"),
         ("/1", "2025-03-14 09:01"),
     ]
-    path.write_bytes(path.read_bytes()[:-200])
+    path.write_bytes(path.read_bytes().replace(b"xl/workbook.xml", b"xl/nothing1.xml"))
     with pytest.raises(FileError, match="no workbook that can be opened"):
         trodden.read(path)
 
@@ -231,10 +231,12 @@ def test_nested_text_comes_back_as_it_was(indent):
     assert found == {"cell.a.b.c": texts, "cell.list.t": texts, "cell.list.n": [str(2**62)] * 5}
 
 
-def test_an_exports_side_table_is_passed_over(read):
+def test_an_exports_side_table_is_passed_over(read, tmp_path):
     events = "website_id,session_id,url_path,event_type,event_name,created_at\nw,s,/a,1,,@0\nw,s,/a,2,buy,@1\n"
     properties = "website_id,session_id,url_path,event_name,data_key,created_at\nw,s,/a,buy,colour,@1\n"
-    sessions = read(events, properties)
+    with pytest.raises(FileError, match="Umami's table of properties"):
+        read(events, properties)
+    sessions = trodden.read(tmp_path)
     assert names(sessions) == ["/a", "buy"]
     assert any("table-1" in note for note in sessions.account.notes)
 

@@ -18,7 +18,7 @@ from trodden.logs.exports.requests import Requests
 from trodden.logs.exports.sources import PartMaker, Table
 from trodden.logs.exports.vendors import OTHER
 from trodden.logs.files import NotALogError, Opened
-from trodden.logs.tables import Delimited, is_parquet, is_workbook, read_sheets, scan_parquet
+from trodden.logs.tables import is_parquet, is_workbook, read_sheets, scan_parquet
 from trodden.logs.times import Clock
 from trodden.options import ReadOptions
 
@@ -108,23 +108,3 @@ def _jobs(table: Table, options: ReadOptions, clock: Clock, fields: Sequence[str
     yield lambda: first
     yield from (partial(requests.read, part) for part in held[1:])
     yield from (partial(make_and_read, make) for make in makers)
-
-
-def parquet_makers(path: str, table: pl.LazyFrame, options: ReadOptions) -> tuple[Table, ReadOptions]:
-    return sources.of_parquet(path, table), options
-
-
-def delimited_makers(chunks: Iterable[Chunk], layout: Delimited, options: ReadOptions) -> tuple[Table, ReadOptions]:
-    return sources.of_delimited(chunks, layout), options
-
-
-def json_makers(chunks: Iterable[Chunk], _: Sequence[str], options: ReadOptions) -> tuple[Table, ReadOptions]:
-    return sources.of_json(chunks), options
-
-
-def find_layout(text: pl.Series, chosen: dict[str, str]) -> Delimited | None:
-    return None if text[0].startswith("{") else sources.find_layout(text, chosen)
-
-
-def jobs(source: tuple[Table, ReadOptions], _: str, clock: Clock) -> Iterator[Job]:
-    return _jobs(*source, clock, ())

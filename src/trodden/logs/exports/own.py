@@ -27,7 +27,7 @@ _THINGS = (
 _PRIVATE_NAME = re.compile(
     rf"(?:^|_)(?:{_PRIVATE_WORDS})(?:_|$)|^(?!.*(?:{_THINGS})_name$).*(?:^|_)name$"
     rf"|^(?!.*(?:{_THINGS})_id$).*(?:^|_)(?:\w*clid|u*id|guid|userid|sessionid)$|^(?:user|customer|client|person|member)$"
-    r"|^unnamed_\d+$|^index$"
+    r"|^unnamed_\d+$|^index$|^event_id$"
 )
 _PRIVATE_VALUE = (
     r"(?i)\S(?:@|%40)\S+\.\S|\b[0-9]{1,3}(?:\.[0-9]{1,3}){3}\b|[0-9a-f]{1,4}::|(?:[0-9a-f]{1,4}:){4}|mozilla/|://|\?\S*="

@@ -102,7 +102,7 @@ class Plan:
                     pl.coalesce(first, *(c for c in others if c.dtype == first.dtype))
                 ).to_series()
                 names[role] = ", ".join(each.name or f"column {each.place + 1}" for each in filled)
-            elif role in ("agent", "referrer") and not all(each.path for each in listed):
+            elif role in ("agent", "referrer") and any(values[each].count() or not each.path for each in listed):
                 columns[role] = pl.Series(dtype=pl.String).clear(len(part.line))
         for name, each in self.own.items():
             columns[OWN + name] = each.kept(cells.labels(cells.as_text(values[each.field], each.field.name)))

@@ -12,6 +12,7 @@ from trodden.logs.exports.cells import amounts, unless
 from trodden.logs.exports.dates import Dates
 from trodden.logs.exports.plans import Plan
 from trodden.logs.exports.sources import Part
+from trodden.logs.samples import hidden
 
 EMPTY_ROW = r'^[\s,;|"\x1a]*$|^#'
 DESCRIBED = {"browser": "browser", "os": "os", "source": "utm_source", "medium": "medium", "campaign": "campaign"}
@@ -66,7 +67,7 @@ class Requests:
         if batch.requests.is_empty() and len(lost := batch.skipped.filter(pl.col("reason") != "comment")):
             raise TroddenError(
                 "no row has a user or session, a time, and a page or an event. The first is:\n"
-                f"  {shortened(part.lines['text'][lost['line'][0]])}\n"
+                f"  {shortened(hidden(part.lines['text'][lost['line'][0]]))}\n"
                 "Check the table, or name other columns with --columns."
             )
 
