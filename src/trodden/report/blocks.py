@@ -34,12 +34,28 @@ class Column(NamedTuple):
     names: Mapping[Any, str] | None = None
 
 
+class Change(NamedTuple):
+    """On the period before: in points for a share, else as a share of what it was. Chance explains a `level` one."""
+
+    size: float
+    verdict: Literal["better", "worse", "level"]
+
+    @classmethod
+    def of(cls, size: float, is_sure: bool, more_is_better: bool = True) -> "Change":
+        return cls(size, "level" if not is_sure else "better" if (size > 0) == more_is_better else "worse")
+
+    @classmethod
+    def of_counts(cls, before: float, now: float) -> "Change | None":
+        return cls.of(now / before - 1, (now - before) ** 2 > 4 * (now + before)) if before else None
+
+
 class Trends(NamedTuple):
-    """Counts over time for some rows of a table: a line each, and its change on the period before."""
+    """Counts over time for some rows of a table: a line each, and its change, under the heading `change_label`."""
 
     labels: Sequence[str]
     lines: Sequence[Values]
-    changes: Values
+    changes: Sequence[Change | None]
+    change_label: str
 
 
 @dataclass(frozen=True)
@@ -65,13 +81,10 @@ class Table(Block):
 
 
 class Figure(NamedTuple):
-    """`change` is on the period before: in points for a share, else as a share of what it was."""
-
     label: str
     value: float | None
     unit: Unit = "count"
-    change: float | None = None
-    more_is_better: bool = True
+    change: Change | None = None
     note: str = ""
 
 
@@ -106,6 +119,7 @@ class Headline(Block):
     figures: Mapping[str, Figure]
     charts: Mapping[str, Chart]
     note: str = ""
+    change_label: str = ""
 
 
 @dataclass(frozen=True)

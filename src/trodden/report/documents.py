@@ -44,7 +44,7 @@ def _directories(model: Directories) -> str:
         if is_worthwhile
         else f"One {noun} for everyone serves about as well as one for each group of people would."
     )
-    facts = f"From {model.mapping_['sessions']:,} visits. Beside each entry is the share of the group's visits that reach it."
+    facts = f"From {model.mapping_['sessions']:,} visits. Each entry has the share of the group's visits that reach it."
     everyone = _tree(
         model, "Everyone", model.single_ if model.recommended_ == "single" else model.popular_, "All visits"
     )

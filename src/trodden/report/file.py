@@ -95,7 +95,7 @@ class Report:
 
 
 def _as_record(figure: Figure) -> dict[str, float | None]:
-    return {"value": figure.value, "change": figure.change}
+    return {"value": figure.value, "change": figure.change and figure.change.size}
 
 
 def write_report(
@@ -113,11 +113,11 @@ def write_report(
 ) -> Report:
     """Write `report.html`, and its whole tables as Parquet, in place of an earlier report in `folder`.
 
-    A `goal` is a page pattern, a form post such as `POST /checkout`, or an event's name. With `since`, `until` or `last`
-    the report is of that period, against the one before. Otherwise it is of all visits, and `compare` is the length,
-    such as `7d`, of the last two periods to set side by side. A section that fails is named in the result's `failed`.
+    A `goal` is a page pattern, a form post such as `POST /checkout`, or an event's name. With `since`, `until` or
+    `last`, the report is of that period against the one before. Otherwise it is of all visits, and `compare` is the
+    length, such as `7d`, of the last two periods to compare. A section that fails is named in the result's `failed`.
 
-    >>> report = write_report(trodden.read("access.log"), "weekly", goal="POST /checkout", last="week")  # doctest: +SKIP
+    >>> report = write_report(sessions, "weekly", goal="POST /checkout", last="week")  # doctest: +SKIP
     """
     site = Site(require_sessions(sessions), compare, random_state, titles=titles)
     report = build(Study(site, _question(site, goals_of(goal), since, until, last)))

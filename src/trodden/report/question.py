@@ -33,7 +33,7 @@ class Question:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[str, str]]) -> "Question":
-        """Read a query string's pairs. The filter form sends `dimension`, `operator` and `value` for one more filter."""
+        """Read a query string's pairs. The filter form adds one as `dimension`, `operator` and `value`."""
         pairs = [(name, value) for name, value in pairs if value.strip()]
         if len(pairs) > 4 * _MOST_ITEMS or any(len(value) > _LONGEST_VALUE for _, value in pairs):
             raise TroddenError("This link is too long to be one of this page's.")

@@ -122,7 +122,7 @@ SCREENS = (
         "bots",
         "Bots",
         "M4 7h12v9H4zM10 7V3.5M7.5 10.5v1.5M12.5 10.5v1.5M2 10.5v2M18 10.5v2",
-        (Section("Bots", bots.find, advises=True),),
+        (Section("Bots", bots.find), Section("Advice on bots", bots.advise, advises=True)),
     ),
     Screen(
         "quality",

@@ -146,6 +146,21 @@ class Study:
     def period(self) -> Period | None:
         return self.window or self.site.span
 
+    @property
+    def recent_share(self) -> float:
+        """The part of the period that counts as now, to weigh people who were counted over all of it."""
+        return min(7 * DAY / max(self.period.end - self.period.start, DAY), 1) if self.period else 1
+
+    @property
+    def change_label(self) -> str:
+        """What a change is of, when that is not the period that is shown."""
+        if self.window or not self.periods:
+            return ""
+        length = self.periods[1].end - self.periods[1].start
+        if length % DAY:
+            return f"last {length / DAY * 24:g} h"
+        return f"last {length.days} days" if length.days > 1 else "last day"
+
     @once
     def periods(self) -> tuple[Period, Period] | None:
         """The earlier and the later period to compare. A period that is not over yet is set against as much."""

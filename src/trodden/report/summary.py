@@ -18,15 +18,11 @@ def lines(report: Report, title: str | None = None) -> list[Line]:
 
 
 def _figures(report: Report) -> list[Line]:
-    said: list[Line] = []
-    for label, value, unit, change, _, note in report.headline.figures.values():
-        changed = "" if change is None else (words.points if unit == "share" else words.change)(change)
-        said.append(
-            (
-                f"  {label:<13}{words.written(value, unit) or '-':>12}{changed.replace('−', '-'):>10}  {note}".rstrip(),
-                None,
-            )
-        )
+    heading = report.headline.change_label
+    said: list[Line] = [(f"{heading:>35}", "dim")] if heading else []
+    for label, value, unit, change, note in report.headline.figures.values():
+        changed = words.change_in(change.size, unit).replace("−", "-") if change else ""
+        said.append((f"  {label:<13}{words.written(value, unit) or '-':>10}{changed:>10}  {note}".rstrip(), None))
     return said + [(f"  {report.headline.note}", "dim")] * bool(report.headline.note)
 
 

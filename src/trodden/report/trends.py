@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trodden import patterns
 from trodden.patterns import Period
 from trodden.quantities import DAY
-from trodden.report.blocks import Trends
+from trodden.report.blocks import Change, Trends
 from trodden.report.study import Study
 
 LABELS = {"hour": "%-d %b %H:00", "day": "%-d %b", "week": "%-d %b %Y", "month": "%b %Y"}
@@ -42,7 +42,9 @@ def of_visits(study: Study, by: str) -> Callable[[pl.DataFrame], Trends] | None:
     return count
 
 
-def from_counts(study: Study, slots: Sequence[date], counts: NDArray[Any], covered: NDArray[np.bool_]) -> Trends:
+def from_counts(
+    study: Study, slots: Sequence[date], counts: NDArray[Any], covered: NDArray[np.bool_], are_wanted: bool = True
+) -> Trends:
     """`counts` has a row for each name and a column for each hour or day. Many days are pooled into whole weeks."""
     assert study.period
     is_hourly = isinstance(slots[0], datetime)
@@ -53,6 +55,8 @@ def from_counts(study: Study, slots: Sequence[date], counts: NDArray[Any], cover
         return np.array([any(each.start - width < start < each.end for each in periods) for start in starts])
 
     shown = np.flatnonzero(within(study.period))
+    if not len(shown):
+        return Trends([], [[]] * len(counts), [None] * len(counts), "")
     pool = math.ceil(len(shown) / _MOST_POINTS)
     pool = pool if is_hourly or pool == 1 else 7 * math.ceil(pool / 7)
     pools = shown[len(shown) % pool :].reshape(-1, pool)
@@ -60,9 +64,11 @@ def from_counts(study: Study, slots: Sequence[date], counts: NDArray[Any], cover
     label = ("From " if pool > 1 else "") + LABELS["hour" if is_hourly else "day" if pool == 1 else "week"]
     labels = pl.Series([starts[first] for first in pools[:, 0]]).dt.strftime(label).to_list()
 
-    changes: list[float | None] = [None] * len(counts)
+    changes: list[Change | None] = [None] * len(counts)
     if study.periods and (is_hourly or study.periods[1].start.time() == time()):
         before, now = (counts[:, within(each) & ~within(*study.unpaired)].sum(axis=1) for each in study.periods)
         pairs = zip(before.tolist(), now.tolist(), strict=True)
-        changes = [b / a - 1 if a and max(a, b) >= _FEWEST_TO_COMPARE else None for a, b in pairs]
-    return Trends(labels, lines, changes)
+        changes = [Change.of_counts(*pair) if max(pair) >= _FEWEST_TO_COMPARE else None for pair in pairs]
+    if not are_wanted:
+        changes = [change and change._replace(verdict="level") for change in changes]
+    return Trends(labels, lines, changes, study.change_label.capitalize() or "Change")

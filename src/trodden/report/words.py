@@ -67,8 +67,10 @@ def change(value: float) -> str:
     return f"{value + 1:,.0f}×" if value >= 9 else f"{value:+.0%}".replace("-", "−") if abs(value) >= 0.005 else "0%"
 
 
-def points(value: float) -> str:
-    """A change in a share."""
+def change_in(value: float, unit: str) -> str:
+    """A share changes by points."""
+    if unit != "share":
+        return change(value)
     return f"{value * 100:+.1f} pt".replace("-", "−") if abs(value) >= 0.0005 else "0 pt"
 
 
@@ -91,8 +93,8 @@ def duration(seconds: float) -> str:
         return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if rest and minutes < 10 else f"{round(seconds / 60)} min"
+        return f"{minutes // 60}h {minutes % 60}m"
+    return f"{minutes}m {rest}s" if rest and minutes < 10 else f"{round(seconds / 60)} min"
 
 
 def size(value: float) -> str:

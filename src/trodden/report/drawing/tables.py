@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from trodden.report import words
-from trodden.report.blocks import Action, Column, Table
+from trodden.report.blocks import Action, Change, Column, Table
 from trodden.report.drawing.charts import sparkline
 from trodden.report.searching import found_in
 
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     to_do: int | None
     line: str = ""
     counts: str = ""
-    change: float | None = None
+    change: Change | None = None
 
 
 class Shown(NamedTuple):
@@ -42,7 +42,7 @@ class Shown(NamedTuple):
     rows: list[Row]
     found: int
     slots: Sequence[str]
-    has_changes: bool
+    change_label: str
 
     @property
     def is_wide(self) -> bool:
@@ -98,15 +98,15 @@ def shown(table: Table, medium: str, settings: Mapping[str, str], actions: Seque
     anchors = [anchor(table.id, key) for key in top.select(table.key).rows()] if to_do else [""] * top.height
     rows = [Row(list(row), bar, at, to_do.get(at)) for row, bar, at in zip(cells, bars, anchors, strict=True)]
     if not table.trends or not rows:
-        return Shown(columns, rows, frame.height, (), False)
-    slots, lines, changes = table.trends(top)
+        return Shown(columns, rows, frame.height, (), "")
+    slots, lines, changes, label = table.trends(top)
     rows = [
         row._replace(
             line=sparkline(line), counts=" ".join("–" if n is None else f"{n:.0f}" for n in line), change=change
         )
         for row, line, change in zip(rows, lines, changes, strict=True)
     ]
-    return Shown(columns, rows, frame.height, slots, any(change is not None for change in changes))
+    return Shown(columns, rows, frame.height, slots, label * any(changes))
 
 
 def _cell(column: Column, value: Any) -> Cell:

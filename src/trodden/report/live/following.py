@@ -1,98 +1,102 @@
 """Keeping up with logs that grow and are rotated, and with a store that is added to."""
 
-import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from trodden import logs
 from trodden.errors import TroddenError
+from trodden.ingest.adding import add
 from trodden.ingest.reading import read
+from trodden.ingest.session_files import open_sessions
 from trodden.options import ADD_OPTIONS
 from trodden.output import STORE_MANIFEST
 from trodden.sessions import Sessions
-from trodden.cli.commands.add.py src.trodden.ingest.adding import add
 from trodden.store.manifest import is_store
 
-_POLL_SECONDS, _LONGEST_REST = 1.0, 3.0
-_ROTATED = r"(?:[.-]\d[\d_T.:-]*)?"
-_COMPRESSED = r"(?:\.(?:gz|bz2|xz|zst))?"
+_POLL_SECONDS, _LONGEST_REST = 1.0, 2.0
+_ROTATION = r"(?:[.-]\d[\d_T.:-]*)?"
+_COMPRESSION = r"(?:\.(?:gz|bz2|xz|zst))?"
 
-Marks = dict[str, tuple[int, int]]
-"""The size and the time of last change of each file."""
+
+class Mark(NamedTuple):
+    """A file's content at one moment. Renaming the file does not change it."""
+
+    modified: int
+    size: int
+    inode: int
 
 
 class Follower:
-    """Reads the inputs again when they change.
+    """Reads the inputs, and reads them again when they change.
 
-    Server logs are added to a private store in `folder`, which takes each line once and keeps it when rotation moves,
-    compresses or deletes its file. The last lines before a rotation are found under the log's new name.
+    Server logs are also added to a private store in `folder`, which takes each line once and keeps it when rotation
+    moves, compresses or deletes its file. The last lines before a rotation are found under the log's new name.
     """
 
-    def __init__(self, inputs: Sequence[str], options: Mapping[str, Any], folder: Path) -> None:
-        self.inputs, self.options, self.store = inputs, options, folder / "store"
-        self.given = [each for each in inputs if each != "-" and "://" not in each]
-        self.logs = set(self._files())
-        self.seen = self._marks()
-        self.is_followed = len(self.given) == len(inputs)
-
-    def first(self) -> Sessions:
-        sessions = read(*self.inputs, **self.options)
-        is_stored = any(is_store(Path(each)) for each in self.given)
-        is_saved = any(path.endswith((".parquet", ".csv")) for path in self.logs)
-        self.keeps_lines = not (is_stored or is_saved) and set(sessions.account.origins) <= {"server", "proxy"}
-        return sessions
+    def __init__(self, inputs: Sequence[str], options: Mapping[str, Any], keep: Sequence[str], folder: Path) -> None:
+        """`keep` has query parameters to keep, if the inputs still have any."""
+        self._inputs, self._options, self._store = inputs, dict(options), folder / "store"
+        self._is_local = all(each != "-" and "://" not in each for each in inputs)
+        self._files = set(self._given()) if self._is_local else set()
+        # Copies that were rotated before the start, and not given, stay out even when they are renamed or compressed.
+        self._floor = max((mark.modified for mark in _marks(_rotated(self._files) - self._files).values()), default=0)
+        self._read_marks = set(self._watched().values())
+        is_ours = any(Path(each).name == STORE_MANIFEST or open_sessions(each) for each in sorted(self._files)[:1])
+        if keep and not is_ours:
+            self._options["keep_param"] = [*options.get("keep_param", ()), *keep]
+        self.first: Sessions | None = read(*inputs, **self._options)
+        self._keeps_lines = not is_ours and set(self.first.account.origins) <= {"server", "proxy"}
 
     def follow(self, stop: Event, arrived: Callable[[Sessions], None], failed: Callable[[str], None]) -> None:
-        waiting, rest = sorted(self.logs), 0.0
-        is_stale = False
-        while self.is_followed and not stop.wait(rest):
-            began, marks = time.monotonic(), self._marks()
-            changed = [path for path, mark in marks.items() if mark[0] and mark not in self.seen.values()]
-            self.seen, is_stale = marks, is_stale or bool(changed)
-            waiting = [path for path in dict.fromkeys([*waiting, *changed]) if path in marks and marks[path][0]]
+        self.first, added, rest = None, set[Mark](), 0.0
+        while self._is_local and not stop.wait(rest):
+            began, marks = time.monotonic(), self._watched()
             try:
-                if self.keeps_lines and waiting:
-                    add(self.store, *waiting, **{n: value for n, value in self.options.items() if n in ADD_OPTIONS})
-                waiting = []
-                if is_stale:
-                    arrived(self._again())
-                is_stale = False
+                if self._keeps_lines and (new := [path for path, mark in marks.items() if mark not in added]):
+                    add(
+                        self._store, *new, **{name: each for name, each in self._options.items() if name in ADD_OPTIONS}
+                    )
+                    added = {mark for _, mark in marks.items() & _marks(set(marks)).items()}
+                if not self._read_marks >= set(marks.values()):
+                    arrived(read(*[self._store] if self._keeps_lines else self._inputs, **self._options))
+                    self._read_marks = added if self._keeps_lines else set(marks.values())
             except (TroddenError, OSError) as error:  # a file may be caught while it is being written or moved
                 failed(str(error))
             rest = min(max(time.monotonic() - began, _POLL_SECONDS), _LONGEST_REST)
 
-    def _again(self) -> Sessions:
-        return read(self.store, **self.options) if self.keeps_lines else read(*self.inputs, **self.options)
-
-    def _files(self) -> Iterator[str]:
-        for given in self.given:
+    def _given(self) -> Iterator[str]:
+        for given in self._inputs:
             with suppress(TroddenError):  # between two steps of a rotation there may be no such file
-                yield from [str(Path(given, STORE_MANIFEST))] if is_store(Path(given)) else logs.find_files([given])
+                files = [Path(given, STORE_MANIFEST)] if is_store(Path(given)) else logs.find_files([given])
+                yield from (str(Path(file)) for file in files)
 
-    def _marks(self) -> Marks:
-        """Of the inputs and their rotated copies. Compressing a copy that was never given does not make it new."""
-        self.logs |= set(self._files())
-        marks = {}
-        for path in {*self.logs, *_rotated(self.logs)}:
-            with suppress(OSError):
-                status = Path(path).stat()
-                marks[path] = status.st_size, status.st_mtime_ns
-        if not hasattr(self, "oldest"):
-            self.oldest = max((mark[1] for path, mark in marks.items() if path not in self.logs), default=0)
-        return {path: mark for path, mark in marks.items() if path in self.logs or mark[1] > self.oldest}
+    def _watched(self) -> dict[str, Mark]:
+        self._files |= set(self._given()) if self._is_local else set()
+        marks = _marks(self._files | _rotated(self._files))
+        return {path: mark for path, mark in marks.items() if path in self._files or mark.modified > self._floor}
 
 
-def _rotated(paths: set[str]) -> Iterator[str]:
-    """Files named as logrotate, Caddy and their like name these: `access.log.1.gz`, `access-2026-01-31.log`."""
-    for folder in {Path(path).parent for path in paths}:
-        own = [Path(path) for path in paths if Path(path).parent == folder]
-        names = "|".join(f"{re.escape(each.stem)}{_ROTATED}{re.escape(each.suffix)}{_ROTATED}" for each in own)
+def _marks(paths: set[str]) -> dict[str, Mark]:
+    """Of the files that are there, and not empty."""
+    marks = {}
+    for path in sorted(paths):
         with suppress(OSError):
-            yield from (
-                str(folder / name) for name in os.listdir(folder) if re.fullmatch(f"(?:{names}){_COMPRESSED}", name)
-            )  # noqa: PTH208
+            if (status := Path(path).stat()).st_size:
+                marks[path] = Mark(status.st_mtime_ns, status.st_size, status.st_ino)
+    return marks
+
+
+def _rotated(files: set[str]) -> set[str]:
+    """Files named as logrotate, Caddy and their like rename these: `access.log.1.gz`, `access-2026-01-31.log`."""
+    paths, found = list(map(Path, files)), set[str]()
+    for folder in {path.parent for path in paths}:
+        own = (each for each in paths if each.parent == folder)
+        names = "|".join(f"{re.escape(each.stem)}{_ROTATION}{re.escape(each.suffix)}{_ROTATION}" for each in own)
+        with suppress(OSError):
+            found |= {str(path) for path in folder.iterdir() if re.fullmatch(f"(?:{names}){_COMPRESSION}", path.name)}
+    return found

@@ -18,12 +18,13 @@ from starlette.routing import Route
 
 from trodden.errors import TroddenError
 from trodden.output import for_spreadsheet
+from trodden.patterns.goals import query_parameters
 from trodden.report.live.dashboard import Dashboard
 from trodden.report.live.following import Follower
 from trodden.report.live.guard import HEADERS, Guard, token_in
 from trodden.report.question import Question, goals_of
 from trodden.report.study import Site
-from trodden.sessions import Sessions
+from trodden.sessions import Sessions, require_sessions
 
 PORT = 8350
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -81,12 +82,10 @@ def serving(
             follower, site = None, Site(inputs[0], live=True, **settings)
         else:
             paths = [os.fspath(each) for each in inputs]  # type: ignore[arg-type]
-            follower = Follower(
-                paths, options, Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trodden-")))
-            )
-            site = Site(
-                follower.first(), inputs=["INPUT" if "://" in each else each for each in paths], live=True, **settings
-            )
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trodden-")))
+            follower = Follower(paths, options, query_parameters(goal), folder)
+            shown = ["INPUT" if "://" in each else each for each in paths]  # a URL may hold a password
+            site = Site(require_sessions(follower.first), inputs=shown, live=True, **settings)
         dashboard = cleanup.enter_context(closing(Dashboard(site, goals_of(goal), title)))
         del site
         name = "127.0.0.1" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host

@@ -13,3 +13,7 @@ def find(study: Study) -> Findings:
     rows = study.dated.bots.group_by("bot").agg(pl.sum("requests", "bytes")).sort("requests", "bot", descending=True)
     columns = Column("bot", "Bot", "text"), Column("requests", "Requests"), Column("bytes", "Sent", "size")
     return Findings([Table("bots", "Bots", rows, columns, bar="requests")], {"bots": rows})
+
+
+def advise(study: Study) -> Findings:
+    return Findings([])

@@ -8,7 +8,7 @@ from trodden import patterns
 from trodden.errors import TooLittleDataError
 from trodden.quantities import DAY
 from trodden.report import words
-from trodden.report.blocks import Action, Block, Column, Figure, Figures, Findings, Table, Text
+from trodden.report.blocks import Action, Block, Change, Column, Figure, Figures, Findings, Table, Text
 from trodden.report.sections.breakdowns import VALUE_NAMES
 from trodden.report.study import Study, bounds
 
@@ -21,9 +21,8 @@ _SUBJECTS = {
     "referrer": "Visits from {}",
     "channel": "Visits from the channel {}",
     "campaign": "Visits from the campaign {}",
-    "post": "Visits that post to {}",
-    "event": "Visits with the event {}",
-    "goal": "Conversions to {}",
+    "event": "Visits with {}",
+    "goal": "Conversions ({})",
 }
 _OVERALL = {"visits a day": "Visits a day", "views per visit": "Pages a visit", "bounce rate": "Bounce rate"}
 _MOST_ROWS = 1_000
@@ -76,11 +75,11 @@ def draw(comparison: patterns.Comparison, command: str = "") -> list[Block]:
 
 def _figure(row: dict[str, Any]) -> Figure:
     row, change = _worded(row), None
-    if row["changed"] and (row["is_share"] or row["first"]):
-        change = row["difference"] / (1 if row["is_share"] else row["first"])
-    note = f"{'was' if row['changed'] else 'much as before:'} {row['before']}"
-    unit = "share" if row["is_share"] else "number"
-    return Figure(row["what"], row["second"], unit, change, row["name"] != "bounce rate", note)  # type: ignore[arg-type]
+    if row["is_share"] or row["first"]:
+        size = row["difference"] / (1 if row["is_share"] else row["first"])
+        change = Change.of(size, row["changed"], more_is_better=row["name"] != "bounce rate")
+    note = f"was {row['before']}" + ", within chance" * (not row["changed"])
+    return Figure(row["what"], row["second"], "share" if row["is_share"] else "number", change, note)
 
 
 def _subject(dimension: str, value: str) -> str:
@@ -118,11 +117,12 @@ def _action(row: dict[str, Any], period: patterns.Period, is_urgent: bool) -> Ac
     what = "visits" if is_traffic else row["what"][0].lower() + row["what"][1:]
     fell = row["difference"] < 0
     size = f" by {words.share(-row['difference'] / row['first'])}" if fell else ""
-    evidence = f"{row['what'] if is_traffic else 'The rate'} went {'down' if fell else 'up'} from {row['before']} to {row['after']} in {words.span(*period)}."
+    moved = f"went {'down' if fell else 'up'} from {row['before']} to {row['after']}"
+    evidence = f"{row['what'] if row['kind'] == 'overall' else 'Their share'} {moved} in {words.span(*period)}."
     if row["cause"]:
         evidence += f" Most of it is in {row['cause'][0].lower()}{row['cause'][1:]}."
     people = words.roughly(row["people"] * abs(row["difference"]) / (row["first"] + row["second"]))
-    subject = "conversions" if row["kind"] in ("goal", "post", "event") else row["cause_name"] or row["name"]
+    subject = "conversions" if row["kind"] in ("goal", "event") else row["cause_name"] or row["name"]
     return Action(
         f"Find out why {what} {'fell' if fell else 'rose'}{size}",
         evidence,

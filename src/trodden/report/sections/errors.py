@@ -81,7 +81,7 @@ def find_slow(study: Study) -> Findings:
             urgency="fault",
             table="slow_pages",
             row=(page,),
-            stake=people * repairs.recent_share(study) * 0.3,
+            stake=people * study.recent_share * 0.3,
         )
         for page, people, seconds in slow["page", "people", "seconds_median"].head(1).rows()
     ]

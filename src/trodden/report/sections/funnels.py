@@ -6,7 +6,6 @@ from trodden import patterns
 from trodden.report import words
 from trodden.report.blocks import Action, Block, Column, Entry, Findings, Steps, Table, Text, beside, folded
 from trodden.report.sections.goals import HINT, suggestions
-from trodden.report.sections.repairs import recent_share
 from trodden.report.study import Study
 
 _LEAVERS_A_STEP = 3
@@ -63,7 +62,7 @@ def _leak(funnel: patterns.Funnel, study: Study) -> list[Action]:
             "goals",
             table="steps",
             row=(here["step"],),
-            stake=here["lost_people"] * recent_share(study) * (1 if here["number"] > 1 else 0.2),
+            stake=here["lost_people"] * study.recent_share * (1 if here["number"] > 1 else 0.2),
             subject="leak",
         )
         for here, there in pairwise(funnel.steps.to_dicts())

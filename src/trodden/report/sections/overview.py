@@ -1,24 +1,26 @@
 """The first screen: the main figures with their change, their trend, the things to do, and the top of each list."""
 
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from trodden import patterns
 from trodden.quantities import DAY
 from trodden.report import words
-from trodden.report.blocks import Advice, Chart, Figure, Findings, Headline, Text, Unit, beside
+from trodden.report.blocks import Advice, Change, Chart, Figure, Findings, Headline, Text, Unit, beside
 from trodden.report.sections.breakdowns import glimpse
 from trodden.report.study import Study
 from trodden.report.trends import LABELS
 from trodden.sessions.where import Mask, no_match
 
+Totals = dict[str, Any]
+
 
 class _Metric(NamedTuple):
     label: str
     unit: Unit = "count"
-    more_is_better: bool = True
 
 
 _METRICS = {
@@ -26,8 +28,8 @@ _METRICS = {
     "visits": _Metric("Visits"),
     "views": _Metric("Page views"),
     "conversions": _Metric("Conversions"),
-    "bounce_rate": _Metric("Bounce rate", "share", more_is_better=False),
-    "duration_median": _Metric("Visit length", "duration"),
+    "bounce_rate": _Metric("Bounce rate", "share"),
+    "duration_median": _Metric("Median length", "duration"),
 }
 _GLIMPSES = (
     ("channel", "Channels", "sources"),
@@ -40,27 +42,24 @@ _GLIMPSES = (
 
 
 def headline(study: Study) -> Findings:
-    def totals(visits: Mask) -> dict[str, float | None]:
+    def totals(visits: Mask) -> Totals:
         return patterns.totals(study.sessions, goal=study.goals or None, where=visits, brief=True)._asdict()
 
     whole = totals(study.chosen)
-    compared = [
-        whole if side.sum() == whole["visits"] and study.window and number else totals(side)
-        for number, side in enumerate(study.sides)
-    ]
-    notes = {"people": _doubt(study), "duration_median": "median, of 2+ pages"}
+    compared = [whole if np.array_equal(side, study.chosen) else totals(side) for side in study.sides]
+    notes = {"people": _doubt(study)}
     if study.goals:
-        notes["conversions"] = f"{words.written(whole['conversion_rate'] or 0, 'share')} of visits"
+        notes["conversions"] = f"{words.share(whole['conversion_rate'] or 0)} of visits"
     figures = {
-        name: Figure(label, whole[name], unit, _change(name, unit, compared), more_is_better, notes.get(name, ""))
-        for name, (label, unit, more_is_better) in _METRICS.items()
+        name: Figure(label, whole[name], unit, _change(name, *compared) if compared else None, notes.get(name, ""))
+        for name, (label, unit) in _METRICS.items()
         if (whole[name] is not None or name == "bounce_rate") and (study.goals or name != "conversions")
     }
     if not study.period:
         return Findings([Headline(figures, {}, _note(study))])
     traffic = patterns.traffic(study.sessions, goal=study.goals or None, where=study.chosen, period=study.period)
     charts = _charts(study, traffic, [name for name in figures if name in traffic.table])
-    return Findings([Headline(figures, charts, _note(study))], {"traffic": traffic.table})
+    return Findings([Headline(figures, charts, _note(study), study.change_label)], {"traffic": traffic.table})
 
 
 def _doubt(study: Study) -> str:
@@ -70,18 +69,27 @@ def _doubt(study: Study) -> str:
     return f"at least {fewest:,}" if fewest < most else ""
 
 
-def _change(name: str, unit: Unit, compared: list[dict[str, float | None]]) -> float | None:
-    before, now = [each[name] for each in compared] or (None, None)
+def _change(name: str, earlier: Totals, later: Totals) -> Change | None:
+    before, now = earlier[name], later[name]
     if before is None or now is None:
         return None
-    return now - before if unit == "share" else now / before - 1 if before else None
+    if name == "bounce_rate":
+        variance = sum(each[name] * (1 - each[name]) / each["visits"] for each in (earlier, later))
+        return Change.of(now - before, (now - before) ** 2 > 4 * variance > 0, more_is_better=False)
+    if name in ("people", "visits", "conversions"):
+        return Change.of_counts(before, now)
+    # Views and lengths come in whole visits, and vary about twice as much as the visits' number does.
+    variance = sum(2 / max(each["visits"], 1) for each in (earlier, later)) * (1 if name == "views" else 3)
+    return Change.of(now / before - 1, (now / before - 1) ** 2 > 4 * variance) if before else None
 
 
 def _note(study: Study) -> str:
     said = []
     if study.periods:
         earlier, later = (words.span(*each) for each in study.periods)
-        said.append(f"Changes are against {earlier}." if study.window else f"Changes set {later} against {earlier}.")
+        said.append(
+            f"Changes are against {earlier}." if study.window else f"Changes are for {later}, against {earlier}."
+        )
     if study.unpaired:
         said.append("Days that the log misses are left out of both.")
     if study.goals and not study.question.goal:
@@ -103,7 +111,7 @@ def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[s
     days = [] if every == "hour" else [(str(start), str(_last_day(start, every))) for start in table["time"]]
 
     def chart(name: str) -> Chart:
-        label, unit, _ = _METRICS[name]
+        label, unit = _METRICS[name]
         series = {label: table[name].to_list()}
         if before is not None:
             series["The period before"] = (before[name].to_list() + [None] * table.height)[: table.height]

@@ -6,7 +6,6 @@ from trodden import patterns
 from trodden.errors import TooLittleDataError
 from trodden.report import words
 from trodden.report.blocks import Action, Block, Column, Findings, Flow, Table, Text, folded
-from trodden.report.sections.repairs import recent_share
 from trodden.report.study import Study
 
 _STEPS = 4
@@ -70,7 +69,7 @@ def find_missing_links(study: Study) -> Findings:
             "paths",
             table="missing_links",
             row=(page, wanted),
-            stake=people * recent_share(study) * 0.5,
+            stake=people * study.recent_share * 0.5,
         )
         for page, wanted, people, share in links["page", "wanted", "people", "share"].head(2).rows()
     ]

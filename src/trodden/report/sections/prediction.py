@@ -6,7 +6,6 @@ import polars as pl
 
 from trodden.report import words
 from trodden.report.blocks import Action, Block, Chart, Column, Figure, Figures, Findings, Table, Text, beside
-from trodden.report.sections.repairs import recent_share
 from trodden.report.study import Study
 
 if TYPE_CHECKING:
@@ -116,6 +115,6 @@ def _prefetch(plan: "Prefetch", study: Study) -> list[Action]:
         estimated=True,
         table="prefetch",
         row=plan.rules["page", "url"].row(0),
-        stake=people * recent_share(study) * _WEIGHT,
+        stake=people * study.recent_share * _WEIGHT,
     )
     return [action]

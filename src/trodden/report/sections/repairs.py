@@ -8,7 +8,6 @@ from trodden.quantities import DAY
 from trodden.report import words
 from trodden.report.advice import FEWEST_PEOPLE, MOST_ACTIONS
 from trodden.report.blocks import Action
-from trodden.report.study import Study
 from trodden.sessions import Sessions
 
 TABLES = {
@@ -28,11 +27,6 @@ _URGENT_SHARE = 0.01
 _CODE = (".css", ".js", ".mjs")
 
 Fault = dict[str, Any]
-
-
-def recent_share(study: Study) -> float:
-    """The part of the period that counts as now, to weigh people who were counted over all of it."""
-    return min(_RECENT / max(study.period.end - study.period.start, DAY), 1) if study.period else 1
 
 
 def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
