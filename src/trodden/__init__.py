@@ -9,13 +9,29 @@ if TYPE_CHECKING:
     from trodden.directories import Directories
     from trodden.errors import TroddenError
     from trodden.ingest.adding import add
+    from trodden.ingest.explaining import explain
     from trodden.ingest.forgetting import forget
     from trodden.ingest.reading import read
     from trodden.ingest.session_files import write_sessions
-    from trodden.patterns import funnel, itemsets, rules, sequences
+    from trodden.patterns import (
+        changes,
+        faults,
+        flows,
+        funnel,
+        itemsets,
+        missing_links,
+        paths,
+        retention,
+        rules,
+        sequences,
+        stats,
+        totals,
+        traffic,
+    )
+    from trodden.patterns.bots import bots, propose_robots_txt
     from trodden.predict import NextPage, classify, prefetch
-    from trodden.report import write_report
-    from trodden.segments import Segments, compare
+    from trodden.report import explore, write_report
+    from trodden.segments import Segments, compare, segmented
     from trodden.sessions import Sessions
     from trodden.similarity import dissimilarity
 
@@ -27,16 +43,30 @@ __all__ = [
     "Sessions",
     "TroddenError",
     "add",
+    "bots",
+    "changes",
     "classify",
     "compare",
     "dissimilarity",
+    "explain",
+    "explore",
+    "faults",
+    "flows",
     "forget",
     "funnel",
     "itemsets",
+    "missing_links",
+    "paths",
     "prefetch",
+    "propose_robots_txt",
     "read",
+    "retention",
     "rules",
+    "segmented",
     "sequences",
+    "stats",
+    "totals",
+    "traffic",
     "write_report",
     "write_sessions",
 ]
@@ -45,16 +75,32 @@ __getattr__ = loader(
     {
         "directories": ["Directories"],
         "errors": ["TroddenError"],
-        "patterns": ["funnel", "itemsets", "rules", "sequences"],
-        "predict": ["NextPage", "classify", "prefetch"],
-        "report": ["write_report"],
-        "segments": ["Segments", "compare"],
-        "similarity": ["dissimilarity"],
         "ingest.adding": ["add"],
+        "ingest.explaining": ["explain"],
         "ingest.forgetting": ["forget"],
         "ingest.reading": ["read"],
         "ingest.session_files": ["write_sessions"],
+        "patterns": [
+            "changes",
+            "faults",
+            "flows",
+            "funnel",
+            "itemsets",
+            "missing_links",
+            "paths",
+            "retention",
+            "rules",
+            "sequences",
+            "stats",
+            "totals",
+            "traffic",
+        ],
+        "patterns.bots": ["bots", "propose_robots_txt"],
+        "predict": ["NextPage", "classify", "prefetch"],
+        "report": ["explore", "write_report"],
+        "segments": ["Segments", "compare", "segmented"],
         "sessions": ["Sessions"],
+        "similarity": ["dissimilarity"],
     },
 )
 

@@ -26,15 +26,16 @@ def test_a_seed_gives_one_log(tmp_path):
 def test_reading_the_log_gives_back_the_sessions(tmp_path, visits, pages, days, seed):
     made = simulate(visits, pages, days, seed)
     read = trodden.read(made.write_log(tmp_path / "access.log"))
-    assert_frame_equal(read.views, made.sessions.views)
-    assert_frame_equal(read.others, made.sessions.others, check_row_order=False)
+    for ours, theirs in ((made.sessions.views, read.views), (made.sessions.others, read.others)):
+        simulated = [column.name for column in ours if column.count()]
+        assert_frame_equal(theirs[simulated], ours[simulated], check_row_order=ours is made.sessions.views)
     truth = dict(made.requests()["truth"].value_counts().iter_rows())
     assert truth.pop("view") == read.views.height
     assert {reason: lines for reason, lines in read.account.dropped.items() if lines} == truth
     assert read.account.warnings == []
 
 
-def test_every_robot_rule_has_a_robot(site):
+def test_every_bot_rule_has_a_bot(site):
     assert {reason for reason in REASONS if reason.startswith("robot")} < set(site.requests()["truth"])
 
 

@@ -12,8 +12,8 @@ from trodden.errors import TroddenError
 
 # In the order that --help lists them.
 for module in (
-    *("report", "explore", "sessions", "add", "forget", "segments", "stats", "flows", "changes", "mining", "classify"),
-    *("prediction", "prefetch", "directories"),
+    *("report", "explore", "sessions", "explain", "stats", "flows", "changes", "bots", "add", "forget"),
+    *("segments", "mining", "classify", "prediction", "prefetch", "directories"),
 ):
     import_module(f"trodden.cli.commands.{module}")
 for command in app.registered_commands:

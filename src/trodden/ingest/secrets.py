@@ -9,17 +9,23 @@ import polars as pl
 
 from trodden.ingest.masking import MASK, usual_share
 from trodden.ingest.public_pages import FEWEST_NETWORKS, NETWORK, crawled_pages
-from trodden.sessions.distinct import map_each
 from trodden.sessions.globs import matches
 
-_SECRET_WORD = (
-    r"(?i)(?:^|[^a-z])(?:reset|recover\w*|forgot\w*|verif\w+|confirm\w*|activat\w+|invit\w+|token|otp|2fa|mfa|magic"
-    r"|passw\w*|unsubscribe|unlock|auth|sso|log-?in|sign-?in|redeem|secret)(?:[^a-z/][^/]*)?(?:/(?:[^/]*/)?|[?&][^=&]*=)$"
+_WORDS = (
+    "reset|recover[a-z]*|forgot[a-z]*|verif[a-z]+|confirm[a-z]*|activat[a-z]+|invit[a-z]+|token|otp|2fa|mfa|magic"
+    "|passw[a-z]*|unsubscribe|unlock|auth|sso|log-?in|sign-?in|redeem|secret"
 )
+_SECRET_WORD = rf"(?i)(?:^|[^a-z])(?:{_WORDS})(?:[^a-z/][^/]*)?(?:/(?:[^/]*/)?|[?&][^=&]*=)$"
 _STEP = r"[/?&][^/?&=]*=[^&]*|/[^/?]*|[?&][^&]*|^[^/?]+"
-_WORTH_A_LOOK = r"(?i)[0-9]|[a-z]{10}|(?-i:[a-z][A-Z])|=|reset|verif|confirm|activat|invit|token|magic|unsubscribe"
+_WORTH_A_LOOK = (
+    r"(?:[0-9][ ()-]{0,2}){6}|[a-z][A-Z]|[0-9][A-Z][a-z]|[?&][pP]="
+    r"|[/=](?:[A-Za-z0-9]{10,}|[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]*)(?:\.[a-z0-9]+)?(?:$|[/?&])"
+)
+_SHORT_NUMBER = r"^(?<before>.*[/=])(?<value>[1-9][0-9]{3,4})(?:$|[/?&])"
+_NAMES_AT_A_TIME = 200_000
 _DATE = r"^(?:19|20)\d\d-?[01]\d(?:-?[0-3]\d)?(?:\D|$)|^[0-3]\d-[0-3]\d-(?:19|20)\d\d$"
 _CAMEL_CASE = r"^[A-Z]?[a-z]{2,}(?:[A-Z][a-z]+)*[A-Z][a-z]{3,}[0-9]*$"
+_STEM = pl.col("value").str.replace(r"\.[a-z][a-z0-9]{1,4}$", "")
 _FEWEST_SHARED_SIBLINGS = 3
 
 
@@ -28,23 +34,27 @@ def with_secrets_masked(
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     columns = [rows[name] for rows in (views, others) for name in ("page", "referrer")]
     names = pl.concat(column.unique() for column in (*columns, bots["page"])).unique().drop_nulls().cast(pl.String)
-    steps = _suspects(names)
+    crawled = crawled_pages(bots)
+    likely = names.filter(names.str.contains(f"(?i)(?:{_WORDS})[^a-z]") | names.str.contains(_WORTH_A_LOOK))
+    if likely.is_empty():
+        return views, others, bots
+    steps = pl.concat(_suspects(likely[at : at + _NAMES_AT_A_TIME]) for at in range(0, len(likely), _NAMES_AT_A_TIME))
+    steps = _outside_series(steps, names)
     if steps.is_empty():
         return views, others, bots
-    masked = _masked_names(_with_users(steps, views, others, crawled_pages(bots)), keep_ids)
+    masked = _masked_names(_with_users(steps, views, others, crawled), keep_ids)
     if masked.is_empty():
         return views, others, bots
     return _renamed(views, masked), _renamed(others, masked), _renamed(bots, masked)
 
 
 def _suspects(names: pl.Series) -> pl.DataFrame:
-    """Each path step or kept value that looks like a secret: its `name`, `place`, `value`, and what comes `before`."""
+    """Each path step or kept value that looks like a secret: its `name` and `place`, a `key`, and its `family`."""
     name, step, value = pl.col("name"), pl.col("step"), pl.col("value")
     steps = (
         names.to_frame("name")
-        .filter(name.str.contains(_WORTH_A_LOOK))
         .with_columns(step=name.str.extract_all(_STEP))
-        .with_columns(place=pl.int_ranges(step.list.len()))
+        .with_columns(place=pl.int_ranges(step.list.len(), dtype=pl.UInt32))
         .explode("step", "place")
         .with_columns(end=step.str.len_chars().cum_sum(), value=step.str.replace(r"^(?:[?&][^=]*=|[/?&])", ""))
     )
@@ -52,28 +62,48 @@ def _suspects(names: pl.Series) -> pl.DataFrame:
     steps = steps.with_columns(before=name.str.head(start - value.str.len_chars())).filter(
         value.str.len_bytes() >= 4, ~pl.col("before").is_in(["", "https://"]), ~value.str.contains(MASK, literal=True)
     )
-    after_word = pl.col("before").str.contains(_SECRET_WORD) & (
-        pl.col("before").str.ends_with("=") | _is_no_word(value)
+    ends_query = pl.col("before").str.ends_with("=")
+    is_password = pl.col("before").str.contains("[?&][pP]=$") & ~value.str.contains(r"^(?:[0-9]+|[\p{L}/_ -]+)$")
+    values = steps.select(value.unique()).with_columns(usual=usual_share(_STEM))
+    steps = steps.join(values.select("value", is_code=_is_code(), is_no_word=_is_no_word()), on="value")
+    steps = steps.with_columns(
+        after_word=pl.col("before").str.contains(_SECRET_WORD) & (ends_query | pl.col("is_no_word"))
     )
-    is_password = pl.col("before").str.contains("(?i)[?&]p=$") & ~value.str.contains(r"^(?:[0-9]+|[\p{L}/_ -]+)$")
-    steps = steps.with_columns(after_word=after_word, is_suspect=after_word | is_password | _is_code(value))
-    # Shorter numbers among its siblings show that a long one is the next in a series.
-    in_series = value.str.contains("^[1-9][0-9]{3,4}$") & ~pl.col("is_suspect")
-    series = steps.filter(in_series).group_by("before").agg(pl.n_unique("value"))
-    series = series.filter(value >= _FEWEST_SHARED_SIBLINGS)["before"]
-    continues = pl.col("before").is_in(series.implode()) & value.str.contains("^[0-9]{6,7}$") & ~pl.col("after_word")
-    return steps.filter("is_suspect", ~continues).select("name", "place", "value", "before", "after_word")
+    return steps.filter(pl.col("after_word") | is_password | pl.col("is_code")).select(
+        pl.col("name").cast(pl.Categorical),
+        "place",
+        "after_word",
+        key=pl.struct("before", "value").hash(),
+        family=_family(pl.col("before")),
+        is_number=value.str.contains("^[0-9]{6,7}$"),
+    )
 
 
-def _is_no_word(value: pl.Expr) -> pl.Expr:
+def _family(before: pl.Expr) -> pl.Expr:
+    return before.str.replace_all("[0-9]+", "0").hash()
+
+
+def _outside_series(steps: pl.DataFrame, names: pl.Series) -> pl.DataFrame:
+    """Shorter numbers among its siblings show that a long one is only the next in a series."""
+    may_continue = pl.col("is_number") & ~pl.col("after_word")
+    if not steps.select(may_continue.any()).item():
+        return steps
+    short = names.filter(names.str.contains(_SHORT_NUMBER)).str.extract_groups(_SHORT_NUMBER).struct.unnest()
+    series = short.group_by(family=_family(pl.col("before"))).agg(pl.n_unique("value"))
+    series = series.filter(pl.col("value") >= _FEWEST_SHARED_SIBLINGS)["family"]
+    return steps.filter(~(may_continue & pl.col("family").is_in(series.implode())))
+
+
+def _is_no_word() -> pl.Expr:
+    value = pl.col("value")
     is_plain = value.str.contains(r"^[\p{L} ._-]+$") & ~value.str.contains("[a-z][A-Z].*[a-z][A-Z]")
-    return ~is_plain | (value.str.contains("^[A-Za-z]{6,}$") & (usual_share(value) < 0.62))
+    return ~is_plain | (value.str.contains("^[A-Za-z]{6,}$") & (pl.col("usual") < 0.62))
 
 
-def _is_code(value: pl.Expr) -> pl.Expr:
+def _is_code() -> pl.Expr:
     """Six or more digits with few letters, or letters that do not read as words."""
-    stem = value.str.replace(r"\.[a-z][a-z0-9]{1,4}$", "")
-    length, usual = stem.str.len_bytes(), usual_share(stem)
+    stem, usual = _STEM, pl.col("usual")
+    length = stem.str.len_bytes()
     digits = stem.str.contains(r"^(?:[\p{L}_-]{0,9}[0-9]{6,}[\p{L}_-]{0,2}|[+(]?(?:[0-9][ ()-]{0,2}){7,})$")
     is_mixed = stem.str.contains("[0-9][A-Za-z]|[a-z][A-Z].*[a-z][A-Z]") | (
         stem.str.contains("[A-Za-z][0-9]") & stem.str.contains("[a-z][A-Z]|[A-Z]{2}[a-z]")
@@ -92,7 +122,6 @@ def _is_code(value: pl.Expr) -> pl.Expr:
 
 def _with_users(steps: pl.DataFrame, views: pl.DataFrame, others: pl.DataFrame, crawled: pl.Series) -> pl.DataFrame:
     """Add how many `users` and `networks` each step had, and whether it `is_crawled`."""
-    steps = steps.with_columns(pl.col("name").cast(pl.Categorical), key=pl.struct("before", "value").hash())
     uses = pl.concat(
         rows.lazy().select(NETWORK, "visitor", name=column).filter(pl.col("name").is_in(steps["name"].implode()))
         for rows in (views, others)
@@ -112,7 +141,7 @@ def _masked_names(steps: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
     """Each `name` that holds a secret, and its `masked` form."""
     # A mailed link is often opened on two devices, and by the mail server's scanner.
     is_private = pl.when("after_word").then(pl.col("networks") < FEWEST_NETWORKS).otherwise(pl.col("users") <= 1)
-    family, key = pl.col("before").str.replace_all("[0-9]+", "0"), pl.col("key")
+    family, key = pl.col("family"), pl.col("key")
     is_known = pl.col("is_crawled") | (pl.col("users") >= 3)
     known, shared, size = (
         key.filter(each).n_unique().over(family) for each in (is_known, pl.col("users") >= 2, key.is_not_null())
@@ -121,11 +150,11 @@ def _masked_names(steps: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
         (known >= pl.min_horizontal(_FEWEST_SHARED_SIBLINGS, size / 2))
         | ((shared >= _FEWEST_SHARED_SIBLINGS) & (shared >= size / 4))
     )
-    is_spared = (pl.col("is_crawled") & ~pl.col("after_word")) | matches(pl.col("name"), keep_ids)
-    secrets = steps.filter(is_private, ~in_public_family, ~is_spared).group_by("name").agg(places="place")
+    secrets = steps.filter(is_private, ~in_public_family, ~pl.col("is_crawled") | pl.col("after_word"))
+    secrets = secrets.filter(~matches(pl.col("name"), keep_ids)).group_by("name").agg(places="place")
     step = pl.col("step")
     pieces = secrets.with_columns(step=pl.col("name").cast(pl.String).str.extract_all(_STEP))
-    pieces = pieces.with_columns(place=pl.int_ranges(step.list.len())).explode("step", "place")
+    pieces = pieces.with_columns(place=pl.int_ranges(step.list.len(), dtype=pl.UInt32)).explode("step", "place")
     hidden = (
         pl.when(pl.col("place").is_in("places")).then(step.str.extract(r"^([?&][^=]*=|[/?&])") + MASK).otherwise(step)
     )
@@ -133,22 +162,24 @@ def _masked_names(steps: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
 
 
 def _renamed(rows: pl.DataFrame, masked: pl.DataFrame) -> pl.DataFrame:
-    def renamed(column: str) -> pl.Series:
-        return map_each(rows[column], pl.col(column).replace(masked["name"], masked["masked"]).cast(pl.Categorical))
+    """Only the rows that hold a secret are touched."""
+    masked, columns = masked.cast(pl.Categorical), []
 
-    page = renamed("page")
-    if "url" not in rows:
-        return rows.with_columns(page, renamed("redirected_again_at"))
-    is_same, text = pl.col("page").eq_missing(page), pl.lit(page).cast(pl.String)
-    hidden = {
-        "url": pl.when(text.str.starts_with("/")).then(text).otherwise("//" + text),
-        "title": pl.lit(None, pl.String),
-        "name": pl.when(pl.col("name").cat.starts_with("POST ")).then("POST " + text).otherwise(text),
-    }
-    is_kept = {"name": is_same | (pl.col("name") != pl.col("page")) & ~pl.col("name").cat.starts_with("POST ")}
-    changed = (
-        pl.when(is_kept.get(name, is_same)).then(name).otherwise(new.cast(pl.Categorical)).alias(name)
-        for name, new in hidden.items()
-        if name in rows
-    )
-    return rows.with_columns(*changed, page, renamed("referrer"))
+    def found(name: str) -> pl.DataFrame:
+        places = rows[name].is_in(masked["name"].implode()).arg_true()
+        return rows[places].with_columns(place=places).join(masked.rename({"name": name}), on=name).sort("place")
+
+    def put(name: str, hits: pl.DataFrame, value: pl.Expr) -> None:
+        if name in rows and hits.height:
+            new = hits.with_columns(new=value.cast(pl.Categorical))["new"]
+            columns.append(rows[name].clone().scatter(hits["place"], new))
+
+    hits, text = found("page"), pl.col("masked").cast(pl.String)
+    put("page", hits, text)
+    put("url", hits, pl.when(text.str.starts_with("/")).then(text).otherwise("//" + text))
+    put("title", hits, pl.lit(None, pl.String))
+    named = pl.when(pl.col("name").cat.starts_with("POST ")).then("POST " + text).otherwise(text)
+    put("name", hits, pl.when(type="event").then(pl.col("name").cast(pl.String)).otherwise(named))
+    for name in {"referrer", "redirected_again_at"} & set(rows.columns):
+        put(name, found(name), text)
+    return rows.with_columns(columns)

@@ -54,7 +54,7 @@ def people_requests(views: pl.DataFrame, others: pl.DataFrame, rng: np.random.Ge
     views = views.cast({pl.Categorical: pl.String}).with_columns(
         address=_address(pl.col("visitor")),
         method=pl.lit("GET"),
-        url=pl.coalesce(page + "?utm_campaign=" + pl.col("campaign"), page),
+        url=pl.coalesce(page + "?utm_source=" + pl.col("source") + "&utm_campaign=" + pl.col("campaign"), page),
         status=200,
         referrer=whole_referrer,
         agent=pl.col("device").cast(pl.String).replace_strict(BROWSERS),

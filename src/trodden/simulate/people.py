@@ -12,23 +12,23 @@ from trodden.simulate.site import HOST, PLANTED, THANKS
 from trodden.simulate.walks import OUTSIDE
 
 FIRST_DAY = datetime(2026, 3, 2, tzinfo=UTC)
-SHORTEST_STAY, _LONGEST_STAY = 4, 800  # never as fast as a robot, and two stays never end a session
+SHORTEST_STAY, _LONGEST_STAY = 4, 800  # never as fast as a bot, and two stays never end a session
 _CACHED_BACKS = 0.6
 _BY_HOUR = (2, 1, 1, 1, 1, 2, 4, 7, 10, 12, 13, 13, 15, 14, 12, 11, 11, 12, 14, 17, 18, 15, 9, 4)
 _BY_WEEKDAY = (10, 9, 9, 9, 8, 12, 14)
 _DEVICES = {"desktop": 0.48, "phone": 0.45, "tablet": 0.07}
 _ARRIVALS = pl.DataFrame(
     [
-        ("https://google.com/", "google.com", None, 0.39),
-        ("https://bing.com/", "bing.com", None, 0.05),
-        ("https://duckduckgo.com/", "duckduckgo.com", None, 0.04),
-        ("https://forum.example.org/best-kit", "forum.example.org", None, 0.07),
-        ("https://news.example.net/outdoors", "news.example.net", None, 0.04),
-        ("https://social.example.net/", "social.example.net", "spring-sale", 0.06),
-        (None, "direct", "weekly-letter", 0.07),
-        (None, "direct", None, 0.28),
+        ("https://google.com/", "google.com", "search", None, 0.39),
+        ("https://bing.com/", "bing.com", "search", None, 0.05),
+        ("https://duckduckgo.com/", "duckduckgo.com", "search", None, 0.04),
+        ("https://forum.example.org/best-kit", "forum.example.org", "referral", None, 0.07),
+        ("https://chatgpt.com/", "chatgpt.com", "ai", None, 0.04),
+        ("https://instagram.com/", "instagram.com", "social", "spring-sale", 0.06),
+        (None, "newsletter", "email", "weekly-letter", 0.07),
+        (None, "direct", "direct", None, 0.28),
     ],
-    schema={"referrer": pl.Categorical, "source": pl.Categorical, "campaign": pl.Categorical, "share": pl.Float64},
+    schema=dict.fromkeys(("referrer", "source", "channel", "campaign"), pl.Categorical()) | {"share": pl.Float64()},
     orient="row",
 )
 _FAILURES = (
@@ -49,7 +49,7 @@ def as_sessions(
     names = pages["page"].cast(pl.Categorical)
     seconds = pages["seconds"].to_numpy()[page] * rng.lognormal(0, 0.35, steps.height)
     arrival = pl.Series(rng.choice(_ARRIVALS.height, len(kinds), p=_ARRIVALS["share"].to_numpy()), dtype=pl.UInt32)
-    arrived = pl.col("step_from") == OUTSIDE
+    arrived, internal = pl.col("step_from") == OUTSIDE, pl.lit("internal", pl.Categorical)
     views = (
         _ARRIVALS.drop("share")[arrival[session]]
         .with_columns(step_from=steps["referrer"], page=names[page])
@@ -62,7 +62,8 @@ def as_sessions(
             bytes=pages["bytes"][page],
             seconds=seconds.round(3).astype(np.float32),
             referrer=pl.when(arrived).then("referrer").otherwise(names[steps["referrer"].clip(0)]),
-            source=pl.when(arrived).then("source").otherwise(pl.lit("internal", pl.Categorical)),
+            source=pl.when(arrived).then("source").otherwise(internal),
+            channel=pl.when(arrived).then("channel").otherwise(internal),
             campaign=pl.when(arrived).then("campaign"),
             query_dropped=arrived & pl.col("campaign").is_not_null(),
             device=device[visitor][session],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -12,24 +13,27 @@ from trodden.errors import LimitError, TroddenError
 from trodden.output import replacing
 from trodden.progress import announce
 from trodden.sessions import Sessions
+from trodden.simulate.bots import bot_requests
 from trodden.simulate.lines import REQUEST_SCHEMA, combined_lines, people_requests
-from trodden.simulate.people import as_sessions
-from trodden.simulate.robots import robot_requests
+from trodden.simulate.people import FIRST_DAY, as_sessions
 from trodden.simulate.site import PLANTED, SECTIONS, Planted, lay_out
 from trodden.simulate.walks import Links, walk
 
 _RANGES = {"visits": (1, 10_000_000), "pages": (40, 1_000_000), "days": (1, 3_660)}
 _VISITS_AT_A_TIME = 20_000
+_OUTAGE_DAYS = 4
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """People's `sessions`, each one's true kind (a place in `KINDS`), and the log that they and the robots leave."""
+    """People's `sessions`, each one's true kind (a place in `KINDS`), and the log that they and the bots leave."""
 
     sessions: Sessions
     kinds: NDArray[np.int64] = field(repr=False)
     pages: pl.DataFrame = field(repr=False)
     log_seed: int = field(repr=False)
+    outage: datetime | None = field(repr=False)
+    """When the server began to refuse `planted.blocked_engine`."""
     planted: Planted = field(default=PLANTED, repr=False)
 
     def requests(self) -> pl.DataFrame:
@@ -53,8 +57,8 @@ class Simulation:
             stop = min(first + _VISITS_AT_A_TIME, total)
             others = self.sessions.others.filter(pl.col("session").is_between(first, stop - 1))
             people = people_requests(views[offsets[first] : offsets[stop]], others, rng)
-            robots = robot_requests(self.pages, views["time"][offsets[first:stop]], first, rng)
-            block = pl.concat([waiting, people, robots]).sort("time", maintain_order=True)
+            bots = bot_requests(self.pages, views["time"][offsets[first:stop]], first, self.outage, rng)
+            block = pl.concat([waiting, people, bots]).sort("time", maintain_order=True)
             ready = block["time"].search_sorted(views["time"][int(offsets[stop])]) if stop < total else block.height
             waiting = block[ready:]
             yield block[:ready]
@@ -73,4 +77,5 @@ def simulate(visits: int = 5_000, pages: int = 120, days: int = 28, random_state
     links = Links(site, rng)
     kinds = rng.choice(len(SECTIONS), visits, p=[section.share for section in SECTIONS])
     sessions = as_sessions(walk(links, kinds, rng), site, kinds, days, rng)
-    return Simulation(sessions, kinds, site, int(rng.integers(2**32)))
+    outage = FIRST_DAY + timedelta(days - _OUTAGE_DAYS) if days >= 3 * _OUTAGE_DAYS else None
+    return Simulation(sessions, kinds, site, int(rng.integers(2**32)), outage)

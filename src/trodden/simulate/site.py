@@ -25,6 +25,7 @@ class Planted(NamedTuple):
     server_error: tuple[str, str] = ("/shop", "/shop/compare")
     slow_page: str = "/shop/gift-finder"
     sign_out: str = "/account/sign-out"
+    blocked_engine: str = "bingbot"
 
 
 PLANTED = Planted()

@@ -27,6 +27,7 @@ def itemsets(
     min_length: int = 1,
     max_length: int | None = None,
     max_patterns: int = MAX_PATTERNS,
+    warn: bool = True,
 ) -> pl.DataFrame:
     """Sets of pages that are viewed in the same session: `pages`, `count` and `support`.
 
@@ -35,10 +36,11 @@ def itemsets(
     Without it, this gives the `top` ten that chance does not explain, strongest first, with no variants of each other.
 
     A set must hold a page that matches `containing`, if that is given, and none that matches `without`. An empty result
-    comes with a `NoPatternsWarning`, and more than `max_patterns` raise a `LimitError`; both name a better support.
+    comes with a `NoPatternsWarning` if `warn`, and more than `max_patterns` raise a `LimitError`; both name
+    a better support.
     """
     query = Query(sessions, "set", containing, without, min_length, max_length, top, kind)
-    return _patterns(query, "itemsets", min_support, max_patterns)
+    return _patterns(query, "itemsets", min_support, max_patterns, warn)
 
 
 def sequences(
@@ -53,6 +55,7 @@ def sequences(
     min_length: int = 1,
     max_length: int | None = None,
     max_patterns: int = MAX_PATTERNS,
+    warn: bool = True,
 ) -> pl.DataFrame:
     """Pages that are viewed in one order, with any others between them unless `contiguous`.
 
@@ -62,7 +65,7 @@ def sequences(
     query = Query(
         sessions, "contiguous" if contiguous else "gaps", containing, without, min_length, max_length, top, kind
     )
-    return _patterns(query, "sequences", min_support, max_patterns)
+    return _patterns(query, "sequences", min_support, max_patterns, warn)
 
 
 def rules(
@@ -76,6 +79,7 @@ def rules(
     min_length: int = 2,
     max_length: int | None = None,
     max_patterns: int = MAX_PATTERNS,
+    warn: bool = True,
 ) -> pl.DataFrame:
     """Association rules: `antecedent`, `consequent`, `count`, `support`, `confidence` and `lift`.
 
@@ -86,19 +90,19 @@ def rules(
     if not 0 <= min_confidence <= 1:
         raise TroddenError(f"min_confidence is a share from 0 to 1, such as 0.6 for 60%, not {min_confidence}.")
     query = Query(sessions, "set", containing, without, max(min_length, 2), max_length, top)
-    listing = Listing(query, "rules", partial(all_rules, query, min_confidence))
+    listing = Listing(query, "rules", partial(all_rules, query, min_confidence), warn)
     if min_support is not None:
         return listing.at(parse_share(min_support), max_patterns)
     return _explained_if_empty(best_rules(query, min_confidence), listing)
 
 
-def _patterns(query: Query, noun: str, min_support: float | str | None, max_patterns: int) -> pl.DataFrame:
+def _patterns(query: Query, noun: str, min_support: float | str | None, max_patterns: int, warn: bool) -> pl.DataFrame:
     if min_support is not None:
-        return Listing(query, noun, partial(_tabulate, query)).at(parse_share(min_support), max_patterns)
+        return Listing(query, noun, partial(_tabulate, query), warn).at(parse_share(min_support), max_patterns)
     if query.kind != "all":
         raise TroddenError(f"Listing the {query.kind} {noun} needs a support. Give one, such as --min-support 1%.")
     query = query if query.max_length == 1 else replace(query, min_length=max(query.min_length, 2))
-    return _explained_if_empty(best_patterns(query), Listing(query, noun, partial(_tabulate, query)))
+    return _explained_if_empty(best_patterns(query), Listing(query, noun, partial(_tabulate, query), warn))
 
 
 def _tabulate(query: Query, levels: list[Level], most: int) -> pl.DataFrame:

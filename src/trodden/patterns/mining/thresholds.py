@@ -34,6 +34,7 @@ class Listing:
     query: Query
     noun: str
     tabulate: Callable[[list[Level], int], pl.DataFrame | None]
+    warns: bool = True
 
     def at(self, min_support: float, max_patterns: int) -> pl.DataFrame:
         if not 0 < min_support <= 1:
@@ -55,6 +56,8 @@ class Listing:
         return table if self.query.top is None else table.head(self.query.top)
 
     def warn(self, finding: str, below: int | None = None) -> None:
+        if not self.warns:
+            return
         advice = self._support_that_gives(below or len(self.query.sessions) + 1)
         warnings.warn(f"{finding} {advice}", NoPatternsWarning, stacklevel=4)
 
