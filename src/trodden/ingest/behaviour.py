@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from trodden.ingest.ordering import changes
+from trodden.ingest.picking import picked
 from trodden.ingest.resource_types import IS_DOCUMENT, IS_LOGIN
-from trodden.ingest.trails import IS_GET, NAMES_ITSELF, PROMPT_SECONDS, VISIT_SECONDS
+from trodden.ingest.trails import IS_GET, NAMES_ITSELF, PROMPT_SECONDS, VISIT_SECONDS, flags
 from trodden.sessions.distinct import map_each
 
 ASSET_SECONDS = 60
@@ -49,7 +50,7 @@ def visitor_traits(
             counts = np.bincount(who[sign.arg_true().to_numpy()], minlength=len(starts))
             found[sign.name] = counts.astype(np.int32) if sign.name in COUNTS else counts > 0
     cached = np.bincount(unfetched.filter("by_asset")["who"].to_numpy(), minlength=len(starts)).astype(np.int32)
-    found["views"] += cached
+    found["views"] = np.bincount(views["who"].to_numpy(), minlength=len(starts)).astype(np.int32) + cached
     found["loads_assets"][cached > 0] = True
 
     entries = starts.clone()
@@ -61,7 +62,7 @@ def visitor_traits(
         pl.when("from_search").then(pl.lit("search")).when(host != "").then(pl.lit("link")).otherwise(pl.lit("direct"))
     )
     entry = trail.select("row", "from_search", "referrer_host", "page", first_second="second")[entries]
-    visitors = requests.select(WHO)[entry["row"]].hstack(
+    visitors = picked(requests, WHO, entry["row"]).hstack(
         entry.with_columns(arrival=arrival.cast(ARRIVAL)).select(_ENTRY)
     )
     last_second = trail["second"][starts.shift(-1, fill_value=trail.height) - 1]
@@ -81,15 +82,15 @@ def merged_visitors(visitors: pl.DataFrame) -> pl.DataFrame:
 def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
     kind, is_referred = pl.col("kind"), (pl.col("referrer_host") != "").fill_null(False)
     is_page = IS_GET & ((kind == "page") | pl.col("is_view"))
-    moment = pl.col("who").cast(pl.Int64) * 2**40 + pl.col("second")
-    follows_page = (moment - (moment * is_page).cum_max() <= ASSET_SECONDS) & is_page.cum_max()
+    moment = trail.select(pl.col("who").cast(pl.Int64) * 2**40 + pl.col("second") + 2**39).to_series().to_numpy()
+    last_page = np.maximum.accumulate(moment * trail.select(is_page.fill_null(False)).to_series().to_numpy())
+    follows_page = pl.lit(pl.Series(moment - last_page <= ASSET_SECONDS))
     is_asset = (kind == "asset") & follows_page & ~NAMES_ITSELF
     posts = trail.select("page").with_row_index().filter(trail["method"] == "POST")
-    logins = np.zeros(trail.height, bool)
-    logins[posts.filter(map_each(posts["page"], pl.col("page").str.contains(IS_LOGIN)))["index"].to_numpy()] = True
+    logins = flags(trail, posts.filter(map_each(posts["page"], pl.col("page").str.contains(IS_LOGIN)))["index"])
     return trail.select(
-        is_present=is_page | pl.lit(pl.Series(logins)) | (pl.col("method") == "POST"),
-        logins=pl.Series(logins),
+        is_present=is_page | (pl.col("method") == "POST"),
+        logins=logins,
         views_with_assets=is_asset & is_page.shift(),
         loads_assets=is_asset & is_referred,
         loads_bare_assets=is_asset & ~is_referred,
@@ -117,7 +118,6 @@ def _signs_of_views(views: pl.DataFrame) -> pl.DataFrame:
     return views.select(
         "from_search",
         "names_itself",
-        views=pl.lit(True),
         documents=map_each(views["page"], pl.col("page").str.contains(IS_DOCUMENT)),
         clicks=follows_link & paced,
         quick_steps=follows_link & (gap <= PREFETCH_SECONDS),

@@ -2,9 +2,12 @@
 
 import polars as pl
 
+from trodden.ingest.masking import masked
+from trodden.ingest.picking import picked
 from trodden.ingest.queries import with_pairs
 from trodden.ingest.showings import Corrections
 from trodden.ingest.site_model import SiteModel
+from trodden.ingest.trails import flags
 from trodden.sessions.events import TIME
 from trodden.store.schema import KIND, METHOD
 
@@ -14,9 +17,13 @@ _ONLY_OF_A_FETCH = ("url", "bytes", "seconds", "query", "query_key", "utm_source
 
 def _places(requests: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     """The rows of `table` that are about one of `requests`, each with its `place` there."""
-    if table.is_empty():
-        return table.with_columns(place=pl.lit(None, pl.UInt32))
-    places = requests["order"].is_in(table["order"].implode()).arg_true()
+    if table.is_empty() or requests.is_empty():
+        return table.clear().with_columns(place=pl.lit(None, pl.UInt32))
+    orders = requests["order"]
+    if orders.is_sorted():
+        places = orders.search_sorted(table["order"].sort()).clip(0, len(orders) - 1).unique()
+    else:
+        places = orders.is_in(table["order"].implode()).arg_true()
     return pl.DataFrame({"place": places, "order": requests["order"][places]}).join(table, on="order").sort("place")
 
 
@@ -43,7 +50,7 @@ def unfetched_requests(
     found = found.filter(requests["why"][found["place"]].is_null())
     takes_line = reasons[found["place"]].is_in(["asset", "background", "speculative"]).fill_null(False)
     takes_line &= requests["method"][found["place"]] == "GET"
-    rows = requests[found["place"]].with_columns(
+    rows = picked(requests, requests.columns, flags(requests, found["place"])).with_columns(
         *(pl.lit(None, requests.schema[name]).alias(name) for name in _ONLY_OF_A_FETCH),
         page=found["page"],
         time=pl.when(takes_line).then("time").otherwise(found.select(_TIME).to_series()),
@@ -64,10 +71,11 @@ def with_routes(views: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     if site.routed.is_empty():
         return rest
     places = views.select((pl.col("page").is_in(site.routed.implode()) & pl.col("query_key").is_not_null()).arg_true())
-    query = pl.col("query").cast(pl.String).fill_null("~" + pl.col("query_key").cast(pl.String))
+    chosen = picked(views, ("page", "url", "query", "query_key"), places.to_series())
+    query = masked(chosen["query"].cast(pl.String)).fill_null("~" + chosen["query_key"].cast(pl.String))
 
     def routed(name: str) -> pl.Series:
-        names = views[places.to_series()].select(with_pairs(pl.col(name), query).cast(pl.Categorical)).to_series()
+        names = chosen.select(with_pairs(pl.col(name), pl.lit(query)).cast(pl.Categorical)).to_series()
         return views[name].clone().scatter(places.to_series(), names)
 
     return rest.with_columns(routed("page"), routed("url"))

@@ -1,5 +1,6 @@
 """The last pass over a bucket: each request becomes an event or gets a reason, and views become sessions."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from trodden.ingest.corrections import corrected, unfetched_requests, with_route
 from trodden.ingest.decisions import Decisions
 from trodden.ingest.exclusions import chosen_pages
 from trodden.ingest.merging import Sessionised
+from trodden.ingest.picking import overlaid, picked
 from trodden.ingest.queries import with_pairs
 from trodden.ingest.rules import Rules
 from trodden.ingest.sessionising import IS_RELOAD, cut_sessions
@@ -21,27 +23,21 @@ from trodden.sessions.events import TYPE
 from trodden.store.buckets import Bucket
 from trodden.store.schema import CLEAN_SCHEMA
 
-_NAMING = ("host", "referrer_host", "referrer_page", "utm_source", "click_id")
+_NAMING = ("address", "host", "referrer_host", "referrer_page", "utm_source", "click_id")
 _CARRIED = (
     *("visitor", "order", "time", "page", "url", "bytes", "seconds", "query_dropped", "subnet"),
     *("medium", "campaign", "device", "browser", "os", "country", "title", "value"),
 )
-_OF_VIEWS = ("visit", "event", "origin", "firefox", "inferred", "logged_at_end")
-_OF_BOTS = (
-    "visitor",
-    "bot",
-    "why",
-    "verified",
-    "time",
-    "host",
-    "page",
-    "url",
-    "status",
-    "query_dropped",
-    "bytes",
-    "seconds",
+_OF_VIEWS = ("visit", "event", "origin", "firefox", "logged_at_end", "query", "query_key")
+_FACTS = (
+    *("order", "time", "visitor", "address", "subnet", "network", "agent", "format"),
+    *("method", "status", "kind", "host", "page", "parameter", "event"),
 )
-_UNUSED = ("base_url", "line", "fingerprint", "peer", "oddity", "browser_version", "protocol", "probe", "from_search")
+_OF_BOTS = (
+    *("visitor", "bot", "why", "verified", "time", "host", "page", "url"),
+    *("status", "query_dropped", "bytes", "seconds"),
+)
+_UNUSED = ("line", "fingerprint", "peer", "user", "oddity", "browser_version", "protocol", "probe", "base_url")
 _OTHER_TYPE = (
     pl.when(pl.col("page").is_null() | pl.col("kind").is_in(["icon", "admin", "speculative", "robots_txt"]))
     .then(None)
@@ -94,46 +90,51 @@ class Judge:
         return Judged(Sessionised.of(views.drop("firefox")), others, tally.table(), bots, bot_visitors)
 
     def _judge(self, requests: pl.DataFrame, verdicts: Verdicts, tally: Tally) -> _Slice:
-        requests = corrected(requests, self.decisions.site, verdicts.corrections)
-        requests = requests.with_columns(
-            why=not_a_person(requests, verdicts, self.decisions, self.rules),
-            undecided=pl.col("visitor").is_in(verdicts.undecided.implode()),
-            inferred=False,
-        )
+        facts = corrected(picked(requests, _FACTS), self.decisions.site, verdicts.corrections)
+        facts = facts.with_columns(why=not_a_person(facts, verdicts, self.decisions, self.rules))
         is_request = pl.col("event").is_null()
-        flags = requests.select(
+        flags = facts.select(
             reason=pl.coalesce("why", pl.when(is_request).then(not_a_view(self.rules))),
             is_other=pl.col("why").is_null() & is_request & _OTHER_TYPE.is_not_null(),
             is_bot=pl.col("why").is_between(pl.lit("robot_agent"), pl.lit("robot_no_assets")),
         )
-        bots = requests.select(_OF_BOTS).filter(flags["is_bot"])
-        bots = bots.with_columns(bot=bot_names(bots, verdicts), reason="why")
-        bot_visitors = bots.group_by("visitor", name="bot", rule="why").len()
-        counts = count_bots(self.decisions.sites.with_hosts(bots), self.timezone)
-
-        others = requests.filter(flags["is_other"])
-        is_present = pl.col("visitor").is_in(verdicts.present.implode()) | self.decisions.vouched.holds
-        others = others.filter(is_present | self.decisions.forward_proxy | (pl.col("origin") == "events"))
+        requests = overlaid(requests, facts.select("time", "kind", "why"))
+        del facts
         unfetched, reasons = unfetched_requests(requests, flags["reason"], verdicts.corrections)
-        is_kept = reasons.is_null()
-        tally.add(requests["time"].filter(~is_kept), reasons.drop_nulls())
-        viewed = self._events(requests, *_OF_VIEWS, "query", "query_key").filter(flags["reason"].is_null())
-        viewed = pl.concat([self._events(unfetched, *_OF_VIEWS, "query", "query_key"), viewed], rechunk=False)
-        named = self._named(with_routes(viewed, self.decisions.site))
-        views = _step(tally, named, chosen_pages(named, self.rules), "excluded_page")
-        return _Slice(views, self._others(others), counts, bot_visitors)
+        with ThreadPoolExecutor(1) as beside:
+            bots = beside.submit(self._bots, picked(requests, _OF_BOTS, flags["is_bot"]), verdicts)
+            others = beside.submit(self._others, requests, flags["is_other"], verdicts)
+            tally.add(requests["time"].filter(reasons.is_not_null()), reasons.drop_nulls())
+            viewed = self._events(requests, flags["reason"].is_null(), *_OF_VIEWS).with_columns(inferred=False)
+            if unfetched.height:
+                viewed = pl.concat([self._events(unfetched, None, *_OF_VIEWS, "inferred"), viewed], rechunk=True)
+            named = self._named(with_routes(viewed, self.decisions.site), verdicts)
+            views = _step(tally, named, chosen_pages(named, self.rules), "excluded_page")
+        return _Slice(views, others.result(), *bots.result())
 
-    def _events(self, requests: pl.DataFrame, *more: str) -> pl.DataFrame:
+    def _bots(self, requests: pl.DataFrame, verdicts: Verdicts) -> tuple[pl.DataFrame, pl.DataFrame]:
+        bots = requests.with_columns(bot=bot_names(requests, verdicts), reason="why")
+        counts = count_bots(self.decisions.sites.with_hosts(bots), self.timezone)
+        return counts, bots.group_by("visitor", name="bot", rule="why").len()
+
+    def _events(self, requests: pl.DataFrame, rows: pl.Series | None, *more: str) -> pl.DataFrame:
         """The columns that events have, and those that name them."""
         passing = [name for name in requests.columns if name not in (*CLEAN_SCHEMA, "order", "why", "inferred")]
-        rows = requests.select(*_CARRIED, *_NAMING, *passing, *more, network="network_name")
-        return rows.with_columns(visitor=requests["address"]) if self.rules.by_address else rows
+        events = picked(requests, (*_CARRIED, *_NAMING, "network_name", *passing, *more), rows)
+        return events.rename({"network_name": "network"})
 
-    def _named(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return self.decisions.sites.named(rows).drop(_NAMING)
+    def _named(self, events: pl.DataFrame, verdicts: Verdicts) -> pl.DataFrame:
+        named = self.decisions.sites.named(events).with_columns(
+            undecided=pl.col("visitor").is_in(verdicts.undecided.implode()),
+            visitor="address" if self.rules.by_address else "visitor",
+        )
+        return named.drop(_NAMING)
 
-    def _others(self, requests: pl.DataFrame) -> pl.DataFrame:
-        named = self._named(self._events(requests, "kind", "method", "status", "parameter"))
+    def _others(self, requests: pl.DataFrame, rows: pl.Series, verdicts: Verdicts) -> pl.DataFrame:
+        events = self._events(requests, rows, "kind", "method", "status", "parameter", "origin")
+        is_present = pl.col("visitor").is_in(verdicts.present.implode()) | self.decisions.vouched.holds
+        is_present |= (pl.col("origin") == "events") | self.decisions.forward_proxy
+        named = self._named(events.filter(is_present).drop("origin"), verdicts)
         action = pl.col("parameter").cast(pl.String).str.extract(".*=.*", 0)
         posted = "POST " + with_pairs(pl.col("page"), action)
         others = named.with_columns(

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
+from trodden.ingest.picking import picked
 from trodden.ingest.resource_types import PLAIN_PROBE
 from trodden.sessions.distinct import map_each
 
@@ -19,16 +20,14 @@ def bot_marks(views: pl.DataFrame, requests: pl.DataFrame) -> pl.DataFrame:
 
     A crawler may follow a link to a login page, so only the plainest probes unmask one as an `impostor`.
     """
-    suspects = requests.select(*_WHO, "agent", "verified", "probe", "kind", "page")
-    suspects = suspects.filter(pl.col("probe") | (pl.col("kind") == "robots_txt"))
-    is_plain = map_each(suspects["page"], pl.col("page").str.contains(PLAIN_PROBE)) & ~pl.col("verified").fill_null(
-        False
-    )
+    is_suspect = requests["probe"] | (requests["kind"] == "robots_txt")
+    suspects = picked(requests, (*_WHO, "agent", "verified", "probe", "page"), is_suspect)
+    is_plain = map_each(suspects["page"], pl.col("page").str.contains(PLAIN_PROBE))
     rule = pl.when("probe").then(pl.lit("robot_probe", MARK)).otherwise(pl.lit("robot_robots_txt", MARK))
-    suspects = suspects.with_columns(rule=rule, impostor=is_plain).filter(
-        (pl.col("agent") != "robot") | pl.col("impostor")
-    )
-    fast = requests.select(_WHO)[_too_fast(views)["row"]].with_columns(rule=pl.lit("robot_speed", MARK), impostor=False)
+    suspects = suspects.with_columns(rule=rule, impostor=is_plain & ~suspects["verified"].fill_null(False))
+    suspects = suspects.filter((pl.col("agent") != "robot") | pl.col("impostor"))
+    fast = picked(requests, _WHO, _too_fast(views)["row"])
+    fast = fast.with_columns(rule=pl.lit("robot_speed", MARK), impostor=False)
     marks = pl.concat([suspects.select(fast.columns), fast]).filter(origin="server").drop("origin")
     time, same_day = pl.col("time"), ("visitor", "rule", "impostor", pl.col("time").dt.date())
     return marks.filter((time == time.min().over(same_day)) | (time == time.max().over(same_day))).unique()

@@ -9,12 +9,17 @@ import polars as pl
 from trodden.ingest import trails
 from trodden.ingest.behaviour import WHO, merged_visitors, visitor_traits
 from trodden.ingest.marks import bot_marks
+from trodden.ingest.picking import picked
 from trodden.ingest.showings import Corrections, unfetched_views, with_views
 from trodden.ingest.site_model import SiteModel
 from trodden.ingest.slices import slices
 from trodden.store.buckets import Bucket
 
 _COLUMNS = tuple(dict.fromkeys((*trails.COLUMNS, *WHO, "probe", "verified")))
+_OF_VIEWS = (
+    *("who", "place", "row", "visitor", "second", "second_shown", "parent"),
+    *("host", "page", "route", "referrer_host", "referrer_page", "from_search"),
+)
 
 
 class Observation(NamedTuple):
@@ -47,7 +52,7 @@ class Observer:
     def observe(self, requests: pl.DataFrame, trail: pl.DataFrame | None) -> Observation:
         trail = trails.trail_of(requests) if trail is None else trail
         trail = with_views(trail.with_columns(self.site.kinds(trail)), self.site)
-        views = trail.filter("is_view")
+        views = picked(trail, _OF_VIEWS, trail["is_view"])
         with ThreadPoolExecutor(1) as beside:
             marks, hosts = beside.submit(bot_marks, views, requests), beside.submit(_hosts, views)
             unfetched = unfetched_views(trail, self.site)

@@ -16,7 +16,8 @@ _PRIVATE = (
 )
 _ACTION_KEY = r"[\w-]*(?:action|ajax|route)|act|do|op|cmd|task|method|mode|step|form"
 _ACTION = rf"(?i)(?:^|&)((?:{_ACTION_KEY})=[a-z/%][a-z0-9_./%-]{{0,59}})(?:&|$)"
-_PLAIN = r"^[#\w.,:/=&-]{1,100}$"
+_TYPED = r"[\s+%@<>'\"\\]"
+_LONGEST_ROUTE = 100
 
 
 def _without(query: pl.Expr, keys: str) -> pl.Expr:
@@ -33,7 +34,9 @@ def dropped_pairs(queries: pl.Series, kept_keys: Sequence[str]) -> pl.DataFrame:
     left = queries[places].to_frame().select(rest).with_columns(place=places).drop_nulls()
     keys = left.to_series().str.extract(r"(?:^|&)([A-Za-z_][A-Za-z_-]{0,29})=")
     routes = decoded(left.select(_without(pl.first(), _PRIVATE)).to_series())
-    routes = masked(pl.select(pl.when(routes.str.contains(_PLAIN)).then(routes)).to_series())
+    routes = pl.select(
+        pl.when(~routes.str.contains(_TYPED) & (routes.str.len_chars() <= _LONGEST_ROUTE)).then(routes)
+    ).to_series()
     found = {"parameter": keys, "query": routes}
     return pl.DataFrame(
         {name: queries.clear(len(queries)).scatter(left["place"], each) for name, each in found.items()}

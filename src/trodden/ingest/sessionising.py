@@ -9,6 +9,7 @@ import polars as pl
 
 from trodden.errors import TroddenError
 from trodden.ingest.ordering import changes, visit_order
+from trodden.ingest.picking import picked
 from trodden.ingest.rules import GAP_MINUTES, Rules
 from trodden.ingest.stitching import with_running_visits
 
@@ -52,7 +53,7 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
     if "event" in views and views["event"].count():
         views = _with_named_events(views, rules)
     elif not rules.keeps_reloads:
-        views = views.filter(~IS_RELOAD | (pl.col("origin") == "lists"))
+        views = picked(views, views.columns, views.select(~IS_RELOAD | (pl.col("origin") == "lists")).to_series())
     if rules.cut == "count":
         row = pl.int_range(pl.len())
         views = views.with_columns(
@@ -63,7 +64,7 @@ def cut_sessions(views: pl.DataFrame, rules: Rules, has_referrers: bool) -> pl.D
 
 def _in_order(views: pl.DataFrame, *between: str) -> pl.DataFrame:
     """Where a log has a response's end and its duration, a slow view moves back to its start if others came between."""
-    views = views[visit_order(views, *between)]
+    views = picked(views, views.columns, visit_order(views, *between))
     if "logged_at_end" not in views or not views["logged_at_end"].any():
         return views.drop("logged_at_end", strict=False)
     time = pl.col("time")

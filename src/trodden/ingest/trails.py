@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.ingest.ordering import changes, stable_order, visit_order
+from trodden.ingest.picking import picked
 
 PROMPT_SECONDS = 5
 """Within this time of its page, a request was more likely made by the browser than by a person."""
@@ -31,9 +32,17 @@ def trail_of(requests: pl.DataFrame) -> pl.DataFrame:
       seconds since. `previous` is the place of the latest fetch of the request's own page.
     - A request is `unasked` if it comes at once after its page, or together with others from that page.
     """
-    head = requests.select("visitor", "time", "order", "referrer_page", is_asset=pl.col("kind") == "asset")
-    head = head.with_row_index("row").filter(requests["agent"] != "robot")
-    head = head.select("row", "visitor", "is_asset", "referrer_page", second=SECOND)[visit_order(head)]
+    head = picked(
+        requests, ("visitor", "time", "order", "referrer_page", "kind"), is_browser := requests["agent"] != "robot"
+    )
+    order = visit_order(head)
+    head = head.select(
+        "visitor",
+        "referrer_page",
+        is_asset=pl.col("kind") == "asset",
+        second=SECOND,
+        row=is_browser.arg_true().rechunk(),
+    )[order]
     repeats = pl.col("is_asset") & pl.col("is_asset").shift() & ~changes("referrer_page") & ~changes("visitor")
     kept = head.with_row_index("place").filter(~(repeats & (pl.col("second").diff() <= PROMPT_SECONDS)))
     place = pl.col("place")
@@ -47,7 +56,7 @@ def trail_of(requests: pl.DataFrame) -> pl.DataFrame:
         lines=place.shift(-1, fill_value=head.height) - place,
     )
     rest = [name for name in COLUMNS if name not in (*runs.columns, "time", "agent")]
-    return _linked(runs.hstack(requests.select(rest)[runs["row"]]))
+    return _linked(runs.hstack(picked(requests, rest, runs["row"])))
 
 
 def _linked(trail: pl.DataFrame) -> pl.DataFrame:

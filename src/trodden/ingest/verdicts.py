@@ -7,6 +7,7 @@ import polars as pl
 from trodden.ingest.decisions import Decisions
 from trodden.ingest.marks import EVIDENCE_HOLDS
 from trodden.ingest.observation import Observation
+from trodden.ingest.picking import picked
 from trodden.ingest.rules import Rules
 from trodden.ingest.showings import Corrections
 from trodden.ingest.sites import is_on
@@ -52,19 +53,31 @@ class Verdicts(NamedTuple):
 def not_a_person(requests: pl.DataFrame, verdicts: Verdicts, decisions: Decisions, rules: Rules) -> pl.Series:
     """For each request, why it is not one of the site's people's, if it is not."""
     on_site = is_on(rules.sites, requests["host"]) if rules.sites else True
-    marks, visitor, disguised = verdicts.marks, pl.col("visitor"), verdicts.disguised
-    scored = visitor.replace_strict(disguised["visitor"], disguised["reason"].cast(REASON), default=None)
+    visitor = pl.col("visitor")
+    of_bots = _of_suspects(requests, verdicts, decisions)
     return requests.select(
         pl.when(network="excluded")
         .then(reason("excluded_client"))
-        .when(~pl.lit(on_site) | visitor.is_in(verdicts.elsewhere.implode()))
+        .when(~pl.lit(on_site) | (visitor.is_in(verdicts.elsewhere.implode()) if len(verdicts.elsewhere) else False))
         .then(reason("other_site"))
         .when(decisions.vouched.holds)
         .then(None)
-        .when(decisions.is_declared_bot)
-        .then(pl.lit(_marked(requests, marks.filter("impostor"))).fill_null(reason("robot_agent")))
-        .otherwise(pl.lit(_marked(requests, marks)).fill_null(scored))
+        .otherwise(pl.coalesce(of_bots, pl.when(decisions.is_declared_bot).then(reason("robot_agent"))))
     ).to_series()
+
+
+def _of_suspects(requests: pl.DataFrame, verdicts: Verdicts, decisions: Decisions) -> pl.Series:
+    """The reason that a mark or a score gives to each request."""
+    marks, disguised = verdicts.marks, verdicts.disguised
+    is_suspect = requests["visitor"].is_in(pl.concat([marks["visitor"], disguised["visitor"]]).implode())
+    rows = picked(requests, ("visitor", "time", "agent", "format"), is_suspect)
+    scored = pl.col("visitor").replace_strict(disguised["visitor"], disguised["reason"].cast(REASON), default=None)
+    found = rows.select(
+        pl.when(decisions.is_declared_bot)
+        .then(_marked(rows, marks.filter("impostor")))
+        .otherwise(pl.lit(_marked(rows, marks)).fill_null(scored))
+    )
+    return pl.Series(dtype=REASON).clear(requests.height).scatter(is_suspect.arg_true(), found.to_series())
 
 
 def bot_names(bots: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
@@ -105,8 +118,8 @@ def _marked(requests: pl.DataFrame, marks: pl.DataFrame) -> pl.Series:
     nothing = pl.Series(dtype=REASON).clear(requests.height)
     if marks.is_empty():
         return nothing
-    places = requests["visitor"].is_in(marks["visitor"].implode()).arg_true()
-    rows = requests.select("visitor", "time")[places].with_columns(place=places).sort("time")
+    is_marked = requests["visitor"].is_in(marks["visitor"].implode())
+    rows = requests.select("visitor", "time").filter(is_marked).with_columns(place=is_marked.arg_true()).sort("time")
     found = []
     for rule in marks["rule"].unique().sort():
         own = marks.filter(rule=rule).sort("time").select("visitor", "time", rule=reason(rule))
