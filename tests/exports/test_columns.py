@@ -189,7 +189,7 @@ def test_a_workbooks_sheets_of_events(tmp_path):
         ("/0", "2025-03-14 09:00"),
         ("/1", "2025-03-14 09:01"),
     ]
-    path.write_bytes(path.read_bytes().replace(b"xl/workbook.xml", b"xl/nothing1.xml"))
+    path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600))
     with pytest.raises(FileError, match="no workbook that can be opened"):
         trodden.read(path)
 

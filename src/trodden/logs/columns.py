@@ -9,7 +9,7 @@ from trodden.logs.exports.vendors import EXPORTS, OTHER, SIDE_TABLES, Export, li
 
 # The usual names of each role, best first, without case, spaces or punctuation.
 USUAL_NAMES = {
-    "user": "userid user distinctid customerid memberid panelistid uid personid username customer person",
+    "user": "userid user distinctid customerid memberid panelistid uid personid username customer person email",
     "anonymous": "anonymousid anonid userpseudoid visitorid idvisitor visitor clientid fullvisitorid deviceid cookieid"
     " cookie",
     "session": "sessionid session visitid idvisit visit gasessionid usersession sid caseid",
@@ -20,12 +20,12 @@ USUAL_NAMES = {
     " urlpath location href request csuristem pagename",
     "screen": "screen screenname pageid",
     "event": "eventname event eventaction action activity behaviortype behaviourtype behavior interaction",
-    "type": "eventtype actiontype interactiontype hittype type",
+    "type": "eventtype actiontype interactiontype hittype type name",
     "product": "productid itemid sku product item productname itemname asin aid",
     "value": "revenue purchaserevenue eventvalue value amount total price",
     "title": "pagetitle title",
     "host": "hostname host clientrequesthost domain",
-    "query": "urlquery querystring csuriquery",
+    "query": "urlquery querystring csuriquery query",
     "referrer": "referrer referer pagereferrer httpreferer httpreferrer referrerurl clientrequestreferer",
     "referrer_path": "",
     "client": "clientip ip ipaddress remoteaddr remoteaddress remoteip sourceip srcip userip cip client",

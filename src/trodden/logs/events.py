@@ -9,7 +9,7 @@ import polars as pl
 
 from trodden.logs.batch import Batch, Job
 from trodden.logs.chunks import Chunk
-from trodden.logs.columns import export_of, names_events, parse_columns, side_table
+from trodden.logs.columns import IDS, assign, export_of, names_events, parse_columns, side_table
 from trodden.logs.exports import matomo, sources
 from trodden.logs.exports.dates import Dates
 from trodden.logs.exports.nesting import discover
@@ -49,7 +49,11 @@ def is_export(text: pl.Series, options: ReadOptions) -> bool:
         return sources.snowplow_layout(text) is not None
     keys, chosen = _keys(text.head(5)), parse_columns(options.columns)
     export = export_of(keys)
-    return (export is not OTHER and not export.is_access_log) or (bool(chosen) and names_events(keys, chosen))
+    if export is not OTHER:
+        return not export.is_access_log
+    roles = assign(keys, chosen).keys()
+    is_tracked = "event" in roles and "method" not in roles and bool(roles & {*IDS})
+    return (is_tracked or bool(chosen)) and names_events(keys, chosen)
 
 
 def text_jobs(

@@ -68,6 +68,7 @@ def _exploded(part: Part, own: Sequence[Field], read_actions: Callable[[Part], p
         rows = rows.with_columns(pl.when(actions["visit"].is_first_distinct()).then("referrerUrl"))
     whole = frame_part(rows.hstack(actions.select(pl.col(*KEYS).name.prefix("actionDetails."))), done=part.done)
     others = without(part.lines, part.line.gather(actions["visit"].unique()).to_frame("line"))
+    others = others.with_columns(pl.col("comment") | pl.col("line").is_in(part.line.implode()))  # visits of no action
     lines = pl.concat([whole.lines, others.drop("line").with_row_index("line", rows.height)])
     return whole._replace(lines=lines, data=part.data)
 

@@ -130,7 +130,7 @@ def _dig(values: pl.Series, paths: Collection[Path]) -> dict[Path, pl.Series]:
         branches[path[0]].add(path[1:])
     inner = _inside(values, branches) if branches and values.count() else {}
     for step, rests in branches.items():
-        found |= {(step, *rest): each for rest, each in _dig(inner.get(step, nothing), rests).items()}
+        found |= {(step, *rest): each for rest, each in _dig(inner.get(step, nothing).alias(""), rests).items()}
     return found
 
 

@@ -70,6 +70,7 @@ _EVIDENCE = {
     "client": "[.:]|[0-9a-f]{4}",
     "value": r"\d",
     "agent": "/",
+    "query": "=",
 }
 
 
@@ -195,8 +196,10 @@ def _is_borne_out(role: str, source: Field, rows: pl.DataFrame, export: Export) 
         return not values.head(SAMPLE_ROWS).str.contains("^[0-9]+x[0-9]+$").all()
     if role == "host":
         return bool(values.head(SAMPLE_ROWS).str.contains(r"\.|localhost").any())
-    if role == "type" and {"page", "screen", "event"} & {*rows.columns}:
-        says_event = "event" not in rows and not re.fullmatch(r"(?i)(?:.*\.)?type", source.name)
+    if role == "type":
+        word = plain(source.name.rpartition(".")[2])
+        stands_alone = not {"page", "screen"} & {*rows.columns}
+        says_event = "event" not in rows and word != "name" and (word != "type" or stands_alone)
         return says_event or any(plain(name) in VIEWS for name in values.unique().head(SAMPLE_ROWS))
     return True
 

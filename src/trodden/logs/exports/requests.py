@@ -6,7 +6,7 @@ import polars as pl
 
 from trodden.errors import TroddenError
 from trodden.logs.batch import Batch, account_for, request_table, shortened, without
-from trodden.logs.columns import IDS, plain
+from trodden.logs.columns import IDS
 from trodden.logs.escapes import spaced_agent, without_cloudfront_escapes
 from trodden.logs.exports.cells import amounts, unless
 from trodden.logs.exports.dates import Dates
@@ -17,7 +17,7 @@ from trodden.logs.samples import hidden
 EMPTY_ROW = r'^[\s,;|"\x1a]*$|^#'
 DESCRIBED = {"browser": "browser", "os": "os", "source": "utm_source", "medium": "medium", "campaign": "campaign"}
 """The roles that only tables have, and their columns among requests."""
-LINKS = {"identify", "alias", "createalias", "merge", "mergedangerously", "group", "groupidentify", "set"}
+LINKS = ("$identify", "$create_alias", "$merge", "$merge_dangerously", "$groupidentify", "$set")
 """Calls that say who someone is. They join ids, and are no events."""
 _METHODS = ["POST", "HEAD", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT"]
 _REQUEST_LINE = r"^([A-Z]+) +(\S.*?)(?: +HTTP/([0-9.]+))?$"
@@ -90,6 +90,8 @@ class Requests:
         if "product" in columns:
             product = columns["product"].str.replace_many(["%", "/", "?", "#"], ["%25", "%2F", "%3F", "%23"])
             target = target.fill_null("/product/" + product)
+        if self.plan.export.only_links:
+            return {"target": target.fill_null("/"), "method": nothing.fill_null("LINK")}
         if not columns.keys() & {"event", "type"}:
             return {"target": target.fill_null(columns.get("screen", nothing)), "value": nothing}
 
@@ -110,10 +112,7 @@ class Requests:
             )
         if "value" in columns:
             found["value"] = amounts(columns["value"].zip_with(event.is_not_null(), nothing))
-        # Outside the trackers' own exports, only the `$` tells such a call from an event of that name.
-        links = [
-            each for each in names if plain(each) in LINKS and (each[0] == "$" or self.plan.export.name == "Segment")
-        ]
+        links = [each for each in names if each in (*LINKS, *self.plan.export.links)]
         if links and (is_link := name.is_in(links).fill_null(False)).any():
             found["event"], found["target"] = event.set(is_link, None), target.set(is_link & target.is_null(), "/")
             found["method"] = columns["method"].set(is_link, "LINK")

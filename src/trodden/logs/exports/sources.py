@@ -49,7 +49,8 @@ def frame_part(frame: pl.DataFrame, places: Iterable[int] | None = None, done: f
     text = [pl.lit(column).cast(pl.String, strict=False).fill_null("") for column in _scalars(frame)]
     raw = pl.select(pl.concat_str(text, separator=",")).to_series() if text else pl.repeat("?", len(frame), eager=True)
     lines = raw.to_frame("text").with_row_index("line").with_columns(comment=False)
-    return Part(dict(zip(places or range(frame.width), frame, strict=True)), lines["line"], raw, lines, done)
+    cells = dict(zip(places or range(frame.width), (column.alias("") for column in frame), strict=True))
+    return Part(cells, lines["line"], raw, lines, done)
 
 
 def _scalars(frame: pl.DataFrame) -> Iterator[pl.Series]:
@@ -57,7 +58,7 @@ def _scalars(frame: pl.DataFrame) -> Iterator[pl.Series]:
         if column.dtype == pl.Struct:
             yield from _scalars(column.struct.unnest())
         elif not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration):
-            yield column
+            yield column.alias("")
 
 
 def of_frame(frame: pl.DataFrame) -> Table:
@@ -89,6 +90,8 @@ def of_sheets(sheets: Iterable[pl.DataFrame], chosen: Mapping[str, str]) -> Tabl
             if names_events(names, chosen):
                 found.setdefault(names, []).append(sheet[number + 1 :])
                 break
+    if not fullest:
+        raise TroddenError("this workbook has no sheet with any cells. Give one with a table of events.")
     if not found:
         raise TroddenError(complaint(fullest, lacking(assign(fullest, chosen), chosen) or "usable header"))
     names, (first, *others) = next(iter(found.items()))

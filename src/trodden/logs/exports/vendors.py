@@ -1,6 +1,6 @@
 """The table of exports. Where a table fits several, the first is taken."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -10,7 +10,8 @@ class Export:
     A table is this export if it has all the names of one of the `marks`, and none that follow a `!`. Names are
     compared without case or punctuation, and may lack their `container`, so one spelling serves for nested JSON and
     for flattened tables. `internal` matches the tool's own bookkeeping, which makes no dimension. With
-    `in_utc`, times that name no zone are in UTC whatever the site's zone is.
+    `in_utc`, times that name no zone are in UTC whatever the site's zone is. `views` and `links` are its names, beyond
+    the usual ones, for a page view and for a call that only says who someone is.
     """
 
     name: str
@@ -20,6 +21,8 @@ class Export:
     internal: str = "^$"
     views: tuple[str, ...] = ()
     in_utc: bool = False
+    links: tuple[str, ...] = ()
+    only_links: bool = False
     is_access_log: bool = False
 
     def names(self, role: str) -> list[str]:
@@ -32,7 +35,7 @@ def listed(names: str) -> list[str]:
 
 
 _PROPERTIES = {
-    "user": ".$user_id, distinct_id, .distinct_id",
+    "user": ".$identified_id, .$user_id, distinct_id, .distinct_id",
     "anonymous": ".$anon_distinct_id, .$anon_id, .$device_id",
     "page": ".$current_url, .$pathname, .current_url_path, .$screen_name",
     "referrer": ".$referrer",
@@ -69,6 +72,34 @@ _W3C = {
     "protocol": "cs-protocol-version, cs-version",
     "country": "c-country",
 }
+_SEGMENT = Export(
+    "Segment",
+    tuple(f"anonymousId, {name}" for name in ("context", "messageId", "receivedAt", "context.page.path", "type"))
+    + ("userId, messageId, type",),
+    {
+        "time": "timestamp, originalTimestamp, receivedAt",
+        "user": "userId",
+        "anonymous": "previousId, anonymousId",
+        "session": "context.sessionId, .session_id",
+        "event": "event, event_text",
+        "type": "type",
+        "page": "context.page.url, .url, context.page.path, .path",
+        "screen": "name",
+        "title": "context.page.title, .title",
+        "referrer": "context.page.referrer, .referrer",
+        "value": ".revenue, .total, .value, .price",
+        "client": "context.ip",
+        "agent": "context.userAgent",
+        "country": "context.location.country",
+        "source": "context.campaign.source",
+        "medium": "context.campaign.medium",
+        "campaign": "context.campaign.name",
+    },
+    "properties.",
+    r"^(?:context.(?!locale)|integrations|_metadata|traits|version$|channel$|replay$|write)|(?:^|\.)search$",
+    links=("identify", "alias", "group"),
+    in_utc=True,
+)
 
 EXPORTS = (
     Export(
@@ -225,34 +256,11 @@ EXPORTS = (
             "country": ".mp_country_code",
         },
         "properties.",
-        r"\$(?!city|region)|(?:^|\.)(?:mp_|current_|initial_|token$)",
+        r"\$(?!city|region)|(?:^|\.)(?:mp_|current_|initial_|token$|alias$)",
     ),
-    Export(
-        "Segment",
-        tuple(f"anonymousId, {name}" for name in ("context", "messageId", "receivedAt", "context.page.path", "type")),
-        {
-            "time": "timestamp, originalTimestamp, receivedAt",
-            "user": "userId",
-            "anonymous": "previousId, anonymousId",
-            "session": "context.sessionId, .session_id",
-            "event": "event, event_text",
-            "type": "type",
-            "page": "context.page.url, .url, context.page.path, .path",
-            "screen": "name",
-            "title": "context.page.title, .title",
-            "referrer": "context.page.referrer, .referrer",
-            "value": ".revenue, .total, .value, .price",
-            "client": "context.ip",
-            "agent": "context.userAgent",
-            "country": "context.location.country",
-            "source": "context.campaign.source",
-            "medium": "context.campaign.medium",
-            "campaign": "context.campaign.name",
-        },
-        "properties.",
-        r"^(?:context.(?!locale)|integrations|_metadata|traits|version$|channel$|replay$|write)|(?:^|\.)search$",
-        in_utc=True,
-    ),
+    # The warehouse's `identifies` names the page that each call came from, but holds no views.
+    replace(_SEGMENT, marks=("anonymous_id, uuid_ts, context_page_url, !event, !type, !path, !url",), only_links=True),
+    _SEGMENT,
     Export(
         "CloudFront",
         ("cs-uri-stem, x-edge-location", "cs-uri-stem, x-host-header"),
