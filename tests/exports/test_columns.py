@@ -14,6 +14,7 @@ from trodden.logs.exports.nesting import discover, values_of
 from trodden.logs.exports.plans import RESERVED
 from trodden.options import ReadOptions
 from trodden.sessions.dimensions import DIMENSIONS
+from trodden.sessions.events import ONLY_OF_OTHERS, view_schema
 
 CHROME = (
     "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/134.0.0.0 Safari/537.36"
@@ -105,7 +106,7 @@ def test_dimensions_are_bounded(read, monkeypatch):
 
 
 def test_no_own_column_hides_a_dimension_that_it_cannot_fill():
-    assert DIMENSIONS.keys() - {"channel", "segment", "network"} <= {*RESERVED}
+    assert {*DIMENSIONS, *view_schema(), *ONLY_OF_OTHERS} - {"channel", "segment", "network"} <= {*RESERVED}
 
 
 def test_the_columns_option_corrects_any_role(read):

@@ -55,6 +55,7 @@ RESERVED = (
     ),
     *("session", "visitor", "step", "url", "type", "name", "status", "value", "bytes", "seconds", "inferred", "public"),
     *("asset", "order", "visit", "bot", "purpose", "verified", "visits", "people", "visitors", "duration", "operator"),
+    *("undecided", "query_dropped", "conversions", "conversion_rate", "bounce_rate", "share", "user_id", "session_id"),
 )
 """The names that results already use."""
 _LABELS = ("event", "type", "screen", "product", "title", "source", "medium", "campaign")

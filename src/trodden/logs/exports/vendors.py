@@ -74,8 +74,10 @@ _W3C = {
 }
 _SEGMENT = Export(
     "Segment",
-    tuple(f"anonymousId, {name}" for name in ("context", "messageId", "receivedAt", "context.page.path", "type"))
-    + ("userId, messageId, type",),
+    (
+        *(f"anonymousId, {name}" for name in ("context", "messageId", "receivedAt", "context.page.path", "type")),
+        "userId, messageId, type",
+    ),
     {
         "time": "timestamp, originalTimestamp, receivedAt",
         "user": "userId",
