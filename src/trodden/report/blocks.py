@@ -166,13 +166,17 @@ class Steps(Block):
 
 @dataclass(frozen=True)
 class Tree(Block):
-    """`nodes` has `path`, `parent` and the column `weight`, and may have `title` and `link`."""
+    """`nodes` has `path`, `parent` and the column `weight`, and may have `title` and `link`.
+
+    If it `filters`, its paths are this site's pages and folders.
+    """
 
     title: str
     nodes: pl.DataFrame
     weight: str
     unit: Unit = "count"
     note: str = ""
+    filters: bool = False
 
 
 @dataclass(frozen=True)

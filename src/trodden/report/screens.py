@@ -82,7 +82,7 @@ SCREENS = (
         (
             Section("Paths", paths.find),
             Section("Page explorer", explorer.find),
-            Section("Links to add", paths.find_missing_links, advises=True),
+            Section("Links to add", paths.find_missing_links, fits=True, advises=True),
             Section("Pages that go together", habits.find, fits=True),
         ),
         starts_group=True,

@@ -53,7 +53,9 @@ def plot(chart: Chart) -> Plot:
     heights = [[None if value is None else axis.place(value) for value in each] for each in chart.series.values()]
     runs = [_runs(each, 1000, 1000) for each in heights]
     area = "".join(f"M{run[0][0]:.1f} 1000L{_points(run)}V1000z" for run in runs[0])
-    return Plot(axis.ticks(chart.unit), spread(chart.labels), heights, list(map(_line, runs)), area)
+    return Plot(
+        axis.ticks(chart.unit), _spread(chart.labels, chart.shape == "columns"), heights, list(map(_line, runs)), area
+    )
 
 
 def sparkline(values: Values) -> str:
@@ -63,12 +65,17 @@ def sparkline(values: Values) -> str:
 
 
 def _runs(heights: Values, width: int, height: int) -> list[list[tuple[float, float]]]:
-    """The stretches without a gap, as points in the middle of their slots."""
+    """The stretches without a gap, as points."""
     return [
-        [((slot + 0.5) * width / len(heights), (1 - (value or 0)) * height) for slot, value in run]
+        [(_place(slot, len(heights)) * width, (1 - (value or 0)) * height) for slot, value in run]
         for is_gap, run in groupby(enumerate(heights), lambda point: point[1] is None)
         if not is_gap
     ]
+
+
+def _place(slot: int, slots: int, are_columns: bool = False) -> float:
+    """A column stands in the middle of its slot, and a line runs from edge to edge."""
+    return (slot + 0.5) / slots if are_columns or slots == 1 else slot / (slots - 1)
 
 
 def _points(run: Sequence[tuple[float, float]]) -> str:
@@ -79,12 +86,15 @@ def _line(runs: Sequence[Sequence[tuple[float, float]]]) -> str:
     return "".join(f"M{_points(run)}h.01" for run in runs)  # the last stroke makes a dot of a lone point
 
 
-def spread(labels: Sequence[str]) -> list[tuple[float, str, bool]]:
-    """The labels that fit a wide plot: the middle of each one's slot, its text, and whether a narrow plot keeps it."""
+def _spread(labels: Sequence[str], are_columns: bool) -> list[tuple[float, str, bool]]:
+    """The labels that fit a wide plot: each one's place, its text, and whether a narrow plot keeps it."""
     letters = len(labels) * (max(map(len, labels)) + 1)
     wide = math.ceil(letters / _LETTERS_ACROSS_WIDE)
     narrow = wide * math.ceil(letters / _LETTERS_ACROSS_NARROW / wide)
-    return [((slot + 0.5) / len(labels), labels[slot], slot % narrow == 0) for slot in range(0, len(labels), wide)]
+    return [
+        (_place(slot, len(labels), are_columns), labels[slot], slot % narrow == 0)
+        for slot in range(0, len(labels), wide)
+    ]
 
 
 def clouds(scatter: Scatter) -> list[tuple[int, float, float, str]]:

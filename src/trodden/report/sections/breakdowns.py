@@ -32,7 +32,16 @@ _GLIMPSE = 7
 def name_column(study: Study, by: str) -> Column:
     dimension = study.sessions.dimensions[by]
     is_page = dimension.holds == "page" and by != "folder"
-    return Column(by, words.text(dimension.label, 40), "page" if is_page else "text", by, VALUE_NAMES.get(by))
+    return Column(by, words.text(dimension.label, 40), "page" if is_page else "text", by, value_names(study, by))
+
+
+def value_names(study: Study, by: str) -> Mapping[Any, str] | None:
+    if by != "country" or not study.has(by):
+        return VALUE_NAMES.get(by)
+    from babel import Locale
+
+    names = Locale("en").territories
+    return {code: names[code] for code in study.sessions.groups(by).names.drop_nulls() if code in names}
 
 
 def breakdown(

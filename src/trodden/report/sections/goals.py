@@ -49,7 +49,7 @@ def find(study: Study) -> Findings:
             figures.append(Figure(f"Value of {words.text(goal, 50)}", totals.value, "number"))
     guessed = "" if study.question.goal else f"No goal is set, so this is the form that most people post. {how}"
     hints = [Text(hint, "warning") for hint in patterns.unreached(study.sessions, study.goals)]
-    return Findings([entry, *hints, Figures(figures), Text(guessed)])
+    return Findings([*hints, beside(entry if study.site.live else None, Figures(figures)), Text(guessed)])
 
 
 def find_breakdowns(study: Study) -> Findings:

@@ -10,6 +10,7 @@ from trodden import patterns
 from trodden.quantities import DAY
 from trodden.report import words
 from trodden.report.blocks import Advice, Change, Chart, Figure, Findings, Headline, Text, Unit, beside
+from trodden.report.sections import bots
 from trodden.report.sections.breakdowns import glimpse
 from trodden.report.study import Study
 from trodden.report.trends import LABELS
@@ -127,10 +128,9 @@ def _last_day(first: date, every: str) -> date:
 
 
 def find(study: Study) -> Findings:
-    advice = Advice(
-        "For the whole site, whatever the filter and dates." if study.site.live and study.question.narrows else ""
-    )
     if study.where and not study.passing.any():
         return Findings([Text(no_match(study.sessions, study.where), "empty")])
-    tables = [glimpse(study, *each) for each in _GLIMPSES]
-    return Findings([beside(advice, *tables)])
+    tables = [*(glimpse(study, *each) for each in _GLIMPSES if study.has(each[0])), bots.glimpse(study)]
+    if study.site.live and study.question.narrows:
+        return Findings([beside(*tables, Advice("For the whole site, whatever the filter and dates."))])
+    return Findings([beside(Advice(), *tables)])

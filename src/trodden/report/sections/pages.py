@@ -21,7 +21,7 @@ def find(study: Study) -> Findings:
             breakdown(study, "exit", "exits", "Exit pages", VISITS, Column("share", "Share", "share")),
         ),
         beside(
-            Tree("The site by traffic", folders, "views", note=note),
+            Tree("The site by traffic", folders, "views", note=note, filters=True),
             breakdown(study, "title", "titles", "Titles", PEOPLE, VISITS) if study.has("title") else None,
         ),
     ]

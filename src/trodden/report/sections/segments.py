@@ -42,10 +42,10 @@ def find(study: Study) -> Findings:
         if model.n_clusters_ > 1
         else Text("These visits do not fall into segments, or are too few to tell.", "finding")
     )
-    return Findings([lead, *draw(model, filters=is_whole)], files, method=method)
+    return Findings([lead, *draw(model, is_whole, study.command("segments"))], files, method=method)
 
 
-def draw(model: "Segments", filters: bool = False) -> list[Block]:
+def draw(model: "Segments", filters: bool = False, command: str = "") -> list[Block]:
     described = model.describe()
     unplaced = Table(
         "unplaced",
@@ -59,10 +59,11 @@ def draw(model: "Segments", filters: bool = False) -> list[Block]:
         ),
         "They saw one page, which tells no segment from another.",
         bar="visits",
+        command=command,
     )
-    workings = folded("How the segments were found", beside(_map(model, described), _curve(model.curve_)))
+    workings = folded("How the segments were found", beside(_map(model, described), _curve(model.curve_)), unplaced)
     profiles = beside(*(Profile(row, filters) for row in described.to_dicts()))
-    return [profiles, Text(" ".join(model.notes_)), unplaced, workings]
+    return [profiles, Text(" ".join(model.notes_)), workings]
 
 
 def _map(model: "Segments", described: pl.DataFrame) -> Scatter | None:
