@@ -16,8 +16,6 @@ from benchmarks.accuracy.recorder.sites import SITES
 from benchmarks.accuracy.recorder.transcript import Client, write_recording
 from benchmarks.accuracy.scoring import log_of, truth_of
 
-PEOPLE = 24
-
 
 def record(name: str, folder: Path) -> None:
     site, port = SITES[name], free_port()
@@ -37,7 +35,7 @@ def record(name: str, folder: Path) -> None:
 
 
 def _visitors(name: str, site: Served) -> Iterator[tuple[str, Diary]]:
-    for number in range(PEOPLE):
+    for number in range(SITES[name].people):
         random = Random(f"{name} {number}")
         client, start = ("Firefox", browsers.firefox) if number % 4 == 1 else ("Chromium", browsers.chromium)
         with start(random.choices(browsers.PLATFORMS, [6, 3, 1])[0], site.search_engine) as browser:

@@ -25,6 +25,7 @@ class Site(NamedTuple):
     start: Callable[[Path, int], AbstractContextManager[str]]
     cached: str | None = None
     has_trailing_slashes: bool = False
+    people: int = 24
 
 
 @contextmanager
@@ -105,7 +106,7 @@ SITES = {
     "turbo": Site(partial(_html, turbo=True)),
     "sveltekit": Site(partial(_node, name="sveltekit", public="static", command=["node", "build"])),
     "nextjs": Site(partial(_node, name="nextjs", public="public", command=_NEXT)),
-    "cached-pages": Site(_html, cached=r"^/(?!reactions/)[^.]*$"),
-    "cached-assets": Site(_html, cached=_ASSETS),
-    "wordpress": Site(_wordpress, has_trailing_slashes=True),
+    "cached-pages": Site(_html, cached=r"^/(?!reactions/)[^.]*$", people=20),
+    "cached-assets": Site(_html, cached=_ASSETS, people=20),
+    "wordpress": Site(_wordpress, has_trailing_slashes=True, people=20),
 }
