@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
+from markupsafe import Markup
 
 from trodden import patterns
 from trodden.ingest.periods import parse_period
@@ -76,17 +77,18 @@ class Report:
         }
 
     def html(self, title: str | None = None) -> str:
-        drawn = {
-            screen: [block for section in screen.sections for block in self.results[section].blocks]
-            for screen in SCREENS
-        }
+        """The page. A section that cannot be drawn joins those that `failed`."""
+        canvas, drawn = Canvas("file", actions=self.actions), {screen: list[Markup]() for screen in SCREENS}
+        for screen, parts in drawn.items():
+            for section in screen.sections:
+                html, self.results[section].error = section.drawn(self.results[section], canvas)
+                parts.append(html)
         methods = {section.title: found.method for section, found in self.results.items() if found.method}
-        drawn[SCREENS[-1]].append(
-            Terms("Methods", methods | {"Tables": "Each is whole in a Parquet file beside this page."})
-        )
+        methods["Tables"] = "The main ones are whole in the Parquet files beside this page."
+        drawn[SCREENS[-1]].append(canvas.draw(Terms("Methods", methods)))
         failures = [f"Part of this report failed: {words.listed(self.failed)}."] if self.failed else []
         return page.dashboard(
-            Canvas("file", actions=self.actions),
+            canvas,
             title or page.usual_title(self.study.sessions.account),
             drawn,
             period=" · ".join(filter(None, [self.period, *self.study.sessions.account.options.get("where", ())])),

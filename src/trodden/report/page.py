@@ -5,9 +5,10 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from markupsafe import Markup
+
 from trodden import __version__
 from trodden.report import words
-from trodden.report.blocks import Block
 from trodden.report.drawing.templating import Canvas, inlined, templates
 from trodden.report.screens import SCREENS, Screen
 from trodden.report.study import Study
@@ -33,7 +34,7 @@ def render(template: str, canvas: Canvas, title: str, **values: Any) -> str:
     return templates.get_template(template).render(shared, version=__version__, **values)
 
 
-def dashboard(canvas: Canvas, title: str, drawn: Mapping[Screen, Sequence[Block]], **values: Any) -> str:
+def dashboard(canvas: Canvas, title: str, drawn: Mapping[Screen, Sequence[Markup]], **values: Any) -> str:
     return render("dashboard.html", canvas, title, screens=SCREENS, drawn=drawn, **values)
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from trodden.errors import TroddenError
 from trodden.report.blocks import Findings, Text
+from trodden.report.drawing.templating import Canvas
 from trodden.report.sections import (
     audience,
     bots,
@@ -42,9 +45,19 @@ class Section(NamedTuple):
         except TroddenError as error:
             return Findings([Text(str(error), "empty")])
         except Exception as error:
-            # The error's own words may quote the log, so they go to the terminal and not into a page that is forwarded.
-            notice = f"{self.title}: this section failed ({type(error).__name__}). The others are not affected."
-            return Findings([Text(notice, "warning")], error=error)
+            return self._failed(error)
+
+    def drawn(self, found: Findings, canvas: Canvas) -> tuple[Markup, Exception | None]:
+        """The findings as HTML, and what went wrong in finding or drawing them."""
+        try:
+            return canvas.draw(*found.blocks), found.error
+        except Exception as error:
+            return canvas.draw(*self._failed(error).blocks), error
+
+    def _failed(self, error: Exception) -> Findings:
+        # The error's own words may quote the log, so they go to the terminal and not into a page that is forwarded.
+        notice = f"{self.title}: this section failed ({type(error).__name__}). The others are not affected."
+        return Findings([Text(notice, "warning")], error=error)
 
 
 class Screen(NamedTuple):

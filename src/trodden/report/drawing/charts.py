@@ -1,7 +1,7 @@
 """Charts' geometry. Places are shares of the plot's size, so a chart fits any screen and its text keeps its size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -58,9 +58,13 @@ def plot(chart: Chart) -> Plot:
     )
 
 
+def highest(series: Iterable[Values]) -> float:
+    return max((value or 0 for values in series for value in values), default=0)
+
+
 def sparkline(values: Values) -> str:
     """A path in a box 100 by 20."""
-    most = max((value or 0 for value in values), default=0) or 1
+    most = highest([values]) or 1
     return _line(_runs([None if value is None else value / most for value in values], 100, 20))
 
 

@@ -6,11 +6,12 @@ from functools import lru_cache
 from itertools import count
 
 import polars as pl
+from markupsafe import Markup
 
 from trodden import patterns
 from trodden.errors import TroddenError
 from trodden.report import advice, page
-from trodden.report.blocks import Action, Block, Findings, Refit, Text, tables_in
+from trodden.report.blocks import Action, Findings, Refit, Text, is_shown, tables_in
 from trodden.report.drawing.tables import for_download
 from trodden.report.drawing.templating import Canvas
 from trodden.report.live.dates import dates_of
@@ -48,6 +49,13 @@ def _logged(section: Section, found: Findings) -> Findings:
     if found.error:
         _log.error("The section '%s' failed.", section.title, exc_info=found.error)
     return found
+
+
+def _drawn(section: Section, found: Findings, canvas: Canvas) -> Markup:
+    html, error = section.drawn(found, canvas)
+    if error is not found.error:
+        _logged(section, Findings([], error=error))
+    return html
 
 
 class Dashboard:
@@ -100,15 +108,17 @@ class Dashboard:
         question = replace(question, screen=screen.id)
         try:
             study, is_answered = self._checked(edition, question), True
-            blocks, actions = self._blocks(edition, screen, study), self._actions(edition, question.goal)
+            results = self._results(edition, screen, study)
+            canvas = Canvas("live", question, self._actions(edition, question.goal))
+            parts = [_drawn(section, found, canvas) for section, found in results.items()]
         except TroddenError as error:
-            study, is_answered = Study(edition.site), False
-            blocks, actions = [Text(str(error), "warning")], []
+            study, is_answered, canvas = Study(edition.site), False, Canvas("live", question)
+            parts = [canvas.draw(Text(str(error), "warning"))]
         sessions = edition.site.sessions
         html = page.dashboard(
-            Canvas("live", question, actions),
+            canvas,
             self.title or page.usual_title(sessions.account),
-            {screen: blocks},
+            {screen: parts},
             period=page.period_of(study),
             warnings=[*filter(None, [self.trouble]), *page.warnings_of(study)],
             dates=dates_of(study),
@@ -122,19 +132,20 @@ class Dashboard:
         _ = study.chosen
         return study
 
-    def _blocks(self, edition: _Edition, screen: Screen, study: Study) -> list[Block]:
-        question, blocks = study.question, list[Block]()
+    def _results(self, edition: _Edition, screen: Screen, study: Study) -> dict[Section, Findings]:
+        question, results = study.question, {}
         narrowed = {name: getattr(question, name) for name in ("where", "since", "until", "days") if question.refit}
+        offer = [Refit(bool(question.refit))] if question.narrows else []
         for section in screen.sections:
             if not section.fits:
-                blocks += edition.findings(section, question).blocks
+                results[section] = edition.findings(section, question)
                 continue
-            found = self._fits.findings(section, edition.site, Question(goal=question.goal, **narrowed)).blocks
-            is_first = not any(isinstance(block, Refit) for block in blocks)
-            if question.narrows and is_first and (found or question.refit):
-                blocks.append(Refit(bool(question.refit)))
-            blocks += found
-        return blocks
+            found = results[section] = self._fits.findings(
+                section, edition.site, Question(goal=question.goal, **narrowed)
+            )
+            if offer and (question.refit or any(map(is_shown, found.blocks))):
+                results[section], offer = replace(found, blocks=[*offer, *found.blocks]), []
+        return results
 
     def _actions(self, edition: _Edition, goals: tuple[str, ...]) -> list[Action]:
         fitted = (each for each in SECTIONS if each.advises and each.fits)
@@ -144,9 +155,8 @@ class Dashboard:
     def table(self, question: Question, name: str) -> pl.DataFrame | None:
         edition, question = self._edition, replace(question, goal=question.goal or self.goals)
         study = self._checked(edition, question)
-        blocks = [
-            block for each in SCREENS if each.id == question.screen for block in self._blocks(edition, each, study)
-        ]
+        results = [self._results(edition, each, study) for each in SCREENS if each.id == question.screen]
+        blocks = [block for each in results for found in each.values() for block in found.blocks]
         return next((for_download(table, question.tables) for table in tables_in(blocks) if table.id == name), None)
 
     def stats(self, question: Question, by: str) -> pl.DataFrame:

@@ -22,7 +22,7 @@ def find(study: Study) -> Findings:
         every = next((name for name, most in _MOST_DAYS.items() if days < most), "month")
     cohorts = patterns.retention(study.sessions, every, where=study.chosen)
     choice, files = Choice("every", "The length of a period", _EVERY, every), {"retention": cohorts}
-    if cohorts["cohort"].n_unique() < 2 and not cohorts["period"].max():
+    if not cohorts["period"].max():
         return Findings(
             [choice, Text(f"These visits lie within one {every}, so nobody has had time to come back.", "empty")], files
         )
