@@ -282,10 +282,10 @@ def test_the_page_is_browsable_offline_and_keeps_text_as_text(tmp_path, program)
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address := model.write(tmp_path).as_uri())
-        assert odd in page.locator("#community-0 h3").inner_text()
-        assert (page.locator("img, footer b").count(), requests) == (0, [address])
-        assert "<b>Ours</b>" in page.locator("footer").inner_text()
-        leaf = page.locator("#community-0 details details").first
+        assert odd in page.locator(".card h3").first.inner_text()
+        assert (page.locator("img, main b").count(), requests) == (0, [address])
+        assert "<b>Ours</b>" in page.locator("main").inner_text()
+        leaf = page.locator(".tree details details").first
         assert not leaf.locator("a").is_visible()
         leaf.locator("summary").click()
         assert leaf.get_by_role("link").get_attribute("href").removeprefix("https://") in urls

@@ -144,7 +144,7 @@ class Directories(Estimator):
         from trodden.directories.export import write
 
         self.require_fit()
-        return write(self, Path(folder), self._own_host)
+        return write(self, Path(folder))
 
     def _target(self) -> Target:
         if self.method != "auto" and self.method not in GRIDS:

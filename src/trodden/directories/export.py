@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from trodden.display import document
 from trodden.output import write_folder
 
 if TYPE_CHECKING:
@@ -35,9 +36,7 @@ def summary(model: "Directories") -> dict[str, Any]:
     }
 
 
-def write(model: "Directories", folder: Path, own_host: str) -> Path:
-    from trodden.directories.page import render
-
+def write(model: "Directories", folder: Path) -> Path:
     whole, trees = summary(model), model.trees_.with_columns(pl.col("share", "lift").round_sig_figs(4))
     for community in whole["communities"]:
         community["tree"] = trees.filter(community=community["community"]).drop("community").to_dicts()
@@ -46,5 +45,5 @@ def write(model: "Directories", folder: Path, own_host: str) -> Path:
     whole["inferred"] = model.inferred_.to_dicts()
     whole["sites"] = model.sites_.filter(pl.col("category").is_in(shown.implode())).to_dicts()
     text = json.dumps(whole, ensure_ascii=False, allow_nan=False)
-    write_folder(folder, {"directories.json": text + "\n", PAGE: render(model, own_host)})
+    write_folder(folder, {"directories.json": text + "\n", PAGE: document(model)})
     return folder / PAGE

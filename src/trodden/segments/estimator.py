@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.arrays import Array
+from trodden.display import document
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
 from trodden.saved import open_model, save_model, with_params
@@ -220,10 +221,7 @@ class Segments(Estimator):
 
     def picture(self) -> str:
         """The self-organising map, as SVG."""
-        from trodden.segments.picture import draw_lattice
-
-        self.lattice()
-        return draw_lattice(self._placer, self._numbers, self.names_)
+        return document(self)
 
     def without_visits(self) -> "Segments":
         """A copy that places and names as this does, and holds nothing of any one visit."""
