@@ -9,6 +9,7 @@ import pytest
 from trodden import NextPage, Sessions, TroddenError
 from trodden.errors import FileError, TooLittleDataError
 from trodden.predict import evaluate, outlook
+from trodden.predict.methods import Popularity, RankingNetwork
 from trodden.predict.periods import latest
 from trodden.predict.spelling import Speller
 from trodden.saved import save_model
@@ -182,3 +183,19 @@ def test_newer_and_foreign_models_are_named(saved, tmp_path):
     save_model(tmp_path / "other.npz", "segments", {}, {})
     with pytest.raises(FileError, match="holds a segments model"):
         NextPage.load(tmp_path / "other.npz")
+
+
+def test_one_kiosk_does_not_teach_the_model():
+    people = [["/", "/shop", "/cart"]] * 300
+    kiosk = Sessions.from_lists([*people, ["/", "/menu", "/shop", "/slides"] * 5_000])
+    assert NextPage().fit(kiosk).predict([["/"], ["/shop"]], top=1) == [["/shop"], ["/cart"]]
+
+
+def test_the_chain_is_kept_only_where_it_wins(monkeypatch):
+    two_back = Sessions.from_lists([["/a", "/hub", "/x"], ["/b", "/hub", "/y"], ["/b", "/hub", "/y"]] * 300)
+    assert NextPage().fit(two_back).method_ == "network"
+    monkeypatch.setattr(
+        RankingNetwork, "forecast", lambda self, *asked: Popularity(self.site, self.trail).forecast(*asked)
+    )
+    model = NextPage().fit(two_back)
+    assert (model.method_, model.predict([["/hub"]], top=1)) == ("markov", [["/y"]])

@@ -1,6 +1,7 @@
 """The default method's kernels beside their plain twins, and its gradient beside finite differences."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -103,6 +104,8 @@ def test_relations_equal_their_plain_twin(visit):
         here, there = (site.pages[token - 1].split("/")[1:] if token > 1 else [] for token in (last, page))
         shared = sum(here[:depth] == there[:depth] for depth in range(1, min(len(here), len(there)) + 1))
         seen = page in earlier
+        afterwards = [then for first, then in pairwise(history) if first == last]
+        before_last = [EDGE, *history][-2]
         expected = {
             relations.SEEN: seen,
             relations.LATELY: seen and (earlier.index(page) + 1) ** -0.5,
@@ -116,6 +119,11 @@ def test_relations_equal_their_plain_twin(visit):
             relations.NEARBY: (1 + abs(page - last)) ** -0.5,
             relations.LENGTH: np.log(1 + len(history)),
             relations.RETURNED: last in earlier,
+            relations.FOLLOWED: afterwards.count(page) / history.count(last),
+            relations.FOLLOWED_LAST: afterwards[-1:] == [page],
+            relations.FOLLOWED_PAIR: (before_last, last, page)
+            in zip([EDGE, *history], history, history[1:], strict=False),
+            relations.HABIT: sum(0.9**ago for ago, each in enumerate(earlier, 1) if each == page),
         }
         assert np.allclose(found, [expected[row] for row in range(relations.RELATIONS)])
 

@@ -149,7 +149,7 @@ def test_a_new_dimension_from_a_logged_field_takes_one_row(run, tmp_path, monkey
     lines = [
         each
         for n, code in enumerate(spoken)
-        for each in walk(["/", "/a"], f"203.{n}.0.1", 99 * n, assets=True, tail=f' "{code}"')
+        for each in walk(["/", "/a"], f"245.{n}.0.1", 99 * n, assets=True, tail=f' "{code}"')
     ]
     (tmp_path / "a.log").write_text("".join(lines))
     layout = '$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"'

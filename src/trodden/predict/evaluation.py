@@ -11,7 +11,7 @@ from trodden.errors import TooLittleDataError
 from trodden.kernels import in_threads
 from trodden.output import as_records
 from trodden.predict.histories import EDGE, Site, at_most, clicks_in
-from trodden.predict.methods import Effort, best_pages, choose, fit_method
+from trodden.predict.methods import Effort, choose, fit_method, ranks_of
 from trodden.predict.model import NextPage
 from trodden.predict.periods import first_later, latest
 from trodden.sessions import Sessions
@@ -19,7 +19,6 @@ from trodden.sessions import Sessions
 BASELINES = ("markov", "popularity")
 SCORES = ("hit_at_1", "hit_at_3", "hit_at_10", "mrr")
 LEAST_CLICKS = 20
-_RANKED = 20
 _CURVE = (1, 3, 9, 27)
 """The learning curve divides the earlier sessions by each of these."""
 _LEAST_CURVE_SESSIONS = 20
@@ -72,8 +71,7 @@ def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: i
         rows = []
         for method in dict.fromkeys((name, *BASELINES)):
             fitted = fit_method(choose(method, taught)[0], site, taught, lighter, model.random_state)
-            hits = best_pages(fitted, later, clicks, _RANKED).pages == later[clicks + 1, None]
-            ranks = np.where(hits.any(axis=1), hits.argmax(axis=1) + 1, np.inf)
+            ranks = ranks_of(fitted, later, clicks)
             rows.append((size, method, *(np.mean(ranks <= top) for top in (1, 3, 10)), np.mean(1 / ranks)))
         return rows
 

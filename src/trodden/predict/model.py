@@ -12,7 +12,7 @@ import polars as pl
 from trodden.errors import TroddenError
 from trodden.estimator import Estimator
 from trodden.predict.histories import EDGE, Site
-from trodden.predict.methods import METHODS, Effort, Forecast, best_pages, choose, fit_method
+from trodden.predict.methods import METHODS, Effort, Forecast, best_pages, chain_wins, choose, fit_method
 from trodden.predict.periods import MOST_VIEWS, Window, latest
 from trodden.predict.prefetching.urls import main_site, safe_urls
 from trodden.predict.spelling import Speller
@@ -48,7 +48,8 @@ class NextPage(Estimator):
     the baselines `markov` and `popularity`. `window` keeps the latest sessions only: a number of them, or a time such
     as `"14d"`. Counts use every session in it, and a network learns from at most `max_examples` views.
 
-    After `fit`, `method_` is the method in use, which is `markov` when a network had too little data; `notes_` says so.
+    After `fit`, `method_` is the method in use, which is `markov` when a network had too little data, or did worse on
+    held-out visits; `notes_` says so.
     """
 
     def __init__(
@@ -75,7 +76,9 @@ class NextPage(Estimator):
         site = Site.of(recent)
         trail = site.trail_of(recent)
         name, notes = choose(self.method, trail)
-        if self.window is None and len(recent) < len(sessions):
+        if name == "network" and chain_wins(site, trail, self.random_state):
+            name, notes = "markov", ["Plain counts did better than the network on the latest visits, so they predict."]
+        if self.window is None and sessions.views.height > MOST_VIEWS:
             notes.append(f"The model holds the latest {MOST_VIEWS:,} views, which are {len(recent):,} sessions.")
         if site.private:
             hidden = len(recent.pages) - len(site.pages) + 1
@@ -141,7 +144,7 @@ class NextPage(Estimator):
             if not (in_range and trail.ndim == 1 and trail[0] == trail[-1] == EDGE):
                 raise ValueError("not a trail")
             model._fitted = METHODS[facts["method"]](site, trail)
-            model._fitted.weights = weights
+            model._fitted.restore(weights)
             model._urls, model._main_site = dict(facts["urls"]), str(facts["main_site"])
             model.method_, model.notes_, model.pages_ = facts["method"], list(facts["notes"]), site.public
             if not np.isfinite(model._best([site.pages[:1]], 1).leave).all():

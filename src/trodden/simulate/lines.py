@@ -61,7 +61,7 @@ def people_requests(views: pl.DataFrame, others: pl.DataFrame, rng: np.random.Ge
         truth=pl.lit("view"),
     )
     chance, first = rng.random(views.height), pl.col("session").is_first_distinct()
-    reloads = views.filter(chance < _RELOADS).with_columns(time=a_second_later, truth=pl.lit("reload"))
+    reloads = views.filter(chance < _RELOADS).with_columns(time=a_second_later, seconds=0.05, truth=pl.lit("reload"))
     assets = views.with_columns(referrer=ORIGIN + page, seconds=0.002, truth=pl.lit("asset"))
     shared = [
         assets.filter(first).with_columns(url=pl.lit(url), bytes=size) for url, size in _FIRST_VIEW_ASSETS.items()

@@ -60,7 +60,7 @@ def as_sessions(
             time=(steps["second"].cast(pl.Int64) * 1_000_000 + int(FIRST_DAY.timestamp() * 1e6)).cast(TIME),
             url="page",
             bytes=pages["bytes"][page],
-            seconds=seconds.round(3).astype(np.float32),
+            seconds=seconds.clip(max=SHORTEST_STAY).round(3).astype(np.float32),
             referrer=pl.when(arrived).then("referrer").otherwise(names[steps["referrer"].clip(0)]),
             source=pl.when(arrived).then("source").otherwise(internal),
             channel=pl.when(arrived).then("channel").otherwise(internal),

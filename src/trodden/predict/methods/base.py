@@ -55,6 +55,9 @@ class Method(ABC):
         """Give the weights of a method that has any."""
         return {}
 
+    def restore(self, weights: dict[str, Floats]) -> None:
+        self.weights = weights
+
     @abstractmethod
     def forecast(self, asked: Tokens, places: Places) -> Forecast:
         """What follows each of `places` in a trail of histories."""

@@ -86,6 +86,10 @@ class RankingNetwork(Method):
         in_threads(fill, range(len(lessons)))
         return network.train(inputs, guess, truth, effort, rng)
 
+    def restore(self, weights: dict[str, Floats]) -> None:
+        """Inputs are only ever added at the end, and a model from before them gives them no weight."""
+        self.weights = weights | {"inner": np.pad(weights["inner"], ((0, 0), (0, INPUTS - weights["inner"].shape[1])))}
+
     def forecast(self, asked: Tokens, places: Places) -> Forecast:
         pages, inputs, guess = self.precedents.evidence(self._everything, asked, places)
         _, chances = network.forward(self.weights, inputs, guess)
