@@ -14,6 +14,7 @@ from trodden.ingest.rules import GAP_MINUTES, Rules
 from trodden.ingest.secrets import with_secrets_masked
 from trodden.logs.batch import OWN
 from trodden.sessions import Sessions
+from trodden.sessions.distinct import gathered
 from trodden.sessions.events import TYPE, logged
 
 Step = Callable[[pl.DataFrame, Rules], pl.DataFrame]
@@ -117,7 +118,7 @@ def _numbered(parts: list[Sessionised]) -> tuple[pl.DataFrame, pl.Series]:
     session = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     shifts = firsts["start"].to_numpy() - (np.cumsum(lengths, dtype=np.int32) - lengths)
     rows = pl.Series((np.arange(len(session), dtype=np.int32) + shifts[session]).view(np.uint32))
-    columns = [_gathered(views.drop_in_place(name), rows) for name in views.columns]
+    columns = [gathered(views.drop_in_place(name), rows) for name in views.columns]
     numbered = pl.DataFrame(columns).with_columns(session=session, visitor=visitor.to_numpy().astype(np.int32)[session])
     if "returning" not in numbered.columns:
         returning = pl.Series(["returning", "new"], dtype=pl.Categorical).gather(
@@ -125,10 +126,6 @@ def _numbered(parts: list[Sessionised]) -> tuple[pl.DataFrame, pl.Series]:
         )
         numbered = numbered.with_columns(returning=returning.gather(session))
     return numbered if "inferred" in numbered.columns else numbered.with_columns(inferred=False), visitors
-
-
-def _gathered(column: pl.Series, rows: pl.Series) -> pl.Series:
-    return column.rechunk().gather(rows) if column.count() else column.clear(len(rows))
 
 
 def _with_sessions(others: pl.DataFrame, views: pl.DataFrame) -> pl.DataFrame:

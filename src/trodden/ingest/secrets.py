@@ -104,7 +104,7 @@ def _is_code() -> pl.Expr:
     """Six or more digits with few letters, or letters that do not read as words."""
     stem, usual = _STEM, pl.col("usual")
     length = stem.str.len_bytes()
-    digits = stem.str.contains(r"^(?:[\p{L}_-]{0,9}[0-9]{6,}[\p{L}_-]{0,2}|[+(]?(?:[0-9][ ()-]{0,2}){7,})$")
+    digits = stem.str.contains(r"^(?:[A-Za-z_-]{0,9}[0-9]{6,}[A-Za-z_-]{0,2}|[+(]?(?:[0-9][ ()-]{0,2}){7,})$")
     is_mixed = stem.str.contains("[0-9][A-Za-z]|[a-z][A-Z].*[a-z][A-Z]") | (
         stem.str.contains("[A-Za-z][0-9]") & stem.str.contains("[a-z][A-Z]|[A-Z]{2}[a-z]")
     )

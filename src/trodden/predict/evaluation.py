@@ -1,5 +1,6 @@
 """How often each method is right about sessions later than those that it learnt from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +20,6 @@ from trodden.sessions import Sessions
 BASELINES = ("markov", "popularity")
 SCORES = ("hit_at_1", "hit_at_3", "hit_at_10", "mrr")
 LEAST_CLICKS = 20
-_CURVE = (1, 3, 9, 27)
-"""The learning curve divides the earlier sessions by each of these."""
 _LEAST_CURVE_SESSIONS = 20
 
 
@@ -45,10 +44,13 @@ class Evaluation:
         return as_records(vars(self))
 
 
-def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: int = 10_000) -> Evaluation:
+def evaluate(
+    sessions: Sessions, model: NextPage | None = None, *, max_clicks: int = 10_000, curve: Sequence[int] = (3, 9, 27)
+) -> Evaluation:
     """Fit a model of these settings to the first 80% of sessions, and test it on up to `max_clicks` of the rest.
 
-    The curve's smaller fits take the latest of the first 80%. Where a network has too little data its row holds the
+    The learning curve divides the first 80% by each of `curve`, and takes the latest.
+    Where a network has too little data its row holds the
     counts' scores, as `NextPage` would give.
     """
     model = model or NextPage()
@@ -75,8 +77,8 @@ def evaluate(sessions: Sessions, model: NextPage | None = None, *, max_clicks: i
             rows.append((size, method, *(np.mean(ranks <= top) for top in (1, 3, 10)), np.mean(1 / ranks)))
         return rows
 
-    sizes = [cut // each for each in _CURVE if each == 1 or cut // each >= _LEAST_CURVE_SESSIONS]
+    sizes = [cut // each for each in (1, *curve) if each == 1 or cut // each >= _LEAST_CURVE_SESSIONS]
     rows = [row for some in reversed(in_threads(score, sizes)) for row in some]
-    curve = pl.DataFrame(rows, schema=["sessions", "method", *SCORES], orient="row")
-    accuracy = curve.filter(pl.col("sessions") == cut).drop("sessions")
-    return Evaluation(accuracy, curve, cut, len(sessions) - cut, len(clicks), notes)
+    table = pl.DataFrame(rows, schema=["sessions", "method", *SCORES], orient="row")
+    accuracy = table.filter(pl.col("sessions") == cut).drop("sessions")
+    return Evaluation(accuracy, table, cut, len(sessions) - cut, len(clicks), notes)

@@ -14,7 +14,7 @@ from trodden.sessions.splits import by_time
 Window = int | str | None
 HELD_OUT_SHARE = 0.2
 MOST_VIEWS = 10_000_000
-_LEAST_CAP, _TIMES_A_BUSY_VISITOR = 300, 10
+_LEAST_CAP, _TIMES_A_BUSY_VISITOR = 100, 10
 
 
 def latest(sessions: Sessions, window: Window = None, most_views: int = MOST_VIEWS) -> Sessions:

@@ -9,7 +9,7 @@ from trodden.predict.periods import latest
 from trodden.predict.prefetching import Prefetch, prefetch
 from trodden.sessions import Sessions
 
-_VIEWS, _EXAMPLES, _CLICKS = 150_000, 4_000, 3_000
+_VIEWS, _EXAMPLES, _CLICKS = 40_000, 2_000, 1_500
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ def outlook(sessions: Sessions, random_state: int | None = 0) -> Outlook:
     if len(recent) < len(sessions):
         notes.append(f"These figures come from the latest {len(recent):,} of {len(sessions):,} visits.")
     try:
-        evaluation = evaluate(recent, NextPage(max_examples=_EXAMPLES, random_state=random_state), max_clicks=_CLICKS)
+        evaluation = evaluate(
+            recent, NextPage(max_examples=_EXAMPLES, random_state=random_state), max_clicks=_CLICKS, curve=()
+        )
         notes += evaluation.notes or ["The network was trained briefly; `trodden train` takes longer and does better."]
     except TroddenError as error:
         notes.append(str(error))
     try:
-        plan = prefetch(recent)
+        plan = prefetch(recent, cache_size=None)
     except TroddenError as error:
         notes.append(str(error))
     return Outlook(evaluation, plan, notes)

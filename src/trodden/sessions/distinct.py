@@ -17,7 +17,13 @@ def describe_each(column: pl.Series, describe: Callable[[pl.Series], pl.DataFram
     answers = describe(used.cast(pl.UInt32).cat.to(column.dtype).cast(pl.String))
     if answers.height == 1:
         return _repeated(answers, len(column))
-    return answers[pl.Series((np.cumsum(is_used, dtype=np.uint32) - 1).take(codes))]
+    rows = pl.Series((np.cumsum(is_used, dtype=np.uint32) - 1).take(codes))
+    return pl.DataFrame([gathered(each, rows) for each in answers])
+
+
+def gathered(column: pl.Series, rows: pl.Series) -> pl.Series:
+    """Most logs leave many columns empty, and those need no gathering."""
+    return column.rechunk().gather(rows) if column.null_count() < len(column) else column.clear(len(rows))
 
 
 def map_each(column: pl.Series, expression: pl.Expr) -> pl.Series:

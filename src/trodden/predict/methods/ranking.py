@@ -16,6 +16,7 @@ from trodden.progress import announce
 _FIRST_EXAMPLE = 0.25
 _MOST_PERIODS, _EXAMPLES_A_PERIOD = 20, 500
 _LATEST_ENTRIES = 5_000
+_INPUTS_OF_FORMAT_1 = 45
 
 
 class Lesson(NamedTuple):
@@ -87,8 +88,9 @@ class RankingNetwork(Method):
         return network.train(inputs, guess, truth, effort, rng)
 
     def restore(self, weights: dict[str, Floats]) -> None:
-        """Inputs are only ever added at the end, and a model from before them gives them no weight."""
-        self.weights = weights | {"inner": np.pad(weights["inner"], ((0, 0), (0, INPUTS - weights["inner"].shape[1])))}
+        """A model of format 1 gives no weight to the inputs that came after it."""
+        lacking = INPUTS - _INPUTS_OF_FORMAT_1 if weights["inner"].shape[1] == _INPUTS_OF_FORMAT_1 else 0
+        self.weights = weights | {"inner": np.pad(weights["inner"], ((0, 0), (0, lacking)))}
 
     def forecast(self, asked: Tokens, places: Places) -> Forecast:
         pages, inputs, guess = self.precedents.evidence(self._everything, asked, places)

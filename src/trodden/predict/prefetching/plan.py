@@ -84,14 +84,14 @@ def prefetch(
     allow: Sequence[str] = (),
     max_size: str = "1MB",
     max_rules: int = 1_000,
-    cache_size: str = "25%",
+    cache_size: str | None = "25%",
     window: Window = None,
 ) -> Prefetch:
     """Choose up to `top` URLs to prefetch on each page.
 
     `budget` bounds the bytes fetched in vain: a share of the bytes of the pages viewed, or a size for each view.
     `never` takes page patterns to leave out, and `allow` those that only look as if they act.
-    `cache_size` is a size, or a share of the size of all pages.
+    `cache_size` is a size, or a share of the size of all pages; None leaves out `cache` and `warm`.
     """
     announce("Choosing what to prefetch")
     sessions = latest(sessions, window)
@@ -107,7 +107,6 @@ def prefetch(
     urls = urls.with_columns(size=size.fill_null(size.median()).fill_null(1))
     own = urls.filter(pl.col("refused").ne_missing("other_site"))
     allowance = Amount.parse("--budget", budget, has_sizes)
-    capacity = Amount.parse("--cache-size", cache_size, has_sizes).of(float(own["size"].sum()))
 
     steps = steps_of(requests_of(sessions), urls).join(
         own.select("served"), on="served", how="semi", maintain_order="left"
@@ -124,11 +123,16 @@ def prefetch(
     source, target = urls[final["source"]], urls[final["next"]]
     rules = final.select("probability", "clicks", "people", bytes=target["bytes"].round().cast(pl.Int64))
     rules = source.select("page", page_url="url", url=target["url"]).hstack(rules)
+    cache, warm = pl.DataFrame(), []
+    if cache_size is not None:
+        capacity = Amount.parse("--cache-size", cache_size, has_sizes).of(float(own["size"].sum()))
+        cache = replay_cache(later, trial, choose_warm(earlier, urls, capacity), urls["size"].to_list(), capacity)
+        warm = urls["url"].gather(choose_warm(steps, urls, capacity)).to_list()
     return Prefetch(
         rules=rules,
         replay=replay(later, trial, has_sizes),
-        cache=replay_cache(later, trial, choose_warm(earlier, urls, capacity), urls["size"].to_list(), capacity),
-        warm=urls["url"].gather(choose_warm(steps, urls, capacity)).to_list(),
+        cache=cache,
+        warm=warm,
         left_out=urls.drop_nulls("refused").select(
             pl.col("served").cast(pl.String).alias("url"), "views", reason="refused"
         ),
