@@ -8,16 +8,19 @@ from typing import NamedTuple
 import polars as pl
 
 from trodden.logs import inference
+from trodden.logs.batch import Batch
+from trodden.logs.chunks import spread
 from trodden.logs.formats import FORMATS, Format, worked_out
 from trodden.logs.json_lines import JSON
 from trodden.logs.text_format import TextFormat
 from trodden.logs.times import AmbiguousDatesError, Clock
 from trodden.logs.usual_keys import by_usual_keys
 from trodden.logs.w3c import W3CFormat
-from trodden.logs.wrappers import METHODS, WRAPPERS, Wrapper
+from trodden.logs.wrappers import WRAPPERS, Wrapper
 
 COMMENT = r"^[\s\x{feff}\x1a]*(?:#|$)|^==> .* <==$"
 ERROR_LOG = r"\[(?:[a-z_]+:)?(?:emerg|alert|crit|error|warn|notice|info|debug)\]|PHP (?:Warning|Notice|Fatal)"
+CLEARLY_MORE = 1.2
 BROWSER = "Mozilla/"
 
 
@@ -100,18 +103,24 @@ def _claims(text: pl.Series, formats: Sequence[Format]) -> Iterator[tuple[Format
         yield usual, int(usual.matches(text).sum())
 
 
-def best_reading(sample: pl.Series, known: Reading | None) -> Reading | None:
-    """The `known` reading, unless it misses most requests or their agents and a worked-out layout does better."""
-    requests = sample.filter(sample.str.contains(f"{METHODS}|/") & ~sample.str.contains(f"{COMMENT}|{ERROR_LOG}"))
+def falls_short(batch: Batch) -> bool:
+    """Whether a stock layout missed most lines, or took another field for their agents."""
+    if batch.skipped.height > batch.requests.height:
+        return True
+    browsers = [spread(batch.requests[name]).str.contains(BROWSER, literal=True).sum() for name in ("agent", "raw")]
+    return 2 * browsers[0] < browsers[1]
+
+
+def work_out(sample: pl.Series, known: Reading | None = None) -> Reading | None:
+    """A reading for an unknown layout, if one fits most requests and clearly beats the `known`."""
     if known and not isinstance(known.format, TextFormat):
-        return known
-    best, most = known, _yield_of(known, requests) if known else 0
-    if known and 2 * most > len(requests) + int(requests.str.contains(BROWSER, literal=True).sum()) * 1.5:
-        return known
+        return None
+    requests = sample.filter(sample.str.contains("/", literal=True) & ~sample.str.contains(f"{COMMENT}|{ERROR_LOG}"))
+    best, most = None, _yield_of(known, requests) if known else 0
     for text, wrappers in reversed(list(unwrapped(requests))):
         for layout in inference.layouts(text.to_list()):
             reading = Reading(worked_out(layout), wrappers)
-            if (found := _yield_of(reading, requests)) > most * 1.2 and 2 * found > len(requests):
+            if (found := _yield_of(reading, requests)) > most * CLEARLY_MORE and 2 * found > len(requests):
                 best, most = reading, found
     return best
 

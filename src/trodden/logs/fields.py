@@ -199,9 +199,10 @@ def _request_line(request: pl.Series) -> Texts:
     target = request.str.slice(len("GET ")).str.head(-len(" HTTP/1.1"))
     ending = request.str.tail(len(" HTTP/1.1"))
     plain = request.str.starts_with("GET ") & ending.str.starts_with(" HTTP/")
-    protocol = ending.str.tail(len("1.1"))
-    if not (protocol == "1.1").all():
-        protocol = protocol.str.head(1).zip_with(protocol >= "2", protocol)
+    protocol = _same("1.1", request)
+    if len(newer := (ending != " HTTP/1.1").arg_true()):
+        version = ending.gather(newer).str.tail(len("1.1"))
+        protocol.scatter(newer, version.str.head(1).zip_with(version >= "2", version))
     plain &= ~target.str.ends_with(" ")
     rooted = target.str.starts_with("/")
     plain &= rooted if rooted.all() else rooted | target.str.starts_with("http")

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from trodden.logs.archives import open_log
 from trodden.logs.batch import Batch, Job
 from trodden.logs.chunks import Chunk, read_chunks, spread
 from trodden.logs.columns import parse_columns
-from trodden.logs.detection import Reading, best_reading, detect
+from trodden.logs.detection import Reading, detect, falls_short, work_out
 from trodden.logs.exports.documents import record_chunks
 from trodden.logs.files import Opened
 from trodden.logs.formats import FORMATS, Format, compile_format, short_name
@@ -105,20 +106,20 @@ def _jobs(
         return lists.jobs(chunks, sample)
 
     def access_log(main: Reading | None) -> Iterator[Job]:
-        return _checked(path, first, AccessLog(main, formats or (), clock, fields), chunks)
+        return _checked(path, first, later, AccessLog(main, formats or (), clock, fields), may_work_out)
 
     may_be_table = formats is None or not options.format
     may_work_out = not options.format and not options.columns
     if formats is not None and not (may_be_table and events.is_export(text, options)):
         if main := detect(sample, formats):
-            return access_log(best_reading(sample, main) if may_work_out else main)
+            return access_log(main)
         if w3c.section(w3c.last_fields(first.data) or ""):
             return access_log(None)
     if may_be_table and (jobs := events.text_jobs(chunks, text, options, clock, fields, path=path)):
         return jobs
     if not options.format and lists.looks_like_lists(sample):
         return lists.jobs(chunks, sample)
-    if may_work_out and (main := best_reading(sample, None)):
+    if may_work_out and (main := work_out(sample)):
         return access_log(main)
     if formats is not None and (main := detect(text, formats)):
         return access_log(main)
@@ -131,11 +132,13 @@ def _jobs(
     raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen)
 
 
-def _checked(path: str, first: Chunk, log: AccessLog, chunks: Iterable[Chunk]) -> Iterator[Job]:
+def _checked(path: str, first: Chunk, later: Iterable[Chunk], log: AccessLog, may_work_out: bool) -> Iterator[Job]:
     """Read the first chunk at once, so that a file is refused before any of it is yielded."""
-    jobs = log.jobs(chunks)
-    batch = next(jobs)()
+    batch = next(log.jobs([first]))()
+    if may_work_out and log.main and falls_short(batch) and (main := work_out(spread(first.lines()["text"]), log.main)):
+        log = replace(log, main=main)
+        batch = next(log.jobs([first]))()
     if batch.requests.is_empty() and batch.samples:
         raise refusals.not_a_log(path, first, log.formats)
     refusals.refuse_mostly_unread(path, first, batch, log.formats)
-    return chain([lambda: batch], jobs)
+    return chain([lambda: batch], islice(log.jobs(chain([first], later)), 1, None))

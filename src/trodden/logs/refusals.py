@@ -134,6 +134,7 @@ def _stop(candidate: TextFormat, text: pl.Series) -> tuple[int, int, int]:
             break
         taken, reached = count, len(start)
     telling = sum(
-        bool(each.pattern) and each.role not in (None, "host") for each in fields_of(candidate.tokens[:taken])
+        bool(each.pattern) and each.role not in (None, "host", "forwarded_for")
+        for each in fields_of(candidate.tokens[:taken])
     )
     return telling, taken, reached
