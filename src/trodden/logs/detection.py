@@ -31,14 +31,12 @@ class Reading(NamedTuple):
     wrappers: tuple[Wrapper, ...] = ()
 
     def parse(self, lines: pl.DataFrame, clock: Clock, asked: Sequence[str] = ()) -> pl.DataFrame:
-        text, stamp = lines["text"], lines["text"].clear(lines.height)
+        lines = lines if self.format.has_time else lines.with_columns(stamp=pl.lit(None, pl.String))
         for wrapper in self.wrappers:
-            stamp = stamp if self.format.has_time else wrapper.stamp(text).fill_null(stamp)
-            text = wrapper.unwrap(text)
-        lines = lines.with_columns(text=text) if self.wrappers else lines
-        return self.format.keeping(asked).parse(
-            lines if self.format.has_time else lines.with_columns(stamp=stamp), clock
-        )
+            if "stamp" in lines:
+                lines = lines.with_columns(stamp=wrapper.stamp(lines["text"]).fill_null(lines["stamp"]))
+            lines = lines.with_columns(text=wrapper.unwrap(lines["text"]))
+        return self.format.keeping(asked).parse(lines, clock)
 
     @property
     def aside(self) -> str:

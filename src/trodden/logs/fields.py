@@ -97,6 +97,7 @@ KEPT_AS_LOGGED = ("line", "client", "host", "referrer", "agent", "purpose", "con
 ASKED = "asked_"
 """The prefix of the role of a field that is only read when it is asked for by name."""
 VERSIONS = {"1.1": "1.1", "1.0": "1.0", "2.0": "2", "2": "2", "3.0": "3", "3": "3"}
+ENDINGS = {f" HTTP/{written}": version for written, version in VERSIONS.items()}
 UNIT_SECONDS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "us": 1e-6, "ns": 1e-9}
 LONGEST_USUAL_SECONDS = 2
 ROLE_LABELS = {"request": "page", "target": "page", "path": "page", "clock": "time"} | dict.fromkeys(
@@ -197,24 +198,31 @@ def _request(texts: Texts) -> Texts:
 def _request_line(request: pl.Series) -> Texts:
     """`GET /a HTTP/1.1`. Nearly all are a plain GET; the others may lack the protocol or be no request at all."""
     target = request.str.slice(len("GET ")).str.head(-len(" HTTP/1.1"))
-    ending = request.str.tail(len(" HTTP/1.1"))
-    plain = request.str.starts_with("GET ") & ending.str.starts_with(" HTTP/")
-    protocol = _same("1.1", request)
-    if len(newer := (ending != " HTTP/1.1").arg_true()):
-        version = ending.gather(newer).str.tail(len("1.1"))
-        protocol.scatter(newer, version.str.head(1).zip_with(version >= "2", version))
-    plain &= ~target.str.ends_with(" ")
-    rooted = target.str.starts_with("/")
-    plain &= rooted if rooted.all() else rooted | target.str.starts_with("http")
+    protocol, has_protocol = _protocol(request)
+    plain = request.str.starts_with("GET /")
+    plain = plain if 2 * plain.sum() > len(plain) else plain | request.str.starts_with("GET http")
+    plain &= has_protocol & ~target.str.ends_with(" ")
     method = _same("GET", request)
     if len(others := (~plain.fill_null(False)).arg_true()):
         odd = request.gather(others)
         odd = only(odd, odd.str.contains(f"^{METHOD} +{TARGET}"))
-        protocol.scatter(others, _versions(odd.str.extract("(HTTP/[0-9.]+) *$")))
         verb, rest = odd.str.replace("(?: +HTTP/[0-9.]*| +-)? *$", "").str.splitn(" ", 2).struct.unnest()
         method.scatter(others, verb.str.to_uppercase())
         target.scatter(others, rest.str.strip_chars_start(" "))
     return {"method": method, "target": target, "protocol": protocol}
+
+
+def _protocol(request: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each request's version, and whether it ends in one of the usual width."""
+    ending = request.str.tail(len(" HTTP/1.1"))
+    protocol, is_usual = _same("1.1", request), ending.eq_missing(" HTTP/1.1")
+    if len(others := (~is_usual).arg_true()):
+        ending = ending.gather(others)
+        protocol.scatter(others, ending.replace_strict(ENDINGS, default=None, return_dtype=pl.String))
+        is_usual.scatter(others, ending.str.starts_with(" HTTP/"))
+        if len(short := others.filter(ending.str.ends_with(" HTTP/2") | ending.str.ends_with(" HTTP/3"))):
+            protocol.scatter(short, request.gather(short).str.tail(1))
+    return protocol, is_usual
 
 
 def _forwarded(texts: Texts) -> Texts:

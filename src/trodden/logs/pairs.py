@@ -47,6 +47,8 @@ class Records:
             lines = lines.filter(text.str.contains(f'^(?:[^"]*="{QUOTED}")*[^"]*$'))
         self.line, self.text = lines.select("line", "text")
         self._padded = pairs.between + self.text
+        # A quoted value may hold an escaped quote, or what looks like a pair.
+        self._awkward = self.text.str.contains(r'\\"|="[^"]* [^" ]*=').arg_true()
 
     def value(self, key: str) -> pl.Series:
         """The text under `key`, with its escapes left in."""
@@ -59,11 +61,7 @@ class Records:
         value = _part(rest, between, 0)
         if quoted.any():
             value = _part(rest.str.slice(1), '"', 0).zip_with(quoted, value)
-        # A quoted value may hold an escaped quote, or what looks like a pair.
-        awkward = value.str.ends_with("\\") | (
-            _part(self._padded, opening, 0).str.count_matches('"', literal=True) % 2 == 1
-        )
-        if len(places := awkward.arg_true()):
+        if len(places := self._awkward):
             pattern = f'^(?:[^"]|"{QUOTED}")*?{pl.escape_regex(opening)}("{QUOTED}"|[^ ]*)'
             matched = self._padded.gather(places).str.extract(pattern)
             value.scatter(places, matched.str.strip_prefix('"').str.strip_suffix('"'))

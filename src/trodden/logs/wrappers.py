@@ -115,14 +115,16 @@ def first_match(text: pl.Series, pattern: str) -> pl.Series:
     return text.str.extract_all(pattern).list.first()
 
 
+COLOURS = Colours("terminal colours", f".*{COLOUR}")
 ENVELOPE = Envelope("JSON", "")
 # Outermost first. A log store's envelope may hold a container's.
 WRAPPERS = (
+    COLOURS,
     Wrapper("padding", r"[ \t\x{feff}]+"),
     Wrapper("grep", r"[^ \":]*log[^ \":]*:(?:[0-9]+:)?"),
     Cell("CSV", "", r'^"(?:[,;\t]|$)|^sep=|^[^/]*(?:^|[,;\t"])@?(?i:message|line|log|_raw|content)(?:[,;\t"][^/]*)?$'),
     ENVELOPE,
-    Colours("terminal colours", f".*{COLOUR}"),
+    COLOURS,
     Wrapper("Compose", r"[0-9A-Za-z][0-9A-Za-z_.@-]* +\| *|\[pod/[^ ]+\] "),
     Wrapper("logcli", rf"{STAMP} \{{(?:[0-9A-Za-z_]+=\"[^\"]*\",? ?)*\}} +"),
     Wrapper(
@@ -131,7 +133,7 @@ WRAPPERS = (
         "^(?:Common labels|Line limit|Total bytes processed):",
     ),
     Wrapper("syslog", rf"{SYSLOG}|{SYSLOG_5424}|[0-9A-Za-z_.-]+\[[0-9]+\]: +"),
-    Wrapper("aws logs tail", rf"{DATE}T{CLOCK}(?:\.[0-9]{{3}}000)?\+00:00 [^ ]*[A-Za-z][^ ]* "),
+    Wrapper("aws logs tail", rf"{DATE}T{CLOCK}(?:\.[0-9]{{3}}000)?\+00:00 [^ :]*[A-Za-z][^ :]* "),
     Wrapper("timestamps", f"(?:{STAMP} )+(?:std(?:out|err) F )?"),
     ENVELOPE,
     Wrapper("Python's logging", rf"(?:\[?{DATE} {CLOCK}[,.0-9]*\]?[ -]+)?INFO:(?:[a-z.]+:)? *"),
