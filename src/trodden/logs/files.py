@@ -177,6 +177,9 @@ def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
 
 
 def encoding_of(content: io.BufferedReader) -> str:
-    """The encoding that the first bytes show. NULs there are the hole that rotation leaves, not UTF-32."""
-    start = content.peek(4)[:4]
-    return json.detect_encoding(start) if any(start[:2]) or start == codecs.BOM_UTF32_BE else "utf-8"
+    """The encoding that the first bytes show. NULs there are the hole that rotation leaves, or damage."""
+    start = content.peek(64)[:64]
+    is_stray = 0 in start[:4] and 4 * start.count(0) < len(start) and start[0] < 128
+    return (
+        "utf-8" if is_stray or not (any(start[:2]) or start[:4] == codecs.BOM_UTF32_BE) else json.detect_encoding(start)
+    )

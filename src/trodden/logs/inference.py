@@ -74,7 +74,7 @@ def _column(cells: Sequence[str]) -> Column:
         return Column("", list(cells), "")
     column = Column(before, [value for start, value, end in parts if (start, end) == (before, after)], after)
     for unit in UNITS:
-        if column.share(f"[0-9.]+{unit}") == 1:
+        if column.share(f"[0-9.]+{unit}") >= NEARLY_ALL:
             return Column(before, [value.removesuffix(unit) for value in column.values], unit + after)
     return column
 
@@ -174,7 +174,7 @@ def _take_amounts(choice: _Choice, status: int | None) -> None:
         labelled = [variable for variable, labels in LABELLED.items() if usual_name(column.before) in labels.split()]
         variable = next(iter(labelled), None) or UNITS.get(re.sub(r"\W", "", column.after))
         if not variable and "=" not in column.before:
-            is_size = place - 1 == status and column.share("[0-9]+") == 1
+            is_size = place - 1 == status and column.share("[0-9]+") >= NEARLY_ALL
             variable = "body_bytes_sent" if is_size else "request_time" * (column.share(r"[0-9]\.[0-9]{3}") > 0.8)
         if variable and variable not in choice.variables.values():
             choice.variables[place] = variable

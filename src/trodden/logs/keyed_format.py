@@ -75,21 +75,13 @@ class KeyedFormat:
         texts |= {role: texts[role].fill_null("-") for role in ("agent", "referrer") if self._logs(texts, role)}
         if "time" in texts and texts["time"].str.starts_with("[").any():
             texts["time"] = texts["time"].str.strip_chars("[]")
-        texts = self.mend(_with_whole_request(texts))
+        texts = self.mend(texts)
         return to_requests(
             texts, Clock(date_order=clock.date_order) if self.in_utc else clock, logged_at_end=self.logged_at_end
         )
 
     def _logs(self, texts: Texts, role: str) -> bool:
         return role in texts and texts[role].count() > 0
-
-
-def _with_whole_request(texts: Texts) -> Texts:
-    """People name a key `request` whether it holds the request line or just its URL."""
-    if "request" not in texts or not (bare := texts["request"].str.contains("^(?:/|https?://)")).any():
-        return texts
-    method = texts["method"].fill_null("GET") if "method" in texts else "GET"
-    return texts | {"request": (method + " " + texts["request"]).zip_with(bare, texts["request"])}
 
 
 def keyed(name: str, mark: str, keys: dict[str, str], **traits: Any) -> KeyedFormat:

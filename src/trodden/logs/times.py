@@ -79,7 +79,8 @@ class Clock:
 
     def settled_by(self, text: pl.Series) -> "Clock":
         """This clock, with the order of day and month that these dates show."""
-        if self.date_order or not text.head(100).str.contains("^[0-9]{1,2}[-/][0-9]{1,2}[-/]").any():
+        could_swap = text.head(100).str.contains("^[0-9]{1,2}[-/][0-9]{1,2}[-/]")
+        if self.date_order or 2 * could_swap.sum() <= could_swap.count():
             return self
         proofs, doubtful = date_orders(text)
         if len(proofs) > 1 or (doubtful and not proofs):

@@ -1,11 +1,14 @@
 """Keyed logs that no row of the table describes: the roles follow from the keys' names, and must fit their values."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
 
 import polars as pl
 
 from trodden.logs.directives import HEADERS, NGINX_VARIABLES
-from trodden.logs.fields import HOP, METHOD, usual_name
+from trodden.logs.fields import CLOCK, DATE, HOP, METHOD, usual_name
 from trodden.logs.json_lines import JSON, LINES_FOR_KEYS, Json
 from trodden.logs.keyed_format import KeyedFormat, Mender
 from trodden.logs.pairs import LOGFMT, LTSV, Pairs
@@ -47,7 +50,7 @@ USUAL_KEYS = {
 }
 SHAPES = {
     "client": rf"[^ ]*[.:][^ ]*|{HOP}(?:, ?{HOP})+|localhost",
-    "request": rf"{METHOD} +[^ ].*|/.*|https?:.*",
+    "request": f"{METHOD} +[^ ].*",
     "target": r"\\?/.*|https?:.*",
     "path": r"\\?/.*|https?:.*",
     "status": "[0-9]{3}",
@@ -56,6 +59,14 @@ SHAPES = {
     "time": ".*[0-9]{4}.*",
 }
 """What some of a key's values must look like, for it to have the role."""
+PAGES = ("request", "target", "path")
+CLIENTS = {"client", "forwarded_for", "real_ip"}
+
+
+class Choice(NamedTuple):
+    key: str
+    lines: int
+    """How many of the sample's lines have a fitting value there."""
 
 
 @dataclass(frozen=True)
@@ -92,34 +103,42 @@ def by_usual_keys(text: pl.Series) -> KeyedFormat | None:
 
 
 def _in_syntax(text: pl.Series, syntax: Json | Pairs) -> KeyedFormat | None:
+    named: dict[str, list[str]] = {}
     keys = [key for key in syntax.keys(text) if "upstream" not in key.lower()]
-    named = {usual_name(key.split(">", depth)[-1]): key for depth in (3, 2, 1, 0) for key in keys}
+    for depth, key in product(range(4), keys):
+        named.setdefault(usual_name(key.split(">", depth)[-1]), []).append(key)
     if len(named.keys() & USUAL_KEYS) < 3:
         return None
     plain = Dialect("nginx JSON" if syntax is JSON else syntax.name, "", logged_at_end="request_time" in named)
     dialect = next((each for each in DIALECTS if set(each.marks.split()) <= named.keys()), plain)
     records = syntax.records(text.head(4 * LINES_FOR_KEYS).to_frame("text").with_row_index("line"))
 
-    def fits(name: str, shape: str | None) -> bool:
-        return name in named and (not shape or records.value(named[name]).str.contains(f"^(?:{shape})$").any())
+    def fitting(names: Iterable[str], shape: str) -> Choice | None:
+        """The first key whose values have the shape about as often as any other's. A damaged line adds rare keys."""
+        keys = dict.fromkeys(key for name in names for key in named.get(name, ()))
+        counts = {key: int(records.value(key).str.contains(f"^(?:{shape})$").sum()) for key in keys}
+        return next((Choice(key, count) for key, count in counts.items() if 2 * count > max(counts.values())), None)
 
-    best: dict[str, str] = {}
-    for name, role in [*dialect.roles.items(), *(each for each in USUAL_KEYS.items() if each[0] not in dialect.roles)]:
-        if role not in best and fits(name, SHAPES.get(role)):
-            best[role] = named[name]
-    if fits("time", "[0-9]{2}:[0-9:.]+") and fits("date", "[0-9-]{10}"):
-        best = {role: key for role, key in best.items() if role != "time"}
-        best |= {"date": named["date"], "clock": named["time"]}
-    if not best.keys() & {"client", "forwarded_for", "real_ip"} and fits("host", HOP):  # Apache's name for the client
-        best["client"] = named["host"]
-        best = {role: key for role, key in best.items() if role != "host"}
-        best |= {"host": named["vhost"]} if "vhost" in named else {}
-    if "request" in best and not records.value(best["request"]).str.contains(f"^{METHOD} ").any():
-        best["path"] = best.pop("request")
-    pages = [role for role in ("request", "target", "path") if role in best]
-    needs = ({"time", "date"}, {"client", "forwarded_for", "real_ip"}, {"status"})
-    if not pages or not all(best.keys() & need for need in needs):
+    best = _roles(dialect, fitting)
+    page = next((best[role] for role in PAGES if role in best), None)
+    if not page or not all(best.keys() & need for need in ({"time", "date"}, CLIENTS, {"status"})):
         return None
-    used = tuple((role, key) for role, key in best.items() if role not in pages[1:])
     traits = {"logged_at_end": dialect.logged_at_end, "in_utc": dialect.in_utc, "is_worked_out": True}
-    return KeyedFormat(dialect.name, best[pages[0]].split(">")[-1], used, syntax, dialect.mend, **traits)
+    return KeyedFormat(dialect.name, page.split(">")[-1], tuple(best.items()), syntax, dialect.mend, **traits)
+
+
+def _roles(dialect: Dialect, fitting: Callable[[Iterable[str], str], Choice | None]) -> dict[str, str]:
+    names: dict[str, list[str]] = {}
+    for name, role in (dialect.roles | USUAL_KEYS | dialect.roles).items():
+        names.setdefault(role, []).append(name)
+    names["path"] += names["request"]  # `request` may hold the request line or just its URL
+    found = {role: choice for role in names if (choice := fitting(names[role], SHAPES.get(role, ".*")))}
+    if (date := fitting(["date"], DATE)) and (clock := fitting(["time"], CLOCK + "[.0-9]*")):
+        found.pop("time", None)
+        found |= {"date": date, "clock": clock}
+    if not found.keys() & CLIENTS and (client := fitting(["host"], HOP)):  # Apache's name for the client
+        found.pop("host", None)
+        found |= {"client": client} | ({"host": site} if (site := fitting(["vhost"], ".*")) else {})
+    most = max((found[role].lines for role in PAGES if role in found), default=0)
+    page = next((role for role in PAGES if role in found and 2 * found[role].lines > most), None)
+    return {role: choice.key for role, choice in found.items() if role == page or role not in PAGES}
