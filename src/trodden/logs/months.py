@@ -41,7 +41,7 @@ def _numbers(names: Collection[str], zone: str | None) -> dict[str, int]:
     readings = {each: {name: n for name in names if (n := _month(name, each))} for each in LANGUAGES.split()}
     most = max(map(len, readings.values()))
     best = {language: found for language, found in readings.items() if len(found) == most}
-    local = get_global("likely_subtags").get(f"und_{get_global('zone_territories').get(zone)}", "").split("_")[0]
+    local = get_global("likely_subtags").get(f"und_{get_global('zone_territories').get(zone or '')}", "").split("_")[0]
     choices = [best[local]] if local in best else list(best.values())
     meanings = {name: {found[name] for found in choices if name in found} for name in names}
     return {name: months.pop() for name, months in meanings.items() if len(months) == 1}

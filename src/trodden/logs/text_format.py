@@ -62,9 +62,10 @@ class TextFormat:
         """This format, also giving these of its other fields."""
         tokens = list(self.tokens)
         for asked in fields:
-            places = (n for n, each in enumerate(tokens) if isinstance(each, Field) and not each.role)
-            if (place := next((n for n in places if asked_as(tokens[n].name, asked)), None)) is not None:
-                tokens[place] = replace(tokens[place], role=ASKED + asked)
+            for place, token in enumerate(tokens):
+                if isinstance(token, Field) and not token.role and asked_as(token.name, asked):
+                    tokens[place] = replace(token, role=ASKED + asked)
+                    break
         return replace(self, tokens=tuple(tokens)) if fields else self
 
     def matches(self, text: pl.Series) -> pl.Series:

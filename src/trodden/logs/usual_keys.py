@@ -1,7 +1,7 @@
 """Keyed logs that no row of the table describes: the roles follow from the keys' names, and must fit their values."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -123,8 +123,8 @@ def _in_syntax(text: pl.Series, syntax: Json | Pairs) -> KeyedFormat | None:
     page = next((best[role] for role in PAGES if role in best), None)
     if not page or not all(best.keys() & need for need in ({"time", "date"}, CLIENTS, {"status"})):
         return None
-    traits = {"logged_at_end": dialect.logged_at_end, "in_utc": dialect.in_utc, "is_worked_out": True}
-    return KeyedFormat(dialect.name, page.split(">")[-1], tuple(best.items()), syntax, dialect.mend, **traits)
+    found = KeyedFormat(dialect.name, page.split(">")[-1], tuple(best.items()), syntax, dialect.mend)
+    return replace(found, logged_at_end=dialect.logged_at_end, in_utc=dialect.in_utc, is_worked_out=True)
 
 
 def _roles(dialect: Dialect, fitting: Callable[[Iterable[str], str], Choice | None]) -> dict[str, str]:
