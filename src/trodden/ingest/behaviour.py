@@ -6,6 +6,7 @@ import polars as pl
 from trodden.ingest.ordering import changes
 from trodden.ingest.picking import picked
 from trodden.ingest.resource_types import IS_DOCUMENT, IS_LOGIN
+from trodden.ingest.site_model import SiteModel
 from trodden.ingest.trails import IS_GET, NAMES_ITSELF, PROMPT_SECONDS, VISIT_SECONDS, flags
 from trodden.sessions.distinct import map_each
 
@@ -38,11 +39,16 @@ _ENTRY = ("arrival", "referrer_host", "page", "first_second")
 
 
 def visitor_traits(
-    trail: pl.DataFrame, views: pl.DataFrame, unfetched: pl.DataFrame, requests: pl.DataFrame, sites: list[str]
+    trail: pl.DataFrame,
+    views: pl.DataFrame,
+    unfetched: pl.DataFrame,
+    requests: pl.DataFrame,
+    site: SiteModel,
+    chosen_sites: list[str],
 ) -> pl.DataFrame:
     """A row for each visitor who asked for more than assets: `WHO` it is, how it entered, `COUNTS` and `TRAITS`."""
     starts = trail.select(changes("who").arg_true()).to_series()
-    of_requests, of_views = _signs_of_requests(trail, sites), _signs_of_views(views)
+    of_requests, of_views = _signs_of_requests(trail, chosen_sites), _signs_of_views(views, site)
     found = {}
     for rows, signs in ((trail, of_requests), (views, of_views)):
         who = rows["who"].to_numpy()
@@ -102,7 +108,7 @@ def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
     )
 
 
-def _signs_of_views(views: pl.DataFrame) -> pl.DataFrame:
+def _signs_of_views(views: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     gap, same_page = pl.col("gap"), pl.col("same_page")
     views = views.select(
         "page",
@@ -111,7 +117,7 @@ def _signs_of_views(views: pl.DataFrame) -> pl.DataFrame:
         gap=pl.when(~changes("who")).then(pl.col("second_shown").diff()),
         same_page=~changes("page") & ~changes("route"),
         linked=pl.col("parent").is_not_null() & ~NAMES_ITSELF,
-        names_itself=NAMES_ITSELF & changes("who"),
+        names_itself=NAMES_ITSELF & changes("who") & site.is_own_referrer,
     )
     paced = ~same_page & gap.is_between(*HUMAN_PACE_SECONDS)
     follows_link = ~same_page & pl.col("linked")

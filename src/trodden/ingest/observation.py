@@ -56,7 +56,7 @@ class Observer:
         with ThreadPoolExecutor(1) as beside:
             marks, hosts = beside.submit(bot_marks, views, requests), beside.submit(_hosts, views)
             unfetched = unfetched_views(trail, self.site)
-            visitors = visitor_traits(trail, views, unfetched, requests, self.chosen_sites)
+            visitors = visitor_traits(trail, views, unfetched, requests, self.site, self.chosen_sites)
         changed = trail.filter(pl.col("turns_out").is_not_null())
         late = pl.when(pl.col("second_shown") > pl.col("second")).then("second_shown")
         changed = changed.select("order", kind="turns_out", second=late)

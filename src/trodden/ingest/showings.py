@@ -110,8 +110,7 @@ def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
 
     A cache answered for that page, or a script drew it. It counts in mid-visit, or where it loaded several parts.
     """
-    second, host = pl.col("second"), pl.col("referrer_host")
-    is_own = (host.is_in(site.hosts) | (host == pl.col("host")).fill_null(False)) & site.is_learnt
+    second, is_own = pl.col("second"), site.is_own_referrer & site.is_learnt
     # A CDN's edges share out one visitor's requests, so there a page and its parts seldom meet.
     is_whole = (pl.col("origin") == "server") & (pl.col("network") != "cdn")
     is_orphan = pl.col("parent").is_null() & is_own & is_whole & ~NAMES_ITSELF

@@ -17,6 +17,8 @@ class Group(NamedTuple):
 
     bot: str
     reason: str = "robot_no_assets"
+    is_vague: bool = False
+    """Whether another name that fits nearly as well would say more."""
 
 
 UNCONFIRMED = Group("Unconfirmed visitors")
@@ -37,7 +39,8 @@ def _relative(text: str, weight: float, holds: pl.Expr, group: Group = UNCONFIRM
 
 
 def _crowd(text: str, of: str, bot: str, holds: pl.Expr | bool = True) -> Sign:
-    return Sign(f"is one of many idle {text}", 1, pl.col("crowd") * ((pl.col("crowd_of") == of) & holds), Group(bot))
+    group = Group(bot, is_vague=of in ("agent", "arrival"))
+    return Sign(f"is one of many idle {text}", 1, pl.col("crowd") * ((pl.col("crowd_of") == of) & holds), group)
 
 
 def _mostly(count: str, fewest: int, share: float = 0.8) -> pl.Expr:

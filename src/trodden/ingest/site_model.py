@@ -17,6 +17,7 @@ from trodden.store.schema import KIND
 FEWEST_FETCHES = 4
 UNASKED_SHARE = 0.7
 SMALL_BYTES = 2000
+_ENOUGH_WITNESSES = 20
 TELLING_SHARE = 0.8
 GROUNDS = {
     "unasked": "Browsers fetch it by themselves, and nobody goes on from it.",
@@ -24,6 +25,7 @@ GROUNDS = {
     "script_post": "Scripts post to it as a page loads, or again and again.",
     "opened": "People open it, and their later requests name it as a referrer.",
 }
+_IS_AUTOMATIC = (pl.col("witnessed") >= FEWEST_FETCHES) & (pl.col("automatic") >= UNASKED_SHARE * pl.col("witnessed"))
 _RULING = {"page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean}
 _SEVERAL_VISITORS = pl.col("least") != pl.col("greatest")
 
@@ -53,6 +55,11 @@ class SiteModel:
     as_page: tuple[str, ...] = ()
     not_page: tuple[str, ...] = ()
 
+    @property
+    def is_own_referrer(self) -> pl.Expr:
+        host = pl.col("referrer_host")
+        return (host.is_in(self.hosts) | (host == pl.col("host"))).fill_null(False)
+
     def kinds(self, requests: pl.DataFrame) -> pl.Series:
         """What each request is, given its `page`, `parameter`, `method` and first guess of `kind`."""
         kinds = requests["kind"]
@@ -76,13 +83,13 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     given = SiteModel(as_page=tuple(rules.options.as_page), not_page=tuple(rules.options.not_page))
     if not rules.judges_behaviour:
         return given
-    usage = survey.usage
-    rulings = pl.concat([_parts(usage), _script_posts(usage), _pages(usage)])
+    usage, is_linked = _with_witnesses(survey.usage), _referrers_name_pages(survey.usage)
+    rulings = pl.concat([_parts(usage), _script_posts(usage), _pages(usage)] if is_linked else [_pages(usage)])
     kinds = replace(given, rulings=rulings).kinds(usage.with_columns(method=pl.lit("GET")))
     steps = usage.with_columns(kinds).filter(pl.col("kind").is_in(["page", "speculative"]), ~pl.col("is_post"))
     pages, plain = pl.collect_all(summed(each.lazy(), "page") for each in (steps, steps.filter(kind="page")))
     hosts = referring_sites(survey.referrals, usage).filter(pl.col("share") >= 0.05)["host"]
-    fetches_ahead = _fetches_ahead(plain)
+    fetches_ahead = is_linked and _fetches_ahead(plain)
     return replace(
         given,
         rulings=rulings,
@@ -94,6 +101,19 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
         fetches_ahead=fetches_ahead,
         waste=_waste(steps if fetches_ahead else steps.filter(kind="speculative")),
     )
+
+
+def _with_witnesses(usage: pl.DataFrame) -> pl.DataFrame:
+    """Bots fetch and post at once too. Where enough visitors load assets, only they show what browsers do unasked."""
+    suffix = "_by_loaders" if usage["linked_by_loaders"].sum() >= _ENOUGH_WITNESSES else ""
+    return usage.with_columns(witnessed="linked" + suffix, automatic="unasked" + suffix)
+
+
+def _referrers_name_pages(usage: pl.DataFrame) -> bool:
+    """Not so where browsers cut referrers to the origin: every request then seems to be from the home page."""
+    pages = usage.filter(~pl.col("is_post"), kind="page")
+    entered, opened = pages.filter(pl.col("page") != "/").select(pl.sum("entered", "opened")).row(0)
+    return bool(entered < max(5, pages["entered"].sum() / 5) or opened > pages["opened"].sum() / 20)
 
 
 def _templates() -> dict[str, pl.Expr]:
@@ -130,23 +150,25 @@ def _parts(usage: pl.DataFrame) -> pl.DataFrame:
     forms = usage.filter(~pl.col("is_post"), kind="page")
     page_size = forms.filter(opened > 0).select(pl.sum("bytes") / pl.sum("fetches")).fill_nan(0).item()
     forms = forms.filter(~map_each(forms["page"], pl.col("page").str.contains(IS_DOCUMENT)))
-    is_known = (linked >= FEWEST_FETCHES) & _SEVERAL_VISITORS & (opened <= linked / 100)
-    is_small = (size < min(SMALL_BYTES, page_size / 5)) & (pl.col("passed_over") >= linked / 3)
+    inside, entered = pl.col("inside"), pl.col("entered")
+    is_known = (inside >= FEWEST_FETCHES) & _SEVERAL_VISITORS & (opened <= inside / 100)
+    is_small = (size < min(SMALL_BYTES, page_size / 5)) & (pl.col("passed_over") >= pl.max_horizontal(2, linked / 3))
     grounds = {
-        "unasked": is_known & (pl.col("unasked") >= UNASKED_SHARE * linked) & (pl.col("entered") <= 2 * linked),
-        "never_shown": is_known & (pl.col("entered") <= linked / 5) & (is_small | (pl.col("heralds") >= linked / 3)),
+        "unasked": is_known & _IS_AUTOMATIC & (entered <= 2 * inside),
+        "never_shown": is_known
+        & (entered <= inside / 5)
+        & (is_small | (pl.col("heralds") >= pl.max_horizontal(3, inside / 4))),
     }
     parts = _by_template(forms, grounds, *_templates())
     waits_for_people = (pl.col("ground") == "unasked") & (linked >= FEWEST_FETCHES) & (pl.col("unasked") == 0)
     is_call = (size.mean().over("template") < SMALL_BYTES) | (pl.col("ground") == "never_shown")
     learnt = pl.when(is_call).then(pl.lit("background")).otherwise(pl.lit("asset"))
-    return _ruling(parts.filter(opened <= linked / 100, ~waits_for_people), learnt)
+    return _ruling(parts.filter(opened <= inside / 100, ~waits_for_people), learnt)
 
 
 def _script_posts(usage: pl.DataFrame) -> pl.DataFrame:
-    linked = pl.col("linked")
-    is_automatic = (pl.col("unasked") >= 0.6 * linked) | (pl.col("repeats") >= 0.75 * pl.col("fetches"))
-    grounds = {"script_post": (linked >= FEWEST_FETCHES) & _SEVERAL_VISITORS & is_automatic}
+    is_repeated = (pl.col("witnessed") >= _ENOUGH_WITNESSES) & (pl.col("repeats") >= 0.75 * pl.col("fetches"))
+    grounds = {"script_post": _SEVERAL_VISITORS & (_IS_AUTOMATIC | is_repeated)}
     return _ruling(_by_template(usage.filter("is_post"), grounds, "own", "numbered"), pl.lit("script_post"))
 
 
@@ -166,9 +188,8 @@ def _routed(pages: pl.DataFrame) -> pl.Series:
     """Most views have a query, visits move between its values, and people enter there, as they do not on a search."""
     queried, moves = pl.col("queried"), pl.col("moves")
     are_most = queried >= (pl.col("fetches") - pl.col("unasked")) / 2
-    return pages.filter(
-        are_most, moves >= 5, moves >= queried / 5, pl.col("entered") >= queried / 20, _SEVERAL_VISITORS
-    )["page"]
+    is_entered = pl.col("entered_with_query") >= pl.max_horizontal(2, queried / 20)
+    return pages.filter(are_most, moves >= 5, moves >= queried / 5, is_entered, _SEVERAL_VISITORS)["page"]
 
 
 def _telling(pages: pl.DataFrame) -> pl.Series:

@@ -70,7 +70,7 @@ def _linked(trail: pl.DataFrame) -> pl.DataFrame:
     )
     parent, previous = (pl.Series(each).replace(_NONE, None).cast(pl.UInt32) for each in latest_fetches(*keys))
     second = pl.col("second")
-    is_fetching = IS_GET & (~status.is_between(300, 399) | (status == 304))
+    is_fetching = IS_GET & ~NAMES_ITSELF & (~status.is_between(300, 399) | (status == 304))
     together = (
         (pl.col("parent") == pl.col("parent").shift())
         & (second.diff() <= 1)

@@ -32,6 +32,7 @@ COUNTS = {
 _CRAWLING_STEPS = 4
 _REPEAT_SECONDS = 120
 
+_HAS_PARENT = pl.col("parent").is_not_null()
 IS_STEP = pl.col("kind").is_in(["page", "speculative"]) & IS_GET
 IS_CLICK = IS_STEP & ~pl.col("unasked") & ~NAMES_ITSELF
 IS_PART = ((pl.col("kind") == "asset") | pl.col("unasked")) & (pl.col("kind") != "icon") & ~NAMES_ITSELF
@@ -39,49 +40,64 @@ IS_PART = ((pl.col("kind") == "asset") | pl.col("unasked")) & (pl.col("kind") !=
 
 def usage_of(trail: pl.DataFrame) -> pl.DataFrame:
     """`COUNTS` for each `FORM`, with two of its visitors, its `bytes`, and how often its views load parts."""
-    kind, is_post, linked = pl.col("kind"), pl.col("method") == "POST", pl.col("parent").is_not_null()
-    trail = trail.with_columns(
-        is_post=is_post,
-        went_on=named_by(trail, IS_CLICK),
-        has_parts=named_by(trail, IS_PART),
-        has_prompt_parts=named_by(trail, IS_PART & (pl.col("delay") <= 2 * PROMPT_SECONDS)),
-        passed_over=has_later_sibling(trail, IS_CLICK),
-        loads=for_visitor(trail, (kind == "asset") & linked) > 0,
-        is_last=ends_visit(trail, IS_STEP),
-        crawls=_crawls(trail),
-        heralds=(~changes("who") & ~linked & (pl.col("referrer_host") == pl.col("referrer_host").shift())).shift(-1)
-        & (pl.col("referrer_page").shift(-1) != pl.col("referrer_page")),
-    )
-    rows = trail.filter(kind != "asset", kind != "icon", IS_GET | is_post, pl.col("page").is_not_null())
-    counts = (IS_SERVED | (is_post & (pl.col("status") < 400))) & ~pl.col("crawls")
-    on_server = counts & (pl.col("origin") == "server")
+    rows = _described(trail)
+    is_post, asked, has_parts, went_on = pl.col("is_post"), ~pl.col("unasked"), pl.col("has_parts"), pl.col("went_on")
+    counts, on_server, loads = pl.col("counts"), pl.col("counts") & (pl.col("origin") == "server"), pl.col("loads")
     # Many crawlers give each URL as its own referrer.
-    linked, is_sent = linked & (~NAMES_ITSELF | pl.col("parameter").is_not_null() | is_post), ~linked
-    asked, has_parts = ~pl.col("unasked"), pl.col("has_parts")
-    is_sample = on_server & linked & pl.col("loads") & pl.col("previous").is_null()
-    signs = rows.select(
+    linked = on_server & _HAS_PARENT & (~NAMES_ITSELF | pl.col("parameter").is_not_null() | is_post)
+    inside = linked | (on_server & pl.col("is_orphan"))
+    entered = counts & ~_HAS_PARENT & ~pl.col("is_orphan")
+    queried = counts & asked & pl.col("query_key").is_not_null()
+    is_sample = linked & loads & pl.col("previous").is_null()
+    signs = rows.lazy().select(
         *FORM,
         fetches=counts,
-        linked=on_server & linked,
-        unasked=on_server & linked & ~asked & IS_SERVED,
-        entered=counts & is_sent,
-        opened=on_server & (pl.col("went_on") | (has_parts & (asked | ~pl.col("has_prompt_parts")))),
-        passed_over=on_server & pl.col("passed_over"),
-        heralds=on_server & linked & pl.col("heralds"),
-        repeats=on_server & IS_SERVED & _repeated_posts(rows),
+        entered=entered,
+        inside=inside,
+        linked=linked,
+        unasked=linked & ~asked & IS_SERVED,
+        linked_by_loaders=linked & loads,
+        unasked_by_loaders=linked & loads & ~asked & IS_SERVED,
+        opened=on_server & (went_on | (has_parts & (asked | ~pl.col("has_prompt_parts")))),
+        passed_over=linked & pl.col("passed_over"),
+        heralds=inside & pl.col("heralds"),
+        repeats=on_server & IS_SERVED & pl.lit(_repeated_posts(rows)),
         moves=counts & IS_GET & asked & _is_move(),
-        queried=counts & asked & pl.col("query_key").is_not_null(),
-        confirmed=on_server & linked & (pl.col("went_on") | has_parts),
-        abandoned=on_server & linked & pl.col("loads") & ~pl.col("went_on") & ~has_parts & ~pl.col("is_last"),
-        stems=is_sample & pl.col("went_on"),
-        stems_with_parts=is_sample & pl.col("went_on") & has_parts,
-        leaves=is_sample & ~pl.col("went_on"),
-        leaves_with_parts=is_sample & ~pl.col("went_on") & has_parts,
+        queried=queried,
+        entered_with_query=queried & entered & (changes("who") | (pl.col("second").diff() > VISIT_SECONDS)),
+        confirmed=linked & (went_on | has_parts),
+        abandoned=linked & loads & ~went_on & ~has_parts & ~pl.col("is_last"),
+        stems=is_sample & went_on,
+        stems_with_parts=is_sample & went_on & has_parts,
+        leaves=is_sample & ~went_on,
+        leaves_with_parts=is_sample & ~went_on & has_parts,
         bytes=pl.when(counts).then("bytes"),
         squares=pl.when(counts).then(pl.col("bytes").cast(pl.Float64) ** 2),
         least=pl.when(counts).then("visitor"),
     )
-    return summed(signs.lazy().with_columns(greatest="least"), *FORM).collect()
+    return summed(signs.with_columns(greatest="least"), *FORM).collect()
+
+
+def _described(trail: pl.DataFrame) -> pl.DataFrame:
+    """The requests that are not plainly assets, with what their neighbours say of them."""
+    kind, is_post, host = pl.col("kind"), pl.col("method") == "POST", pl.col("referrer_host").to_physical()
+    # An orphan names a page that was never fetched, on the host that its visitor's last linked request named.
+    last_link = (pl.col("place") * _HAS_PARENT).cum_max()
+    is_orphan = ~_HAS_PARENT & _HAS_PARENT.gather(last_link) & (pl.col("who").gather(last_link) == pl.col("who"))
+    trail = trail.with_columns(
+        is_post=is_post,
+        is_orphan=(is_orphan & (host.gather(last_link) == host)).fill_null(False),
+        went_on=named_by(trail, IS_CLICK),
+        has_parts=named_by(trail, IS_PART),
+        has_prompt_parts=named_by(trail, IS_PART & (pl.col("delay") <= 2 * PROMPT_SECONDS)),
+        passed_over=has_later_sibling(trail, IS_CLICK),
+        loads=for_visitor(trail, (kind == "asset") & _HAS_PARENT) > 0,
+        is_last=ends_visit(trail, IS_STEP),
+        counts=(IS_SERVED | (is_post & (pl.col("status") < 400))) & ~pl.lit(_crawls(trail)),
+    )
+    trail = trail.with_columns(heralds=(pl.col("is_orphan") & changes("referrer_page")).shift(-1))
+    is_wanted = (kind != "asset") & (kind != "icon") & (IS_GET | is_post) & pl.col("page").is_not_null()
+    return trail.drop("row", "order", "lines", "delay", "place", "referrer_host", "host").filter(is_wanted)
 
 
 def summed(usage: pl.LazyFrame, *keys: str) -> pl.LazyFrame:
@@ -94,7 +110,7 @@ def _crawls(trail: pl.DataFrame) -> pl.Series:
     """Whether each row's visitor hurries from page to page to page, which would make pages look like parts."""
     hurried = (pl.col("kind") == "page") & pl.col("unasked") & IS_SERVED & ~NAMES_ITSELF
     steps = for_visitor(trail, hurried & pl.lit(named_by(trail, hurried & (pl.col("delay") <= PROMPT_SECONDS))))
-    return (steps >= _CRAWLING_STEPS) & (for_visitor(trail, IS_CLICK & pl.col("parent").is_not_null()) < steps)
+    return (steps >= _CRAWLING_STEPS) & (for_visitor(trail, IS_CLICK & _HAS_PARENT) < steps)
 
 
 def _repeated_posts(rows: pl.DataFrame) -> pl.Series:

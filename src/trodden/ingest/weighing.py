@@ -15,7 +15,7 @@ FEWEST_LIKELY_PEOPLE = 3
 MOST_MISSED = 0.5
 """If more of the likely people load no assets, as behind a CDN, then loading none shows nothing."""
 _HEAVIEST_MISS = 2.0
-_LEAST_TO_NAME = 0.95
+_LEAST_TO_NAME = 0.7
 _IS_PLAIN = pl.col("oddity").is_null() & ~(pl.col("years") > 4).fill_null(False)
 
 
@@ -122,7 +122,9 @@ def bot_groups(weighing: Weighing) -> pl.DataFrame:
         pl.sum_horizontal(name for name, sign in SIGNS.items() if sign.group == group).alias(group.bot)
         for group in groups
     )
-    leading = np.column_stack([np.full(bots.height, _LEAST_TO_NAME), totals.to_numpy()]).argmax(axis=1)
+    leading = np.column_stack(
+        [np.full(bots.height, _LEAST_TO_NAME), totals.to_numpy() / [1 + each.is_vague for each in groups]]
+    ).argmax(axis=1)
     terms = terms.hstack(pl.DataFrame([UNCONFIRMED, *groups], Group._fields, orient="row")[leading])
     texts = (pl.when((pl.col(name) > 0).mean() >= 0.5).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
     evidence = terms.group_by("bot").agg(evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))

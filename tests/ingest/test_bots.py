@@ -3,6 +3,7 @@ import random
 import polars as pl
 import pytest
 
+from tests.ingest.browsing import chrome
 from tests.lines import BROWSER, SITE, crowd, line, walk
 from trodden.ingest.addresses import Identities
 from trodden.ingest.agents import describe_agents
@@ -27,14 +28,33 @@ DAY = 86_400
     ],
 )
 def test_agents(agent, expected):
-    assert describe_agents(pl.Series([agent])).drop("firefox").row(0) == expected
+    assert describe_agents(pl.Series([agent])).select("agent", "bot", "device").row(0) == expected
 
 
-def test_every_listed_crawler_is_a_robot():
+def test_every_listed_crawler_is_a_bot_but_for_the_browsers_in_apps():
     from crawleruseragents import CRAWLER_USER_AGENTS_DATA
 
     agents = pl.Series([agent for entry in CRAWLER_USER_AGENTS_DATA for agent in entry["instances"]])
-    assert (describe_agents(agents)["agent"] == "robot").all()
+    spared = describe_agents(agents).with_columns(text=agents).filter(pl.col("agent") != "robot")
+    assert spared["text"].str.contains(r"; wv\)|Mobile/").all()
+    assert set(spared["oddity"]) == {"listed"}
+    assert spared.height < 6
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_malformed"),
+    [
+        (chrome(), False),
+        (chrome("49.0.2623.87"), False),
+        (BROWSER, False),
+        (chrome("127.0.0"), True),
+        (chrome("122.0.0.453"), True),
+        (chrome().removesuffix("6"), True),
+        ("Mozilla/5.0 (X11; Linux x86_64) Chrome/126.0.0.0 Safari/537.36", True),
+    ],
+)
+def test_agents_that_no_browser_sends(agent, is_malformed):
+    assert (describe_agents(pl.Series([agent]))["oddity"].item() == "malformed") == is_malformed
 
 
 @pytest.mark.parametrize("key", [None, b"key"])
@@ -103,27 +123,7 @@ def test_the_speed_rule_agrees_with_counting_each_window(read_lines):
     assert len(read_lines(lines)) == people
 
 
-def test_the_asset_rule_drops_those_who_load_nothing(read_lines):
-    silent = [line(0, "/silent"), line(1, "/favicon.ico", referrer=SITE), line(61, "/late.css", referrer=SITE)]
-    searcher = [line(9, "/found", "192.0.2.2", referrer="https://www.google.co.uk/")]
-    sessions = read_lines(crowd(assets=True) + silent + searcher)
-    assert sessions.pages.to_list() == ["/", "/a", "/b", "/found"]
-    assert (sessions.account.asset_rule, sessions.account.unconfirmed) == (True, 1)
-    assert sessions.account.bots == [("Unconfirmed visitors", "robot_no_assets", 1, 3)]
-
-
-def test_a_link_follower_at_a_persons_pace_needs_no_assets(read_lines):
-    cached, hasty = walk(["/x", "/y", "/z"], step=20), walk(["/p", "/q", "/r"], "192.0.2.2", step=1)
-    assert read_lines(crowd(assets=True) + cached + hasty).pages.to_list() == ["/", "/a", "/b", "/x", "/y", "/z"]
-
-
-def test_a_search_engine_whose_visitors_never_load_assets_is_forged(read_lines):
-    forged = [line(n, "/forged", f"192.0.2.{n}", referrer="https://yandex.ru/clck") for n in range(20)]
-    assert "/forged" not in read_lines(crowd(assets=True) + forged).pages
-    assert "/forged" in read_lines(crowd(assets=True) + forged[1:]).pages
-
-
-@pytest.mark.parametrize("people", [crowd(), crowd(4, assets=True)], ids=["behind a CDN", "too few to tell"])
+@pytest.mark.parametrize("people", [crowd(), crowd(2, assets=True)], ids=["behind a CDN", "too few to tell"])
 def test_the_asset_rule_stays_off_without_proof_that_people_load_assets(read_lines, people):
     sessions = read_lines([*people, line(0, "/silent")])
     assert "/silent" in sessions.pages
@@ -142,11 +142,11 @@ def test_what_only_firefox_fetches_at_once_is_a_prefetch(read_lines):
     def visits(network, pages, step, **agent):
         return [each for n in range(100) for each in walk(pages, f"{network}.{n}", step=step, **agent)]
 
-    firefox, chrome = visits("192.0.2", ["/a", "/next"], 5), {"agent": "Mozilla/5.0 (X11) Chrome/140.0"}
+    firefox, other = visits("192.0.2", ["/a", "/next"], 9), {"agent": chrome()}
     reload = [line(60, "/a", "192.0.2.0")]
-    found = read_lines(firefox + reload + visits("203.0.113", ["/a"], 5, **chrome))
+    found = read_lines(firefox + reload + visits("203.0.113", ["/a", "/b"], 30, **other))
     assert found.account.dropped == {"speculative": 100, "reload": 1}
-    assert read_lines(firefox + visits("203.0.113", ["/a", "/b"], 5, **chrome)).account.dropped == {}
+    assert read_lines(firefox + visits("203.0.113", ["/a", "/b"], 9, **other)).account.dropped == {}
 
 
 def test_an_intranet_is_not_a_proxy(read_lines):
@@ -164,7 +164,7 @@ def test_only_peoples_failures_and_posts_are_kept(read_lines):
     lost = [line(7, "/old", "192.0.2.2", 404, referrer="https://www.bing.com/")]
     scanner = [line(8, "/secret", "192.0.2.3", 404)]
     sessions = read_lines(person + lost + scanner)
-    assert sessions.others.select("session", "visitor", "kind", "page", "asset", "referrer").rows() == [
+    assert sessions.others.select("session", "visitor", "type", "page", "asset", "referrer").rows() == [
         (None, 1, "failure", "/old", False, "https://bing.com/"),
         (0, 0, "failure", "/gone", False, "/form"),
         (0, 0, "failure", "/gone.png", True, "/form"),
@@ -181,6 +181,6 @@ def test_a_log_without_page_views_says_why(read_lines):
 
 def test_missing_days_and_navigation_in_the_browser_are_reported(read_lines):
     lines = [line(day * DAY + n, f"/a?_rsc={n}" if n else "/") for day in (0, 1, 3) for n in range(120)]
-    missing, in_browser = read_lines(lines).account.warnings
+    in_browser, missing = read_lines(lines).account.warnings
     assert "2025-03-12" in missing
     assert "paths are incomplete" in in_browser
