@@ -170,3 +170,17 @@ def test_stitches_match_their_plain_twin(seed):
     )
     stitches = Stitches.of([sign_ins(frame.head(30)), sign_ins(frame.tail(30))])
     assert stitches.apply(frame).collect()["visitor"].to_list() == [person(*row) for row in rows]
+
+
+def test_a_cluster_joins_ids_across_its_workers(tmp_path):
+    from distributed import LocalCluster
+
+    rows = ga4_flat(shop(60))
+    for number in range(3):
+        rows.gather_every(3, number).write_csv(tmp_path / f"{number}.csv")
+    with LocalCluster(
+        n_workers=2, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None
+    ) as cluster:
+        spread = people(trodden.read(tmp_path, cluster=cluster.scheduler_address))
+    assert len(spread) == 60
+    assert spread == people(trodden.read(tmp_path))

@@ -62,9 +62,15 @@ class Stitches:
 
     def owners(self, ids: Ids, seconds: NDArray[np.int64]) -> Ids:
         """Whose each id was at that second. One that nobody signed in with is its own."""
-        place = np.searchsorted(self.devices, ids).clip(max=len(self.devices) - 1)
-        turn = np.searchsorted(self.starts, (place << _TIME_BITS) + seconds, side="right") - 1
-        return np.where(self.devices[place] == ids, self.users[turn], ids)
+        distinct, which = np.unique(ids, return_inverse=True)  # sorted ids are found many times faster
+        place = np.searchsorted(self.devices, distinct).clip(max=len(self.devices) - 1)
+        first, end = (np.searchsorted(self.starts, (place + more) << _TIME_BITS) for more in (0, 1))
+        is_known = self.devices[place] == distinct
+        owners = np.where(is_known, self.users[first], distinct)[which]
+        shared = np.flatnonzero((is_known & (end - first > 1))[which])
+        moments = (place[which[shared]] << _TIME_BITS) + seconds[shared]
+        owners[shared] = self.users[np.searchsorted(self.starts, moments, side="right") - 1]
+        return owners
 
     def apply(self, requests: pl.LazyFrame) -> pl.LazyFrame:
         """Give the rows of tables their person as `visitor` and `address`. Each row is treated alone."""
