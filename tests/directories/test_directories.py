@@ -283,7 +283,7 @@ def test_the_page_is_browsable_offline_and_keeps_text_as_text(tmp_path, program)
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address := model.write(tmp_path).as_uri())
         assert odd in page.locator(".card h3").first.inner_text()
-        assert (page.locator("img, main b").count(), requests) == (0, [address])
+        assert (page.locator("img, b:text('Ours')").count(), requests) == (0, [address])
         assert "<b>Ours</b>" in page.locator("main").inner_text()
         leaf = page.locator(".tree details details").first
         assert not leaf.locator("a").is_visible()

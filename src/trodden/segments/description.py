@@ -8,9 +8,10 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.segments import differences as contrasts
-from trodden.segments.features import by_label, touching
+from trodden.segments.features import by_label, spread_of, touching
 from trodden.segments.methods.base import NOISE
 from trodden.segments.names import Nodes, name_groups
+from trodden.segments.pages import tree_of
 from trodden.segments.storage import saved_as
 from trodden.segments.words import is_dated, page_titles
 from trodden.sessions import Sessions, splits
@@ -59,7 +60,7 @@ def name_visits(sessions: Sessions, labels: Array, apart: Array, keywords: Mappi
         return ["Visits of several pages" if apart.any() else "All visits"]
     chosen = np.flatnonzero(~apart)
     chosen = chosen[splits.sample(len(chosen), _NAMING_SESSIONS, seed)]
-    return _names(sessions[chosen], labels[chosen], labels.max() + 1, sessions.public_pages, keywords)
+    return _names(sessions, chosen, labels, sessions.public_pages, keywords)
 
 
 def name_pages(sessions: Sessions, labels: Array) -> list[str]:
@@ -70,7 +71,7 @@ def name_pages(sessions: Sessions, labels: Array) -> list[str]:
     pages: Array = np.concatenate((np.arange(len(labels)), views))
     alone = {"page": sessions.pages.gather(pages), "title": page_titles(sessions).gather(pages)}
     as_visits = Sessions(pl.DataFrame({"session": np.arange(len(pages)), **alone}))
-    return _names(as_visits, labels[pages], labels.max() + 1, sessions.public_pages, {})
+    return _names(as_visits, np.arange(len(pages)), labels[pages], sessions.public_pages, {})
 
 
 def describe_visits(sessions: Sessions, labels: Array, apart: Array, seed: int) -> Description:
@@ -123,18 +124,19 @@ def _noise_last(table: pl.DataFrame) -> pl.DataFrame:
     return table.sort(pl.col("segment") == NOISE, "segment")
 
 
-def _names(sessions: Sessions, labels: Array, count: int, public: pl.Series, keywords: Mapping[int, str]) -> list[str]:
-    """A name is saved and shown, so it comes from what is public or what several people saw."""
-    tree = UrlTree(sessions.pages)
+def _names(
+    sessions: Sessions, chosen: Array, labels: Array, public: pl.Series, keywords: Mapping[int, str]
+) -> list[str]:
+    """A name is saved and shown, so it comes from pages that are public or that several people saw."""
+    tree = tree_of(sessions)
     # The root stands for the home page here: every session lies under it, so as a folder it tells nothing.
     nodes = np.where((tree.paths == 0) & (tree.page_depths[:, None] > 0), -1, tree.paths)
-    touched, people = touching(sessions, nodes, len(tree)), visitors(sessions)
+    touched, people = (sessions.matrix()[chosen] @ spread_of(nodes, len(tree))).sign(), visitors(sessions)[chosen]
     may_name = np.append((by_label(people, people.max() + 1) @ touched).sign().sum(0) >= _NAMING_PEOPLE, False)
     may_name[tree.paths[sessions.pages.is_in(public.implode()).to_numpy()]] = True
     titles = tree.names.clear(len(tree)).scatter(tree.page_nodes, page_titles(sessions))
-    return name_groups(
-        Nodes(tree.names, tree.is_folder, titles), (touched * may_name[:-1]).tocsr(), labels, count, keywords
-    )
+    touched = (touched * may_name[:-1]).tocsr()
+    return name_groups(Nodes(tree.names, tree.is_folder, titles), touched, labels[chosen], labels.max() + 1, keywords)
 
 
 def _telling_pages(sessions: Sessions, labels: Array, apart: int) -> pl.DataFrame:
@@ -183,7 +185,7 @@ def _by_section(visits: pl.DataFrame, sessions: Sessions) -> pl.DataFrame:
 
     A date is no section, so a page below one stands for itself.
     """
-    tree, pages = UrlTree(sessions.pages), sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
+    tree, pages = tree_of(sessions), sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
     shared = [np.bincount(nodes[nodes >= 0], minlength=1).max() > 0.9 * len(pages) for nodes in tree.paths[pages].T]
     depth = max(1, int(np.argmin([*shared[:-1], False])))
     sections = sessions.pages.zip_with(pl.Series(is_dated(tree.sections(depth))), tree.sections(depth))

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trodden.arrays import Array
+from trodden.segments.pages import own_words, tree_of
 from trodden.segments.storage import DIGEST, digests, saved_as
-from trodden.segments.words import is_dated, page_titles, page_words, shared_words
+from trodden.segments.words import is_dated, shared_words
 from trodden.sessions import Sessions
-from trodden.sessions.url_tree import UrlTree
 
 _ROWS_AT_A_TIME = 50_000
 _LEAST_ACTORS = 20
@@ -36,14 +36,14 @@ class Features:
     @classmethod
     def of(cls, sessions: Sessions) -> "Features":
         """Pages and all their folders."""
-        tree = UrlTree(sessions.pages)
+        tree = tree_of(sessions)
         return cls(sessions.pages, tree.names.filter(tree.is_folder & (tree.depths > 0)))
 
     @classmethod
     def with_words(cls, sessions: Sessions) -> "Features":
         """Pages, the folders that are no dates, and the words that pages share."""
         plain = cls.of(sessions)
-        words = shared_words(page_words(sessions.pages, page_titles(sessions), folders=False), len(sessions.pages))
+        words = shared_words(own_words(sessions), len(sessions.pages))
         return cls(plain.pages, plain.folders.filter(~is_dated(plain.folders)), words)
 
     def with_actions(self, sessions: Sessions) -> "Features":
@@ -62,14 +62,13 @@ class Features:
 
     def spread(self, sessions: Sessions) -> sparse.csr_array:
         """For each of the sessions' pages, a one for itself, its folders and its words, as far as they are known."""
-        tree, starts = UrlTree(sessions.pages), np.cumsum(self.sizes)
+        tree, starts = tree_of(sessions), np.cumsum(self.sizes)
         folders = places(tree.names, self.folders)
         above = np.where((tree.paths >= 0) & (folders[tree.paths] >= 0), folders[tree.paths] + starts[0], -1)
         spread = spread_of(np.column_stack((places(sessions.pages, self.pages), above)), starts[1])
         if not len(self.words):
             return spread
-        words = page_words(sessions.pages, page_titles(sessions), folders=False)
-        return sparse.hstack((spread, word_matrix(words, self.words, len(sessions.pages))), "csr")
+        return sparse.hstack((spread, word_matrix(own_words(sessions), self.words, len(sessions.pages))), "csr")
 
     def rows(self, sessions: Sessions) -> sparse.csr_array:
         """A one for each known page, folder, word and action of each session."""

@@ -135,6 +135,9 @@ def _sample(name: str, items: Sessions, among: Array, settings: Settings) -> Ses
 
 def _variety(items: Sessions, among: Array, settings: Settings, measure: str) -> int:
     """The number of items that differ under a measure, counted only as far as it could matter."""
+    if measure == "cosine":
+        sums = items.matrix(binary=True) @ np.sqrt(np.arange(len(items.pages)) + np.pi)  # alike only for the same pages
+        return len(np.unique(sums[settings.rng.permutation(np.flatnonzero(among))[: settings.sample_size]]))
     for size in min(settings.sample_size, 2000), settings.sample_size:
         found = _count_distinct(draw(items, among, size, settings.rng), measure)
         if found >= max(settings.n_clusters or 0, _LEAST_VARIETY) or size >= among.sum():

@@ -65,14 +65,17 @@ class Mixture(SoftPlacer):
 def fit(sessions: Sessions, settings: Settings) -> Fit:
     """`sessions` come in random order, so the first of them are a sample."""
     searched = sessions if len(sessions) <= _SEARCH_SESSIONS else sessions[:_SEARCH_SESSIONS]
-    features, curve = Features.with_words(searched), None
-    spread = features.spread(searched)
-    first, doing = _Sample(features, through_pages(searched, spread)), features.with_actions(searched)
+    features, curve = Features.with_words(sessions), None
+    spread = features.spread(sessions)
+    whole, doing = _Sample(features, through_pages(sessions, spread)), features.with_actions(searched)
+    first = whole if searched is sessions else _Sample(features, whole.rows[: len(searched)])
+    spread = spread[sessions.pages.search_sorted(searched.pages).to_numpy()]
     is_judged = settings.n_clusters is None or (len(doing.actions) > 0 and len(searched) >= MIN_SESSIONS)
-    tests = [_Test.of(each, first, spread) for each in folds(searched, _FOLDS, settings.rng)] if is_judged else []
+    holdouts = folds(searched, _FOLDS, settings.rng)[: _FOLDS - (first is not whole)] if is_judged else []
+    tests = [_Test.of(each, first, spread) for each in holdouts]
     if settings.n_clusters is None:
-        paths = in_threads(lambda task: _judge_path(*task), zip(tests, settings.rng.spawn(_FOLDS), strict=True))
-        k, curve = choose_k([test.holdout for test in tests], [scores for _, scores in paths])
+        paths = in_threads(lambda task: _judge_path(*task), zip(tests, settings.rng.spawn(len(tests)), strict=True))
+        k, curve = choose_k(holdouts, [scores for _, scores in paths])
         starts = [models[k] for models, _ in paths]
     else:
         k = settings.n_clusters
@@ -80,13 +83,11 @@ def fit(sessions: Sessions, settings: Settings) -> Fit:
         starts = in_threads(lambda rng: _search(first, k, rng), seeds)
     tried = in_threads(lambda start: first.settle(softmax(start.scores(first.rows)), _LAST_SWEEPS), starts)
     shares = max(tried, key=lambda each: each[1])[0]
-    with_actions = k > 1 and len(doing.actions) > 0 and bool(tests) and _actions_help(tests, doing, shares)
-    if not with_actions and searched is sessions:
-        return Fit(first.without_empty(shares), len(sessions), curve=curve)
-    features = Features.with_words(sessions)
-    features = features.with_actions(sessions) if with_actions else features
-    whole = _Sample(features, features.rows(sessions))
-    shares, _ = whole.settle(first.model(shares).memberships(sessions), _LAST_SWEEPS // 2)
+    shares = shares if first is whole else softmax(first.model(shares).scores(whole.rows))
+    if k > 1 and len(doing.actions) and tests and _actions_help(tests, doing, shares[: len(searched)]):
+        whole = _Sample(doing, doing.rows(sessions))
+    if first is not whole:
+        shares, _ = whole.settle(shares, _LAST_SWEEPS // 2)
     return Fit(whole.without_empty(shares), len(sessions), curve=curve)
 
 
