@@ -249,3 +249,9 @@ def test_one_name_has_one_spelling(read):
         ("caf\u00e9", "/product/12", "8", None),
         ("caf\u00e9", "/product/12", "8", 5),
     ]
+
+
+def test_events_sent_together_keep_their_order(read):
+    rows = ["@0,purchase,u,/a,3", "@0,page_view,u,/a,1", "@0,add_to_cart,u,/a,2"]
+    sessions = read("\n".join(["event_timestamp,event_name,user_pseudo_id,page_location,batch_event_index", *rows]))
+    assert names(sessions) == ["/a", "add_to_cart", "purchase"]

@@ -46,6 +46,7 @@ USUAL_NAMES = {
     "milliseconds": "",
     "content_type": "",
     "protocol": "serverprotocol httpversion",
+    "sequence": "",
     "date": "date eventdate day",
 }
 ALSO = {"visitor": "user", "url": "page", "timestamp": "time", "referer": "referrer", "ip": "client", "site": "host"}

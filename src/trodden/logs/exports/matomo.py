@@ -10,7 +10,18 @@ from trodden.logs.columns import ACTION
 from trodden.logs.exports.nesting import Field, Fields, decoded, values_of
 from trodden.logs.exports.sources import Part, PartMaker, Table, frame_part
 
-KEYS = ("type", "url", "pageTitle", "timestamp", "eventCategory", "eventAction", "eventValue", "goalName", "revenue")
+KEYS = (
+    "type",
+    "url",
+    "pageTitle",
+    "timestamp",
+    "eventCategory",
+    "eventAction",
+    "eventName",
+    "eventValue",
+    "goalName",
+    "revenue",
+)
 _ACTIONS = pl.List(pl.Struct(dict.fromkeys(KEYS, pl.String)))
 _QUARTER_HOUR = 900
 

@@ -45,6 +45,8 @@ class Requests:
         columns |= {DESCRIBED[role]: columns.pop(role) for role in DESCRIBED.keys() & columns.keys()}
         if "time" in rows:
             columns |= self.dates.read(rows).to_dict()
+            if "sequence" in rows:
+                columns["time"] += rows["sequence"].cast(pl.UInt16, strict=False).fill_null(0).cast(pl.Duration("us"))
         requests = request_table(columns, (*DESCRIBED.values(), *self.fields))
         if "time" in rows or "session" not in rows:
             requests = requests.filter(pl.col("time").is_not_null())

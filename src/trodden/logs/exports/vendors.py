@@ -109,6 +109,7 @@ EXPORTS = (
         ("user_pseudo_id", "event_name, ga_session_id"),
         {
             "time": "event_timestamp",
+            "sequence": "batch_event_index",  # events that are sent together share a timestamp
             "user": "user_id",
             "anonymous": "user_pseudo_id",
             "session": ".ga_session_id",
@@ -195,7 +196,7 @@ EXPORTS = (
             "user": "userId",
             "anonymous": "visitorId",
             "session": "idVisit",
-            "event": "actionDetails.eventAction, actionDetails.goalName",
+            "event": "actionDetails.eventAction, actionDetails.eventName, actionDetails.goalName",
             "type": "actionDetails.type",
             "page": "actionDetails.url",
             "title": "actionDetails.pageTitle",
