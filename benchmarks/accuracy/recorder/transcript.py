@@ -46,7 +46,8 @@ def write_recording(clients: list[Client], log: Path, truth: Path) -> None:
     for client, network in zip(clients, random.sample(range(512), len(clients)), strict=True):
         address = f"198.{18 + network // 256}.{network % 256}.{random.randint(2, 254)}"
         lines = [_parse(text) for text in client.log.splitlines()]
-        shift = random.uniform(7, 22) * 3600 - lines[0].time % _DAY - _DAY
+        began = lines[0].time if lines else 0  # A cache may have answered all that a crawler asked.
+        shift = random.uniform(7, 22) * 3600 - began % _DAY - _DAY
         hovered = [view for view in client.diary.views if view.pressed - view.approached >= HOVER_SECONDS]
         pauses = [*client.diary.pauses, *((view.pressed, random.uniform(0, 2.5)) for view in hovered)]
         paced = partial(_paced, shift=shift, pauses=pauses)
