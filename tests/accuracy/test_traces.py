@@ -43,10 +43,12 @@ def test_a_first_view_needs_a_request_at_the_press_or_a_referrer(record, request
     assert record([ENTRY, CLICK], requests) == ["request", trace]
 
 
-@pytest.mark.parametrize(("requests", "trace"), [([], "none"), ([(20.1, "/", "/")], "request")])
-def test_a_referrer_alone_does_not_show_back(record, requests, trace):
+@pytest.mark.parametrize(
+    ("requests", "trace"), [([], "none"), ([(20.1, "/", "/")], "request"), ([(20.1, "/part", "/")], "referrer")]
+)
+def test_the_next_click_does_not_show_back(record, requests, trace):
     requests = [(11.1, "/gear", "/"), *requests, (30.1, "/huts", "/")]
-    assert record([ENTRY, CLICK, BACK, NEXT], requests)[2] == trace
+    assert record([ENTRY, CLICK, BACK, NEXT], requests, pauses=[(25, 60)])[2] == trace
 
 
 def test_pauses_are_added_between_page_loads_only(record, tmp_path):

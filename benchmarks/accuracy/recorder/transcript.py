@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.accuracy.recorder.diary import HOVER_SECONDS, Diary, View
+from benchmarks.accuracy.recorder.diary import HOVER_SECONDS, Diary
 
 _SITE = "https://www.example.com"
 _ORIGINS = {r"http://localhost:\d+": _SITE, r"http://127\.0\.0\.1:\d+": "https://www.google.com"}
@@ -53,7 +53,7 @@ def write_recording(clients: list[Client], log: Path, truth: Path) -> None:
         paced = partial(_paced, shift=shift, pauses=pauses)
         entries += [(paced(line.time), address, line) for line in lines]
         who = address, client.name
-        for view, trace in zip(client.diary.views, _traces(client.diary.views, lines), strict=True):
+        for view, trace in zip(client.diary.views, _traces(client.diary, lines), strict=True):
             views.append((*who, view.visit, f"{paced(view.pressed):%FT%TZ}", view.page, view.how, trace))
         if not client.diary.views:
             views.append((*who, *[None] * 5))
@@ -79,23 +79,27 @@ def _parse(text: str) -> _Line:
     return _Line(float(time), user, exchange, target, referrer, agent)
 
 
-def _traces(views: list[View], lines: list[_Line]) -> Iterator[str]:
+def _traces(diary: Diary, lines: list[_Line]) -> Iterator[str]:
     """What shows each view in the log: a `request` made by the press, a later `referrer`, or `none`.
 
-    A prefetch alone shows nothing, since a hover without a click leaves the same line. Nor does a referrer alone show a
-    return to a page of the same visit, since a tab that was left open leaves the same lines.
+    A prefetch alone shows nothing, since a hover without a click leaves the same line. A return to a page of the same
+    visit must fetch the page or a part of it, since a tab that was left open gives the same referrers later on.
     """
+    views = diary.views
     for number, view in enumerate(views):
         later = views[number + 1 :]
         left = later[0].approached if later else float("inf")
         seen_again = next((each.approached for each in later if each.page == view.page), float("inf"))
         fetches = [line for line in lines if view.approached <= line.time < left and _page(line.target) == view.page]
-        is_named = any(view.pressed <= line.time < seen_again and _page(line.referrer) == view.page for line in lines)
+        loaded = next((began for began, _ in diary.pauses if began > view.pressed), view.pressed)
+        namings = [
+            line.time for line in lines if view.pressed <= line.time < seen_again and _page(line.referrer) == view.page
+        ]
         is_first = all((each.visit, each.page) != (view.visit, view.page) for each in views[:number])
         if any(line.time >= view.pressed for line in fetches):
             yield "request"
         else:
-            yield "referrer" if is_named and (is_first or fetches) else "none"
+            yield "referrer" if namings and (is_first or fetches or namings[0] < loaded) else "none"
 
 
 def _page(url: str) -> str:
