@@ -1,10 +1,11 @@
-"""Statistics, flows, funnels and comparisons, beside pandas and, if it is installed, retentioneering."""
+"""Breakdowns, paths, funnels, retention and changes, beside pandas and, if it is installed, retentioneering."""
 
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
@@ -13,10 +14,14 @@ from trodden import Sessions, patterns
 from trodden.simulate import PLANTED, simulate
 
 FUNNEL = [*PLANTED.funnel[:-1], "/checkout/thanks"]
+GOAL = PLANTED.funnel[-1]
 CALLS = {
     "totals": patterns.totals,
     "stats by page": patterns.stats,
     "stats by source": partial(patterns.stats, by="source"),
+    "stats by source and week, filtered, with a goal": partial(
+        patterns.stats, by="source,week", goal=GOAL, where="device=phone"
+    ),
     "traffic": patterns.traffic,
     "url_tree": patterns.url_tree,
     "faults": patterns.faults,
@@ -24,30 +29,50 @@ CALLS = {
     "transitions": patterns.transitions,
     "neighbours": partial(patterns.neighbours, page="/"),
     "step_flow": patterns.step_flow,
+    "step matrix": patterns.paths,
+    "step matrix around a page": partial(patterns.paths, around=FUNNEL[0], before=5),
+    "step matrix of two groups": partial(patterns.paths, first="device=phone"),
     "funnel": partial(patterns.funnel, steps=FUNNEL),
+    "funnel across visits, by device": partial(patterns.funnel, steps=FUNNEL, within="7d", by="device"),
+    "funnel, unaided": patterns.funnel,
+    "retention": patterns.retention,
     "missing_links": patterns.missing_links,
-    "compare_periods": patterns.compare_periods,
+    "changes between periods": patterns.changes,
+    "changes between groups": partial(patterns.changes, first="device=phone", goal=GOAL),
 }
-COMMANDS = ("stats", "faults", "flows", "missing-links", "funnel", "changes")
+COMMANDS = ("stats", "faults", "flows", "paths", "missing-links", "funnel", "retention", "changes")
 Peers = dict[str, Callable[[], object]]
 
 
 def run() -> Iterator[Row]:
-    for visits in 10_000, 100_000:
-        log = made(f"flows-{visits}.log", lambda path, visits=visits: simulate(visits, 1_000).write_log(path))
-        for command in COMMANDS:
-            yield Row(f"trodden {command}", f"log of {visits:,} visits", trodden(command, log))
-    for visits, pages in (100_000, 1_000), (1_000_000, 50_000):
-        size = f"{visits:,} visits, {pages:,} pages"
-        yield Row("simulate", size, call(partial(simulate, visits, pages), runs=1))
-        sessions = simulate(visits, pages).sessions
-        peers = {"pandas": _pandas(sessions)}
-        if find_spec("retentioneering") and pages <= 1_000:  # its transition table is pages by pages
-            peers["retentioneering"] = _retentioneering(sessions)
-        for job, work in CALLS.items():
-            theirs = [(call(jobs[job], runs=2), name) for name, jobs in peers.items() if job in jobs]
-            peer_cost, peer = min(theirs, default=(None, ""))
-            yield Row(job, size, call(partial(work, sessions)), peer, peer_cost)
+    log = made("flows-100000.log", lambda path: simulate(100_000, 1_000).write_log(path))
+    for command in COMMANDS:
+        yield Row(f"trodden {command}", "log of 100,000 visits", trodden(command, log))
+    yield from in_memory(1_000_000, 1_000)
+    yield from in_memory(1_000_000, 50_000)
+
+
+def in_memory(visits: int, pages: int) -> Iterator[Row]:
+    """Each answer as the first that is asked of some sessions, and again. Neither side's loading is timed."""
+    size, sessions = f"{visits:,} visits, {pages:,} pages", _with_dimensions(simulate(visits, pages).sessions)
+    peers = {"pandas": _pandas(sessions)}
+    if find_spec("retentioneering") and pages <= 1_000:  # its transition table is pages by pages
+        peers["retentioneering"] = _retentioneering(sessions)
+    for job, work in CALLS.items():
+        theirs = [(call(jobs[job], runs=2), name) for name, jobs in peers.items() if job in jobs]
+        peer_cost, peer = min(theirs, default=(None, ""))
+        first = min(call(partial(work, sessions.replace()), runs=1) for _ in range(3))
+        yield Row(f"{job}, first call", size, first, peer, peer_cost)
+        yield Row(job, size, call(partial(work, sessions)), peer, peer_cost)
+
+
+def _with_dimensions(sessions: Sessions) -> Sessions:
+    """Fill the dimensions that a log gives and the simulator does not, so that `changes` has its usual work."""
+    random, visitor = np.random.default_rng(0), sessions.table["visitor"].to_numpy()
+    for name, values in {"channel": 7, "medium": 5, "country": 150, "browser": 12, "os": 6}.items():
+        if sessions.views[name].is_null().all():
+            sessions = sessions.with_dimension(name, (random.zipf(1.5, visitor.max() + 1) % values)[visitor])
+    return sessions
 
 
 def _pandas(sessions: Sessions) -> Peers:
@@ -91,8 +116,12 @@ def _retentioneering(sessions: Sessions) -> Peers:
     time = pl.col("time").dt.replace_time_zone(None)
     events = sessions.views.select(user_id="session", event=pl.col("page").cast(pl.String), timestamp=time)
     stream = Eventstream(events.to_pandas())
+    reached = [step["unique_paths"] for step in stream.funnel_data(FUNNEL)["steps"]]
+    assert reached == patterns.funnel(sessions, FUNNEL).steps["visits"].to_list(), "the funnels disagree"
     return {
         "transitions": partial(stream.transition_graph_data, "count"),
         "step_flow": partial(stream.step_sankey_data, 5),
+        "step matrix": partial(stream.step_matrix_data, 5),
+        "step matrix around a page": partial(stream.step_matrix_data, 5, anchor=FUNNEL[0]),
         "funnel": partial(stream.funnel_data, FUNNEL),
     }

@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from scipy.stats import binomtest
 
+from benchmarks import change_study
 from trodden import Sessions, TroddenError, patterns
+from trodden.patterns import breakdowns
 from trodden.sessions import counting
 
 PAGES = ["/", "/a", "/a/x", "/a/y", "/a/y/z", "/b/x", "/c"]
@@ -133,3 +136,39 @@ def test_distinct_pairs_across_blocks(monkeypatch):
     monkeypatch.setattr(counting, "_MOVED_AT_A_TIME", 7)
     groups, members = np.random.default_rng(0).integers(0, 6, (2, 100))
     assert list(zip(*counting.distinct(groups, members), strict=True)) == sorted(set(zip(groups, members, strict=True)))
+
+
+def test_a_rate_has_wilsons_interval():
+    sessions = Sessions.from_lists([["/a", "/thanks"]] * 3 + [["/a"]] * 17 + [["/b"]] * 5)
+    for row in patterns.stats(sessions, "entry", goal="/thanks").iter_rows(named=True):
+        expected = binomtest(row["conversions"], row["visits"]).proportion_ci(method="wilson")
+        assert (row["conversion_low"], row["conversion_high"]) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("by", ["page", "folder", "event", "source", "views"])
+def test_rankings_and_trends_agree_with_stats(site, by):
+    sessions, options = site.sessions, {"goal": "/cart", "where": "device=phone"}
+    ranked, full = patterns.ranking(sessions, by, **options), patterns.stats(sessions, by, **options)
+    assert_frame_equal(ranked[:, 1:], full[ranked.columns[1:]], check_row_order=False)
+    weekly = patterns.stats(sessions, [by, "week"], where="device=phone").filter(pl.nth(0) == ranked[1, 0])
+    assert patterns.trends(sessions, by, ranked[:2, 0], "week", where="device=phone")[1].tolist() == [*weekly["visits"]]
+
+
+def test_pairs_too_many_for_a_table_are_sorted_out(site, monkeypatch):
+    expected = patterns.stats(site.sessions, "page,entry")
+    monkeypatch.setattr(breakdowns, "_MOST_CELLS_IN_A_TABLE", 0)
+    assert_frame_equal(patterns.stats(site.sessions, "page,entry"), expected)
+
+
+def test_a_filter_gives_what_a_slice_does(site):
+    phones = site.sessions.filter("device=phone")
+    assert patterns.totals(site.sessions, where="device=phone") == patterns.totals(phones)
+    for call in (patterns.url_tree, patterns.slow_pages, patterns.rhythm, patterns.flows, patterns.paths):
+        assert_frame_equal(call(site.sessions, where="device=phone"), call(phones))
+
+
+def test_retention_marks_periods_that_the_log_lacks():
+    sessions = Sessions(change_study.visits(0, 31))
+    table = patterns.retention(sessions.filter("week!=2026-03-09")).filter(cohort=date(2026, 3, 2))
+    assert table["complete"].to_list() == [True, False, True, True, False]
+    assert table["people"].is_null().to_list() == [False, True, False, False, False]

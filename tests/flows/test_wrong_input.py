@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import trodden
+from trodden import patterns
 
 
 @pytest.mark.parametrize("given", [[["/a", "/b"]], "access.log"])
@@ -11,6 +12,8 @@ import trodden
     "call",
     [
         *(trodden.itemsets, trodden.sequences, trodden.rules, trodden.funnel, trodden.prefetch),
+        *(patterns.stats, patterns.totals, patterns.traffic, patterns.paths, patterns.retention, patterns.changes),
+        *(patterns.faults, patterns.flows, patterns.missing_links),
         *(partial(trodden.classify, goal="/b"), trodden.Directories().fit, trodden.NextPage().fit),
     ],
 )
@@ -32,6 +35,7 @@ def test_the_library_takes_shares_as_the_command_line_does(site):
     [
         ("faults", "holds no failed requests"),
         ("faults --slow", "rt=$request_time"),
+        ("missing-links", "cannot show a missing link"),
         ("stats --by stay", "shows no stay"),
         ("funnel --goal /c", "25.0%"),
         ("rules --containing /c", "stand out from chance. "),

@@ -17,6 +17,7 @@ from trodden.patterns.periods import default_periods
 from trodden.patterns.routes import likely_goal
 from trodden.patterns.step_matrix import paths
 from trodden.patterns.timeline import Traffic, rhythm, traffic, trends
+from trodden.patterns.touches import ranking
 
 if TYPE_CHECKING:
     from trodden.patterns.mining import NoPatternsWarning, itemsets, rules, sequences
@@ -47,6 +48,7 @@ __all__ = [
     "named_goals",
     "neighbours",
     "paths",
+    "ranking",
     "records_failures",
     "retention",
     "retention_caveat",

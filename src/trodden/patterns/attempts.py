@@ -36,7 +36,7 @@ class Attempts(NamedTuple):
     last: Ids
 
     def seconds_to_next(self, step: int, attempts: Ids) -> Floats:
-        """From a step to the next one that each of some attempts passed."""
+        """From a step to the next one that each of some attempts passed, or NaN."""
         then = np.full(len(attempts), np.nan)
         for later in range(len(self.passed) - 1, step, -1):
             place = self.passed[later][attempts]

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.patterns.selection import view_sessions
 from trodden.sessions import Sessions, require_sessions
-from trodden.sessions.counting import Ids, at_least, count_distinct, pack, session_ids, visitors
+from trodden.sessions.counting import Ids, at_least, count_distinct, pack, visitors
 
 _GLANCE_SECONDS = 3, 30  # a shorter gap is a new tab or a frame, and a longer stay is reading
 _LOOK_BACK, _LOOK_AHEAD = 8, 5
@@ -23,7 +24,7 @@ def missing_links(sessions: Sessions) -> pl.DataFrame:
     >>> missing_links(simulate().sessions)["wanted"].to_list()
     ['/help/returns/start-a-return']
     """
-    page, session, size = require_sessions(sessions).page_ids, session_ids(sessions), len(sessions.pages)
+    page, session, size = require_sessions(sessions).page_ids, view_sessions(sessions), len(sessions.pages)
     referrer = _referrer_ids(sessions)
     left_at = _back_outs(sessions, referrer)
     settled_at = _settling(sessions, left_at)
@@ -59,7 +60,7 @@ def missing_links(sessions: Sessions) -> pl.DataFrame:
 def shows_backtracks(sessions: Sessions) -> bool:
     """Whether enough people are seen to back out of any one page for a missing link to have been found."""
     left_at = _back_outs(sessions, _referrer_ids(sessions))
-    by = visitors(sessions)[session_ids(sessions)[left_at]]
+    by = visitors(sessions)[view_sessions(sessions)[left_at]]
     return bool(count_distinct(sessions.page_ids[left_at], by, len(sessions.pages)).max(initial=0) >= _FEWEST_PEOPLE)
 
 
@@ -68,7 +69,7 @@ def _back_outs(sessions: Sessions, referrer: Ids) -> Ids:
 
     Browsers often go back from their cache, and then only the next view's referrer shows it.
     """
-    page, session = sessions.page_ids, session_ids(sessions)
+    page, session = sessions.page_ids, view_sessions(sessions)
     returned = page[2:] == page[:-2]
     clicked_elsewhere = (referrer[2:] >= 0) & (referrer[2:] != page[1:-1])
     rows = np.flatnonzero((session[2:] == session[:-2]) & (returned | clicked_elsewhere)) + 1
@@ -80,7 +81,7 @@ def _back_outs(sessions: Sessions, referrer: Ids) -> Ids:
 
 def _settling(sessions: Sessions, left_at: Ids) -> Ids:
     """For each back-out, the next view of a new page at which the visit paused or ended, or -1."""
-    page, session = sessions.page_ids, session_ids(sessions)
+    page, session = sessions.page_ids, view_sessions(sessions)
     end = sessions.offsets[session[left_at] + 1]
     passed_through = sessions.stays <= _GLANCE_SECONDS[1]
     passed_through[left_at] = True
@@ -95,7 +96,7 @@ def _settling(sessions: Sessions, left_at: Ids) -> Ids:
 
 def _seen_before(sessions: Sessions, rows: Ids, page: Ids) -> NDArray[np.bool_]:
     """Whether each page is among the last few views before its row, in the same session."""
-    first = sessions.offsets[session_ids(sessions)[rows]]
+    first = sessions.offsets[view_sessions(sessions)[rows]]
     seen = np.zeros(len(rows), bool)
     for back in range(1, _LOOK_BACK + 1):
         seen |= (rows - back >= first) & (sessions.page_ids[np.maximum(rows - back, 0)] == page)

@@ -33,7 +33,7 @@ def retention(
     if len(require_sessions(sessions)) and not sessions.has_times:
         raise TooLittleDataError("Retention needs visits with times, and this input has none.")
     chosen, buckets = in_buckets(sessions, every, where, None)
-    size, bucket = len(buckets.names), buckets.of(chosen)
+    size, bucket = len(buckets.names), buckets.of(sessions, chosen.visits)
     person, place = distinct(chosen.of_visits(people(sessions)), np.arange(len(chosen), dtype=np.int32))
     bucket, is_first = bucket.take(place), run_starts(person)
     cells = cells_of_visits(sessions, by, chosen.visits[place[is_first]])

@@ -15,11 +15,11 @@ from trodden.patterns.conversions import converted
 from trodden.patterns.coverage import Period, coverage, visit_days, visits_in
 from trodden.patterns.goals import Goals, named_goals
 from trodden.patterns.periods import default_periods, paired_days
-from trodden.patterns.selection import Filter, clauses_of, mask_of
+from trodden.patterns.selection import Filter, clauses_of, mask_of, view_sessions
 from trodden.patterns.volume import margin_of_gain
 from trodden.quantities import DAY
 from trodden.sessions import Dimension, Sessions, require_sessions
-from trodden.sessions.counting import Ids, session_ids
+from trodden.sessions.counting import Ids
 from trodden.sessions.dimensions import dimension_named
 from trodden.sessions.where import Clause, Mask
 
@@ -197,7 +197,7 @@ def _means(sides: Sides, figures: dict[tuple[str, str], Ids | Mask]) -> Iterator
 
 def _shares(sessions: Sessions, sides: Sides, dimension: Dimension) -> pl.DataFrame:
     ids, names = sessions.groups(dimension.name)
-    visit = session_ids(sessions) if dimension.level == "event" else None
+    visit = view_sessions(sessions) if dimension.level == "event" else None
     if dimension.name == "event":
         visit = sessions.others["session"].fill_null(0).to_numpy()
     table = sides.shares(ids, visit, len(names))

@@ -8,7 +8,7 @@ import polars as pl
 from trodden.patterns.goals import Goals, actions, arrivals, merged, named_goals
 from trodden.patterns.selection import remembered
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Floats, Ids, at_least, run_starts
+from trodden.sessions.counting import Floats, Ids, at_least
 from trodden.sessions.where import Mask
 
 
@@ -27,8 +27,7 @@ def converted(sessions: Sessions, *goals: str) -> Converted:
     visits[found.session] = True
     if not actions(sessions).arrivals.value.any():
         return Converted(visits, None)
-    once = found.where(run_starts(found.position.view(np.int64)))
-    return Converted(visits, np.bincount(once.session, once.value, len(sessions)).astype(float))
+    return Converted(visits, np.bincount(found.session, found.value, len(sessions)).astype(float))
 
 
 def with_conversions(table: pl.DataFrame, sessions: Sessions, goal: Goals, group: Ids, visit: Ids) -> pl.DataFrame:

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.coverage import log_span
-from trodden.patterns.selection import Filter, clauses_of, mask_of
+from trodden.patterns.coverage import Period, log_span, visits_in
+from trodden.patterns.selection import Filter, Selection, clauses_of, mask_of
+from trodden.patterns.touches import touches
 from trodden.quantities import DAY
 from trodden.sessions import Sessions, require_sessions
-from trodden.sessions.counting import Spread, count_distinct, session_ids, visitors
+from trodden.sessions.counting import Spread
 from trodden.sessions.distinct import map_each
 
 SLOW_SECONDS = 1.0
@@ -19,14 +20,17 @@ _RECENT, _SETTLED = 7 * DAY, DAY / 24
 _SURELY_MISSED, _LIKELY_MISSED = 8, 3  # failures that a quiet time would have had at the fault's own rate
 
 
-def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> pl.DataFrame:
+def faults(
+    sessions: Sessions, *, slow: bool = False, where: Filter = None, period: Period | None = None
+) -> pl.DataFrame:
     """People's failed requests: a row for each URL as it was asked for, and each status. Or the `slow_pages`.
 
     `kind` is `page`, `asset`, `form` or `server error`. `state` is `mended` once a fault has stopped for longer than
     chance explains, `new` if it began in the log's last week, and else `ongoing`. `linked_from` is the referrer that
     sent the most people, one on the site if there is any, since that is a link that the owner can mend; `links` counts
     the referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last. A URL
-    ends in `?…` if it always came with a query that reading dropped.
+    ends in `?…` if it always came with a query that reading dropped. With a `period`, people and hits are its own,
+    and the rest is of the whole log.
 
     >>> from trodden.simulate import simulate
     >>> faults(simulate().sessions)["state"].unique().to_list()
@@ -34,7 +38,7 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
     """
     clauses = clauses_of(where)
     if slow:
-        return slow_pages(sessions if clauses == [] else sessions[mask_of(sessions, where)])
+        return slow_pages(sessions, mask_of(sessions, where) & (visits_in(sessions, period) if period else True))
     others = require_sessions(sessions).others
     if clauses is None:
         others = others.filter(
@@ -43,13 +47,15 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
     elif clauses:
         others = others.filter(sessions.matching_others(*clauses))
     failures = _failures(others)
+    failures = failures.with_columns(counts=period.holds(failures["time"]) if period else True)
     status, visitor, time = pl.col("status"), pl.col("visitor"), pl.col("time")
     span = log_span(sessions)
     now = pl.lit(span and round(span.end.timestamp() * 1e6), pl.Int64).cast(failures["time"].dtype)
     counts = failures.group_by(_KEYS).agg(
         pl.first("page", "asset"),
-        people=visitor.n_unique(),
-        hits=pl.len(),
+        people=visitor.filter("counts").n_unique(),
+        hits=pl.sum("counts"),
+        people_ever=visitor.n_unique(),
         recent_people=visitor.filter(time >= now - _RECENT).n_unique(),
         first_seen=time.min(),
         last_seen=time.max(),
@@ -59,7 +65,8 @@ def faults(sessions: Sessions, *, slow: bool = False, where: Filter = None) -> p
     more = pl.when(url.str.contains("?", literal=True)).then(pl.lit("&…")).otherwise(pl.lit("?…"))
     kind = pl.when(status >= 500).then(pl.lit("server error")).when("post").then(pl.lit("form"))
     table = (
-        counts.join(_links(failures), on=_KEYS, how="left", nulls_equal=True)
+        counts.filter(pl.col("hits") > 0)
+        .join(_links(failures), on=_KEYS, how="left", nulls_equal=True)
         .with_columns(
             pl.col("url", "page").cast(pl.String),
             pl.col("on_site").fill_null(False),
@@ -112,9 +119,9 @@ def _state(sessions: Sessions, now: pl.Expr) -> pl.Expr:
     first, last = pl.col("first_seen"), pl.col("last_seen")
     before, until = (starts.search_sorted(each.to_physical(), side="right").cast(pl.Float64) for each in (first, last))
     since = starts.len() - until
-    missed = since * (pl.col("people") - 1) / (until - before + 1)
+    missed = since * (pl.col("people_ever") - 1) / (until - before + 1)
     has_stopped = ((now - last >= _SETTLED) & (missed >= _SURELY_MISSED)) | (
-        (now - last >= _RECENT) & ((missed >= _LIKELY_MISSED) | (pl.col("people") == 1))
+        (now - last >= _RECENT) & ((missed >= _LIKELY_MISSED) | (pl.col("people_ever") == 1))
     )
     is_new = (first >= now - _RECENT - DAY / 2) & (before > starts.len() - before)
     return pl.when(has_stopped).then(pl.lit("mended")).when(is_new).then(pl.lit("new")).otherwise(pl.lit("ongoing"))
@@ -125,14 +132,13 @@ def records_failures(sessions: Sessions) -> bool:
     return bool({"server", "proxy"} & set(sessions.account.origins))
 
 
-def slow_pages(sessions: Sessions) -> pl.DataFrame:
+def slow_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     """Serve times in seconds, slowest median first, for pages with five or more. `slow` marks a median of a second."""
-    seconds, size = sessions.views["seconds"].to_numpy(), len(sessions.pages)
-    times = Spread(sessions.page_ids, seconds, size)
-    timed = np.flatnonzero((times.count >= _FEWEST_TIMINGS)[sessions.page_ids])
+    chosen, size = Selection(sessions, where), len(sessions.pages)
+    times = Spread(chosen.of_views(sessions.page_ids), chosen.of_views(sessions.views["seconds"].to_numpy()), size)
     columns = {
         "page": sessions.pages,
-        "people": count_distinct(sessions.page_ids[timed], visitors(sessions)[session_ids(sessions)[timed]], size),
+        "people": touches(sessions, "page").among(chosen).count_people(sessions),
         "views": times.count,
         "seconds_median": times.quantile(0.5).round(6),
         "seconds_p95": times.quantile(0.95).round(6),

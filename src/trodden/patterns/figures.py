@@ -10,9 +10,10 @@ from trodden.patterns.breakdowns import By, crossed, resolve, with_keys
 from trodden.patterns.conversions import with_conversions
 from trodden.patterns.folders import url_tree
 from trodden.patterns.goals import Goals
-from trodden.patterns.selection import Filter, Selection, count_people, inferred, people, remembered
+from trodden.patterns.selection import Filter, Selection, count_people, inferred, people, remembered, view_sessions
+from trodden.patterns.touches import Touches, touches
 from trodden.sessions import Dimension, Sessions, require_sessions
-from trodden.sessions.counting import Floats, Groups, Ids, Spread, distinct, ratio, session_ids
+from trodden.sessions.counting import Floats, Groups, Ids, Spread, ratio
 from trodden.sessions.groupings import by_folder
 from trodden.sessions.where import Mask
 
@@ -138,20 +139,29 @@ def _of_views(
     chosen: Selection, dimensions: list[Dimension], depth: int, goal: Goals, brief: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     sessions = chosen.sessions
-    session = chosen.of_views(session_ids(sessions))
 
     def of_each_view(dimension: Dimension) -> Groups:
         is_deeper = dimension.name == "folder" and depth != 1
         ids, names = by_folder(sessions, depth) if is_deeper else sessions.groups(dimension.name)
-        return Groups(chosen.of_views(ids) if dimension.level == "event" else ids.take(session), names)
+        return Groups(
+            chosen.of_views(ids)
+            if dimension.level == "event"
+            else chosen.of_visits(ids).repeat(np.diff(chosen.offsets)),
+            names,
+        )
 
     of_view, keys = crossed([of_each_view(each) for each in dimensions])
-    size, (group, visit) = keys.height, _distinct(of_view, session)
+    size = keys.height
+    if len(dimensions) == 1 and depth == 1:
+        touched = touches(sessions, dimensions[0].name).among(chosen)
+    else:
+        touched = Touches.of(sessions, of_view, chosen.of_views(view_sessions(sessions)), size)
+    group, visit = touched.group, touched.visit
     entered = of_view.take(chosen.offsets[:-1])
     entries = np.bincount(entered, minlength=size)
     columns = {
-        "people": count_people(sessions, group, visit, size),
-        "visits": np.bincount(group, minlength=size),
+        "people": touched.count_people(sessions),
+        "visits": np.diff(touched.bounds),
         "views": chosen.count_views(of_view, size),
         "entries": entries,
         "exits": np.bincount(of_view.take(chosen.offsets[1:] - 1), minlength=size),
@@ -181,19 +191,15 @@ def _of_events(
         return Groups.of(sessions.others[dimension.name].gather(rows))
 
     of_event, keys = crossed([of_each_event(each) for each in dimensions])
-    size, (group, visit) = keys.height, _distinct(of_event, session[rows])
+    size, touched = keys.height, Touches.of(sessions, of_event, session[rows], keys.height)
+    group, visit = touched.group, touched.visit
     columns = {
-        "people": count_people(sessions, group, visit, size),
-        "visits": np.bincount(group, minlength=size),
+        "people": touched.count_people(sessions),
+        "visits": np.diff(touched.bounds),
         "events": np.bincount(of_event, minlength=size),
     }
     table = with_conversions(pl.DataFrame(columns), sessions, goal, group, visit)
     return keys, table if brief else _with_spreads(table, length=Spread(group, sessions.lengths.take(visit), size))
-
-
-def _distinct(group: Ids, visit: Ids) -> tuple[Ids, Ids]:
-    group, visit = distinct(group, visit)
-    return group.astype(np.intp), visit.astype(np.intp)
 
 
 def _with_spreads(table: pl.DataFrame, **spreads: Spread) -> pl.DataFrame:
@@ -227,7 +233,7 @@ def _bounces(sessions: Sessions) -> Mask:
 @remembered
 def _logged_lengths(sessions: Sessions) -> Floats:
     """Each visit's views, without those that path completion put in."""
-    return sessions.lengths - np.bincount(session_ids(sessions)[inferred(sessions)], minlength=len(sessions)) * 1.0
+    return sessions.lengths - np.bincount(view_sessions(sessions)[inferred(sessions)], minlength=len(sessions)) * 1.0
 
 
 def _stays(sessions: Sessions) -> Floats:

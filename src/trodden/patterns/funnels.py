@@ -12,12 +12,12 @@ from trodden.patterns.attempts import Attempts, Step, follow
 from trodden.patterns.breakdowns import By, Cells, cells_of_visits, with_keys
 from trodden.patterns.conversions import rate_columns
 from trodden.patterns.goals import Arrivals, Goals, named_goals
-from trodden.patterns.navigation import ELSEWHERE, LEFT, count_pages
+from trodden.patterns.navigation import ELSEWHERE, LEFT
 from trodden.patterns.routes import likely_goal, way_to
 from trodden.patterns.selection import Filter, count_people, mask_of
 from trodden.quantities import parse_length
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, Spread, at_least
+from trodden.sessions.counting import Ids, Spread, at_least, ratio
 
 _COLUMNS = [
     *("number", "step", "people", "visits", "share", "lost", "lost_people", "drop_off", "seconds"),
@@ -74,14 +74,12 @@ def funnel(
     route = _route(sessions, [steps] if isinstance(steps, str) else list(steps), goal)
     attempts = follow(sessions, route, mask, window)
     cells = cells_of_visits(sessions, by, attempts.session)
-    overall = _counted(sessions, route, attempts, Cells(np.zeros_like(cells.ids), pl.DataFrame()))
-    leaks = overall.filter(pl.col("lost") > 0)
-    leaks = leaks.sort(at_least(pl.col("lost"), pl.col("visits")), descending=True, maintain_order=True)
-    return Funnel(
-        _counted(sessions, route, attempts, cells) if cells.keys.width else overall,
-        _leavers(sessions, route, attempts),
-        leaks["step"][0] if leaks.height else None,
-    )
+    table = _counted(sessions, route, attempts, cells)
+    lost, visits = pl.col("lost"), pl.col("visits")
+    leaks = table.group_by("number", "step").agg(lost.sum(), visits.sum()).filter(lost > 0)
+    leak = leaks.sort(-at_least(lost, visits), "number")["step"].first()
+    keys = cells.keys[table["cell"]] if cells.keys.width else cells.keys
+    return Funnel(with_keys(table[_COLUMNS], keys), _leavers(sessions, route, attempts), leak and str(leak))
 
 
 def _route(sessions: Sessions, steps: list[str], goal: Goals) -> list[Step]:
@@ -102,44 +100,55 @@ def _route(sessions: Sessions, steps: list[str], goal: Goals) -> list[Step]:
 
 
 def _counted(sessions: Sessions, route: list[Step], attempts: Attempts, cells: Cells) -> pl.DataFrame:
-    size, tables = cells.keys.height if cells.keys.width else 1, []
-    entered = np.bincount(cells.ids, minlength=size)
-    for number, step in enumerate(route):
-        here = np.flatnonzero(attempts.passed[number] >= 0)
-        group, session, is_lost = cells.ids[here], attempts.session[here], attempts.last[here] == number
-        visits, lost = np.bincount(group, minlength=size), np.bincount(group[is_lost], minlength=size)
-        columns = {
-            "number": np.full(size, number + 1, np.int32),
-            "step": step.name,
-            "people": count_people(sessions, group, session, size),
-            "visits": visits,
-            "skipped": np.bincount(cells.ids[attempts.last > number], minlength=size) - (visits - lost),
-            "lost": lost,
-            "lost_people": count_people(sessions, group[is_lost], session[is_lost], size),
-            "seconds": Spread(group[~is_lost], attempts.seconds_to_next(number, here[~is_lost]), size).quantile(0.5),
-            "entered": entered,
-            "cell": np.arange(size),
-        }
-        tables.append(pl.DataFrame(columns, nan_to_null=True))
-    reached, goes_on = pl.col("visits"), pl.col("number") < len(route)
-    table = (
-        pl.concat(tables)
-        .filter((pl.col("entered") > 0) | (not cells.keys.width))
-        .sort(-pl.col("entered"), "cell", "number")
-        .with_columns(pl.when(goes_on).then(pl.col("lost", "lost_people", "seconds")))
-        .with_columns(**rate_columns("share", reached, pl.col("entered"), "share"))
-        .with_columns(pl.col("seconds").cast(pl.Float64), drop_off=(pl.col("lost") / reached).fill_nan(None))
+    """A row for each step in each cell that anyone entered, the busiest cell first."""
+    steps, size = len(route), cells.keys.height if cells.keys.width else 1
+    passes = [np.flatnonzero(each >= 0) for each in attempts.passed]
+    attempt, number = np.concatenate(passes), np.arange(steps).repeat([len(each) for each in passes])
+    row, session = cells.ids.take(attempt) * steps + number, attempts.session.take(attempt)
+    is_lost, rows = attempts.last.take(attempt) == number, size * steps
+    seconds = np.concatenate([attempts.seconds_to_next(*each) for each in enumerate(passes)])
+    visits, lost = np.bincount(row, minlength=rows), np.bincount(row.compress(is_lost), minlength=rows)
+    this_far = lost.reshape(size, steps)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    columns = {
+        "number": np.tile(np.arange(1, steps + 1, dtype=np.int32), size),
+        "step": [step.name for step in route] * size,
+        "people": count_people(sessions, row, session, rows),
+        "visits": visits,
+        "lost": lost,
+        "lost_people": count_people(sessions, row.compress(is_lost), session.compress(is_lost), rows),
+        "drop_off": ratio(lost, visits),
+        "seconds": Spread(row, seconds, rows).quantile(0.5).astype(float),
+        "skipped": this_far.ravel() - visits,
+        "entered": this_far[:, 0].repeat(steps),
+        "cell": np.arange(size).repeat(steps),
+    }
+    table = pl.DataFrame(columns, schema_overrides={"step": pl.String}, nan_to_null=True).with_columns(
+        pl.when(pl.col("number") < steps).then(pl.col("lost", "lost_people", "drop_off")),
+        **rate_columns("share", pl.col("visits"), pl.col("entered"), "share"),
     )
-    return with_keys(table[_COLUMNS], cells.keys[table["cell"]] if cells.keys.width else cells.keys)
+    return table.filter(pl.col("entered") > 0).sort(-pl.col("entered"), "cell", "number") if size != 1 else table
 
 
 def _leavers(sessions: Sessions, route: list[Step], attempts: Attempts) -> pl.DataFrame:
-    tables = []
-    for number, (step, arrived) in enumerate(zip(route, attempts.arrivals, strict=True)):
-        lost = attempts.passed[number][(attempts.last == number) & (number + 1 < len(route))]
-        stops = count_pages(sessions, _next_stops(sessions, arrived, lost), arrived.session[lost], LEFT)
-        tables.append(stops.with_columns(number=number + 1, step=pl.lit(step.name)))
-    return pl.concat(tables).rename({"count": "visits"})["number", "step", "page", "visits", "share", "people"]
+    names, rows, visits = pl.concat([sessions.pages, pl.Series([LEFT])]), [], []
+    for number, arrived in enumerate(attempts.arrivals):
+        lost = attempts.passed[number].compress((attempts.last == number) & (number + 1 < len(route)))
+        rows.append(number * len(names) + _next_stops(sessions, arrived, lost))
+        visits.append(arrived.session.take(lost))
+    row, size = np.concatenate(rows), len(route) * len(names)
+    counts = np.bincount(row, minlength=size)
+    used = np.flatnonzero(counts)
+    used = used[np.lexsort((-counts[used], used // len(names)))]
+    step, page = np.divmod(used, len(names))
+    columns = {
+        "number": (step + 1).astype(np.int32),
+        "step": pl.Series([each.name for each in route]).gather(step),
+        "page": names.gather(page),
+        "visits": counts[used],
+        "share": counts[used] / counts.reshape(len(route), -1).sum(axis=1)[step],
+        "people": count_people(sessions, row, np.concatenate(visits), size)[used],
+    }
+    return pl.DataFrame(columns)
 
 
 def _next_stops(sessions: Sessions, arrived: Arrivals, lost: Ids) -> Ids:

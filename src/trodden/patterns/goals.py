@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.patterns.selection import remembered
+from trodden.patterns.selection import remembered, view_sessions
 from trodden.sessions import Sessions, matches
-from trodden.sessions.counting import Floats, Groups, Ids, run_starts, session_ids
+from trodden.sessions.counting import Floats, Groups, Ids, run_starts
 from trodden.sessions.where import Mask
 
 Goals = str | Sequence[str] | Mapping[str, str] | None
@@ -49,11 +49,13 @@ class Arrivals:
 
 
 def merged(several: Sequence[Arrivals]) -> Arrivals:
+    """All the arrivals, in order and each once."""
     several = [each for each in several if len(each)] or several[:1]
     if len(several) == 1:
         return several[0]
     together = Arrivals(*map(np.concatenate, zip(*(vars(each).values() for each in several), strict=True)))
-    return together.where(np.argsort(together.position, kind="stable"))
+    order = np.argsort(together.position, kind="stable")
+    return together.where(order[run_starts(together.position[order].view(np.int64))])
 
 
 def named_goals(goals: Goals) -> dict[str, str]:
@@ -102,12 +104,21 @@ def _fitting_posts(names: pl.Series, pattern: str) -> Mask:
     )
 
 
+def _fitting_events(names: pl.Series, pattern: str) -> Mask:
+    name = pl.lit(names)
+    fits = name.str.contains(f"(?i)^{_wildcards(pattern)}$") & ~name.str.starts_with("POST ")
+    return pl.select(fits.fill_null(False)).to_series().to_numpy()
+
+
 def _wildcards(text: str) -> str:
     return ".*".join(map(pl.escape_regex, text.split("*")))
 
 
 class Actions(NamedTuple):
-    """The named events and accepted form posts within visits, in order. `kinds` groups them by name."""
+    """The named events and accepted form posts within visits, in order. `kinds` groups them by name.
+
+    In a table without pages, each event also stands in as a view. The two are one step, which `arrivals` calls a view.
+    """
 
     table: pl.DataFrame
     kinds: Groups
@@ -126,8 +137,13 @@ def actions(sessions: Sessions) -> Actions:
     row = sessions.offsets[session] + table["step"].to_numpy() - 1
     position = row + session + np.arange(1, len(row) + 1) / (len(row) + 1)
     value = table["value"].fill_nan(0).fill_null(0).to_numpy()
-    found = Arrivals(session, position, row, np.zeros(len(row), bool), seconds_of(table["time"]), value)
-    return Actions(table, Groups.of(table["name"]), found)
+    viewed = sessions.views.select("page", "time")[row.clip(0)]
+    is_twin = (viewed["page"] == table["name"]) & (viewed["time"] == table["time"]) & (table["step"] > 0)
+    is_view = is_twin.fill_null(False).to_numpy() & run_starts(row + session)
+    position[is_view] = (row + session)[is_view]
+    return Actions(
+        table, Groups.of(table["name"]), Arrivals(session, position, row, is_view, seconds_of(table["time"]), value)
+    )
 
 
 def seconds_of(times: pl.Series) -> Floats:
@@ -137,15 +153,24 @@ def seconds_of(times: pl.Series) -> Floats:
 def arrivals(sessions: Sessions, goal: str) -> Arrivals:
     """Every arrival at the goal."""
     is_post, pattern = split_goal(goal)
-    _, (kind, names), done = actions(sessions)
+    table, (kind, names), done = actions(sessions)
     if is_post:
         return done.where(_fitting_posts(names, pattern).take(kind))
-    is_event = names.str.contains(f"(?i)^{_wildcards(pattern)}$") & ~names.str.starts_with("POST ")
-    rows = np.flatnonzero(fitting_pages(sessions.pages, pattern).take(sessions.page_ids))
-    session = session_ids(sessions).take(rows)
+    rows = _views_of(sessions, fitting_pages(sessions.pages, pattern))
+    session = view_sessions(sessions).take(rows)
     position, second = np.add(rows, session, dtype=float), seconds_of(sessions.views["time"].gather(rows))
     viewed = Arrivals(session, position, rows, np.ones(len(rows), bool), second, np.zeros(len(rows)))
-    return merged([viewed, done.where(is_event.fill_null(False).to_numpy().take(kind))])
+    has_events = (table["type"] == "event").any()
+    return merged([done.where(_fitting_events(names, pattern).take(kind)), viewed]) if has_events else viewed
+
+
+def _views_of(sessions: Sessions, pages: Mask) -> Ids:
+    """The rows of the views of some pages. A pattern's pages sort together, and comparing beats looking up."""
+    page, wanted = sessions.page_ids, np.flatnonzero(pages).tolist() or [-1]
+    if len(wanted) == 1:
+        return np.flatnonzero(page == wanted[0])
+    rows = np.flatnonzero((page >= wanted[0]) & (page <= wanted[-1]))
+    return rows.compress(pages.take(page.take(rows)))
 
 
 def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:

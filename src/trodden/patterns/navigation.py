@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
 from trodden.patterns.goals import arrivals, fitting_pages
-from trodden.patterns.selection import Filter, Selection, mask_of, people
+from trodden.patterns.selection import Filter, Selection, mask_of, people, view_sessions
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Groups, Ids, count_distinct, pack, run_starts, session_ids, unpack
+from trodden.sessions.counting import Groups, Ids, count_distinct, pack, run_starts, unpack
 
 ENTERED, LEFT, ELSEWHERE = "(entered)", "(left)", "(other pages)"
 
@@ -62,8 +62,8 @@ def neighbours(sessions: Sessions, page: str, where: Filter = None) -> Neighbour
     """What comes before and after a page. Steps among the pages that a pattern takes in are passed over."""
     mask, fits = mask_of(sessions, where), np.append(fitting_pages(sessions.pages, page), False)
     rows = np.flatnonzero(fits[sessions.page_ids])
-    rows = rows[mask[session_ids(sessions)[rows]]]
-    session, outside = session_ids(sessions)[rows], len(sessions.pages)
+    rows = rows[mask[view_sessions(sessions)[rows]]]
+    session, outside = view_sessions(sessions)[rows], len(sessions.pages)
     before = np.where(rows == sessions.offsets[session], outside, sessions.page_ids[rows - 1])
     after = _next_pages(sessions)[rows]
     return Neighbours(

@@ -33,7 +33,7 @@ def way_to(sessions: Sessions, goal: str) -> list[str]:
     viewed = {"step": sessions.page_ids[row], "session": ends.session[end], "position": row + ends.session[end] * 1.0}
     limit = np.full(len(sessions), -np.inf)
     limit[ends.session] = ends.position
-    earlier = (done.position < limit[done.session]) & (table["type"] == "event").to_numpy()
+    earlier = (done.position < limit[done.session]) & (table["type"] == "event").to_numpy() & ~done.is_view
     named = {"step": kinds.ids + len(sessions.pages), "session": done.session, "position": done.position}
     seen = pl.concat([pl.DataFrame(viewed), pl.DataFrame(named).filter(earlier)], how="vertical_relaxed")
     usual = (

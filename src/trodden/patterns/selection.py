@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
 from trodden.sessions import Sessions, require_sessions
-from trodden.sessions.counting import Ids, distinct, run_starts, visitors
+from trodden.sessions.counting import Ids, distinct, run_starts, session_ids, visitors
 from trodden.sessions.where import Mask
 
 Filter = str | pl.Expr | Sequence[str | pl.Expr] | Mask | pl.Series | None
@@ -98,6 +98,12 @@ class Selection:
         """The selected views in each group, without those that path completion put in."""
         is_inferred = inferred(self.sessions)
         return np.bincount(of_view[~self.of_views(is_inferred)] if is_inferred.any() else of_view, minlength=size)
+
+
+@remembered
+def view_sessions(sessions: Sessions) -> NDArray[np.int32]:
+    """The visit of each view. A column that is in several chunks is copied for it, so that is done once."""
+    return session_ids(sessions)
 
 
 @remembered

@@ -10,6 +10,7 @@ from trodden.patterns.navigation import ELSEWHERE, ENTERED, LEFT, views_by
 from trodden.patterns.selection import Filter, mask_of
 from trodden.sessions import Sessions
 from trodden.sessions.counting import Ids
+from trodden.sessions.where import Mask
 
 _MOST_STEPS = 50
 
@@ -76,22 +77,20 @@ def paths(
 
 def _seen(
     sessions: Sessions, by: str, visit: Ids, anchors: Arrivals | None, moves: Ids
-) -> tuple[pl.Series, list[tuple[Ids, Ids]]]:
+) -> tuple[pl.Series, list[tuple[Mask, Ids]]]:
     """All names; and at each move from the anchor, which of the visits are under way, and the name that each is at."""
     (codes, names), (_, kinds, done) = views_by(sessions, by), actions(sessions)
-    offsets = sessions.offsets
+    offsets, kind, done = sessions.offsets, kinds.ids[~done.is_view], done.where(~done.is_view)
+    names = pl.concat([names.cast(pl.String), kinds.names]).unique(maintain_order=True)
     if len(done):
-        codes = np.insert(codes, done.row + 1, kinds.ids + len(names))
+        places = kinds.names.replace_strict(names, np.arange(len(names))).to_numpy()
+        codes = np.insert(codes, done.row + 1, places[kind])
         offsets = offsets + np.concatenate(([0], np.cumsum(np.bincount(done.session, minlength=len(sessions)))))
-    start, end = offsets.take(visit), offsets.take(visit + 1)
+    start, end = (each if len(visit) == len(sessions) else each.take(visit) for each in (offsets[:-1], offsets[1:]))
     at = start if anchors is None else anchors.row + ~anchors.is_view + np.searchsorted(done.position, anchors.position)
-    seen = {}
-    for room, onward in ((end - at - 1, moves[moves >= 0]), (at - start, moves[moves < 0][::-1])):
-        present = np.arange(len(visit))
-        for move in onward:
-            present = present.compress(room.take(present) >= abs(move))
-            seen[move] = present, codes.take(at.take(present) + move)
-    return pl.concat([names.cast(pl.String), kinds.names]), [seen[move] for move in moves]
+    ahead, behind = (np.minimum(room, _MOST_STEPS).astype(np.int8) for room in (end - at - 1, at - start))
+    under_way = [ahead >= move if move >= 0 else behind >= -move for move in moves.tolist()]
+    return names, [(each, codes.take(at.compress(each) + move)) for each, move in zip(under_way, moves, strict=True)]
 
 
 def _busiest(counts: Ids, steps: Ids, top: int) -> Ids:

@@ -13,9 +13,10 @@ from trodden.patterns.coverage import Period, coverage, log_span, visits_in
 from trodden.patterns.figures import visit_figures
 from trodden.patterns.goals import Goals
 from trodden.patterns.selection import Filter, Selection, mask_of, remembered
+from trodden.patterns.touches import touches
 from trodden.quantities import DAY
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, distinct, session_ids
+from trodden.sessions.counting import Ids
 from trodden.sessions.groupings import WEEKDAYS
 from trodden.sessions.where import Mask
 
@@ -48,8 +49,8 @@ class Buckets(NamedTuple):
     has_any: Mask
     has_all: Mask
 
-    def of(self, chosen: Selection) -> Ids:
-        return np.searchsorted(self.starts, chosen.of_visits(_starts(chosen.sessions)), side="right") - 1
+    def of(self, sessions: Sessions, visits: Ids) -> Ids:
+        return np.searchsorted(self.starts, _starts(sessions).take(visits), side="right") - 1
 
 
 def traffic(
@@ -67,7 +68,7 @@ def traffic(
     4
     """
     chosen, buckets = in_buckets(sessions, every, where, period)
-    table = visit_figures(chosen, buckets.of(chosen), len(buckets.names), goal)
+    table = visit_figures(chosen, buckets.of(sessions, chosen.visits), len(buckets.names), goal)
     return Traffic(
         table.select(pl.when(pl.Series(buckets.has_any)).then(pl.all())).insert_column(0, buckets.names), buckets.every
     )
@@ -89,16 +90,13 @@ def trends(
     places = pl.Series(list(names), dtype=known.dtype)
     row = known.replace_strict(places, np.arange(wanted), default=wanted, return_dtype=pl.Int32).to_numpy()
     if dimension.level != "event":
-        cell = row.take(chosen.of_visits(ids)) * width + buckets.of(chosen)
-    else:
-        session = (
-            sessions.others["session"].fill_null(0).to_numpy() if dimension.name == "event" else session_ids(sessions)
-        )
-        hits = np.flatnonzero((row < wanted).take(ids))
-        hits = hits[chosen.mask.take(session[hits])]
-        value, visit = distinct(row[ids[hits]], session[hits])
-        cell = value * width + np.searchsorted(buckets.starts, _starts(sessions)[visit], side="right") - 1
-    return np.bincount(cell, minlength=(wanted + 1) * width).reshape(wanted + 1, width)[:wanted]
+        cell = row.take(chosen.of_visits(ids)) * width + buckets.of(sessions, chosen.visits)
+        return np.bincount(cell, minlength=(wanted + 1) * width).reshape(wanted + 1, width)[:wanted]
+    counts, (visit, bounds) = np.zeros((wanted, width), np.int64), touches(sessions, dimension.name)
+    for group in np.flatnonzero(row < wanted):
+        visits = visit[bounds[group] : bounds[group + 1]]
+        counts[row[group]] = np.bincount(buckets.of(sessions, visits[chosen.mask.take(visits)]), minlength=width)
+    return counts
 
 
 def in_buckets(
