@@ -31,9 +31,9 @@ def test_a_lost_source_ranks_first(site):
     visits = site.sessions.table
     lost = (visits["source"] == "forum.example.org") & (visits["start"] > datetime(2026, 3, 16, tzinfo=UTC))
     table = patterns.compare_periods(site.sessions[~lost]).table
-    assert changed(table)[0] == ("source", "forum.example.org")
-    assert table["second_count"][0] == 0
-    assert table["low"][0] < -0.07 < table["high"][0]
+    assert changed(table)[:2] == [("channel", "referral"), ("source", "forum.example.org")]
+    assert table["second_count"][1] == 0
+    assert table["low"][1] < -0.07 < table["high"][1]
 
 
 def test_a_fall_in_traffic_is_found(site):

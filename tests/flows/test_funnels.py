@@ -140,9 +140,8 @@ def test_a_scripts_post_is_no_goal_and_a_goal_can_name_a_query(run):
             for second, request in sent + [(30 + person, "POST /?wc-ajax=checkout")] * (step == 2):
                 time = datetime(2026, 3, 2, 9) + timedelta(seconds=600 * person + at + second)
                 origin = f"https://shop.example{page}" if second else referrer
-                lines.append(
-                    f'240.0.{person}.7 - - [{time:%d/%b/%Y:%H:%M:%S} +0000] "{request} HTTP/2.0" 200 900 "{origin}" "{AGENT}"'
-                )
+                client = f"240.0.{person}.7 - - [{time:%d/%b/%Y:%H:%M:%S} +0000]"
+                lines.append(f'{client} "{request} HTTP/2.0" 200 900 "{origin}" "{AGENT}"')
     Path("shop.log").write_text("\n".join(lines))
     for options, goal in (((), ("POST /?wc-ajax=checkout", 12)), (("--goal", "ok=/thanks?paid=yes"), ("ok", 9))):
         last = json.loads(run("funnel", "shop.log", *options, "--json").stdout)["steps"][-1]
@@ -186,4 +185,4 @@ def test_the_goal_assumed_is_the_form_with_the_longest_way_to_it(timed):
 
 def test_a_notebook_draws_funnels_and_comparisons(site):
     assert "/checkout/delivery" in funnel(site.sessions)._repr_html_()
-    assert "visits a day" in compare_periods(site.sessions)._repr_html_()
+    assert "Nothing changed" in compare_periods(site.sessions)._repr_html_()

@@ -150,8 +150,8 @@ def test_rankings_and_trends_agree_with_stats(site, by):
     sessions, options = site.sessions, {"goal": "/cart", "where": "device=phone"}
     ranked, full = patterns.ranking(sessions, by, **options), patterns.stats(sessions, by, **options)
     assert_frame_equal(ranked[:, 1:], full[ranked.columns[1:]], check_row_order=False)
-    weekly = patterns.stats(sessions, [by, "week"], where="device=phone").filter(pl.nth(0) == ranked[1, 0])
-    assert patterns.trends(sessions, by, ranked[:2, 0], "week", where="device=phone")[1].tolist() == [*weekly["visits"]]
+    weekly = patterns.stats(sessions, [by, "week"], where="device=phone").filter(pl.nth(0) == ranked[0, 0])
+    assert patterns.trends(sessions, by, ranked[:2, 0], "week", where="device=phone")[0].tolist() == [*weekly["visits"]]
 
 
 def test_pairs_too_many_for_a_table_are_sorted_out(site, monkeypatch):

@@ -58,8 +58,9 @@ def missing_links(sessions: Sessions) -> pl.DataFrame:
 
 
 def shows_backtracks(sessions: Sessions) -> bool:
-    """Whether enough people are seen to back out of any one page for a missing link to have been found."""
+    """Whether enough people are seen to back out of one page, and settle on others, for a missing link to show."""
     left_at = _back_outs(sessions, _referrer_ids(sessions))
+    left_at = left_at[_settling(sessions, left_at) >= 0]
     by = visitors(sessions)[view_sessions(sessions)[left_at]]
     return bool(count_distinct(sessions.page_ids[left_at], by, len(sessions.pages)).max(initial=0) >= _FEWEST_PEOPLE)
 

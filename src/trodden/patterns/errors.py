@@ -10,6 +10,7 @@ from trodden.quantities import DAY
 from trodden.sessions import Sessions, require_sessions
 from trodden.sessions.counting import Spread
 from trodden.sessions.distinct import map_each
+from trodden.sessions.where import Mask
 
 SLOW_SECONDS = 1.0
 _FEWEST_TIMINGS = 5
@@ -29,25 +30,16 @@ def faults(
     chance explains, `new` if it began in the log's last week, and else `ongoing`. `linked_from` is the referrer that
     sent the most people, one on the site if there is any, since that is a link that the owner can mend; `links` counts
     the referrers. `unprompted` marks what browsers ask for by themselves. Those and mended faults come last. A URL
-    ends in `?…` if it always came with a query that reading dropped. With a `period`, people and hits are its own,
-    and the rest is of the whole log.
+    ends in `?…` if it always came with a query that reading dropped. `where` and `period` choose whose
+    failures count; a fault's dates and state are still those of the whole log.
 
     >>> from trodden.simulate import simulate
     >>> faults(simulate().sessions)["state"].unique().to_list()
     ['ongoing']
     """
-    clauses = clauses_of(where)
     if slow:
         return slow_pages(sessions, mask_of(sessions, where) & (visits_in(sessions, period) if period else True))
-    others = require_sessions(sessions).others
-    if clauses is None:
-        others = others.filter(
-            np.append(mask_of(sessions, where), False).take(others["session"].fill_null(-1).to_numpy())
-        )
-    elif clauses:
-        others = others.filter(sessions.matching_others(*clauses))
-    failures = _failures(others)
-    failures = failures.with_columns(counts=period.holds(failures["time"]) if period else True)
+    failures = _failures(require_sessions(sessions).others, _wanted(sessions, where, period))
     status, visitor, time = pl.col("status"), pl.col("visitor"), pl.col("time")
     span = log_span(sessions)
     now = pl.lit(span and round(span.end.timestamp() * 1e6), pl.Int64).cast(failures["time"].dtype)
@@ -56,7 +48,7 @@ def faults(
         people=visitor.filter("counts").n_unique(),
         hits=pl.sum("counts"),
         people_ever=visitor.n_unique(),
-        recent_people=visitor.filter(time >= now - _RECENT).n_unique(),
+        recent_people=visitor.filter("counts", time >= now - _RECENT).n_unique(),
         first_seen=time.min(),
         last_seen=time.max(),
         has_query=pl.col("query_dropped").fill_null(False).all(),
@@ -66,7 +58,7 @@ def faults(
     kind = pl.when(status >= 500).then(pl.lit("server error")).when("post").then(pl.lit("form"))
     table = (
         counts.filter(pl.col("hits") > 0)
-        .join(_links(failures), on=_KEYS, how="left", nulls_equal=True)
+        .join(_links(failures.filter("counts")), on=_KEYS, how="left", nulls_equal=True)
         .with_columns(
             pl.col("url", "page").cast(pl.String),
             pl.col("on_site").fill_null(False),
@@ -87,14 +79,24 @@ def faults(
     )
 
 
-def _failures(others: pl.DataFrame) -> pl.DataFrame:
+def _wanted(sessions: Sessions, where: Filter, period: Period | None) -> Mask:
+    """Which of `others` count. A mask of visits leaves out those that belong to none."""
+    others, clauses = sessions.others, clauses_of(where)
+    if clauses is None:
+        wanted = np.append(mask_of(sessions, where), False).take(others["session"].fill_null(-1).to_numpy())
+    else:
+        wanted = sessions.matching_others(*clauses) if clauses else np.ones(others.height, bool)
+    return wanted & period.holds(others["time"]).to_numpy() if period else wanted
+
+
+def _failures(others: pl.DataFrame, wanted: Mask) -> pl.DataFrame:
     status = pl.col("status")
     harmless = status.is_in(_NO_FAULT) | (pl.col("asset") & (status == 405))  # browsers try pingback links with GET
     failed = (pl.col("type") == "failure") | ((pl.col("type") == "post") & (status >= 400))
     failures = others.select(
         "type", "name", "url", "page", "status", "asset", "visitor", "time", "referrer", "query_dropped"
     )
-    failures = failures.filter(failed, ~harmless.fill_null(False))
+    failures = failures.with_columns(counts=wanted).filter(failed, ~harmless.fill_null(False))
     is_post = map_each(failures["name"], pl.col("name").str.starts_with("POST ").fill_null(False))
     return failures.with_columns(url=pl.coalesce("url", "page"), post=is_post)
 

@@ -106,7 +106,7 @@ def missing_links(source: Source, top: Top = 20, output: TableOutput = None, as_
         title = "People glance at a page, go back, and settle on the one that they wanted"
         empty = "No link seems to be missing: there is no page that many people back out of on the way to one other."
         if not patterns.shows_backtracks(sessions):
-            empty = "This input cannot show a missing link: it has no page that three people are seen to back out of."
+            empty = "This input cannot show a missing link: too few people are seen to go back and try another page."
         show_top(table, top, title, ["share", "backed_out"], empty)
 
 
