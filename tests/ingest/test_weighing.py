@@ -46,7 +46,13 @@ WITH_ANY_LOG = {
 WITH_ASSETS = {
     "Swarm of single requests": singles(agent=lambda n: chrome(f"{134 + n % 30}.0.0.0")),
     "Forged referrers": singles(agent=lambda n: chrome(f"{134 + n % 30}.0.0.0"), referrer="https://spam.example.net/"),
-    "Unconfirmed visitors": singles(1),
+    "Browser fleets": [
+        each
+        for n in range(25)
+        for each in walk(
+            ["/"], address(n, 242), n, assets=True, agent=chrome("110.0.0.0"), referrer="https://seo.example.net/"
+        )
+    ],
 }
 
 
@@ -75,6 +81,7 @@ def test_a_visitor_who_never_sleeps_is_a_bot(read_lines):
     [
         walk(["/x", "/y"], agent=chrome()),
         [line(0, "/x", referrer=GOOGLE, agent=chrome("120.0.0.0"))],
+        [line(0, "/x", status=304, agent=chrome())],
         [line(0, "/x.pdf", agent=chrome())],
         [line(0, "/x", agent=chrome()), line(1, "/favicon.ico", referrer=f"{SITE}/x", agent=chrome())],
         [each for n in range(12) for each in (line(17 * n * n, f"/x{'/1' * n}"), line(17 * n * n + 1, "/a.png"))],
@@ -83,6 +90,7 @@ def test_a_visitor_who_never_sleeps_is_a_bot(read_lines):
     ids=[
         "warm cache",
         "warm, from a search",
+        "revalidates",
         "a document",
         "an icon alone",
         "sends no referrers",
@@ -92,6 +100,10 @@ def test_a_visitor_who_never_sleeps_is_a_bot(read_lines):
 def test_people_stay_beside_a_swarm(read_lines, person):
     sessions = read_lines(lines_of(browse()) + singles() + person)
     assert sessions.people_range[1] == 31
+
+
+def test_no_more_idle_visitors_than_warm_caches_explain_are_undecided(read_lines):
+    assert read_lines(lines_of(browse()) + singles(2)).people_range == (30, 32)
 
 
 def test_an_office_of_browsers_behind_one_address_stays(read_lines):

@@ -32,7 +32,7 @@ COUNTS = {
 }
 TRAITS = (
     *("loads_assets", "loads_bare_assets", "names_its_page", "fetches_icon"),
-    *("from_search", "human_pace", "names_itself", "names_site"),
+    *("from_search", "human_pace", "revalidates", "names_itself", "names_site"),
 )
 ARRIVAL = pl.Enum(["direct", "search", "link"])
 _ENTRY = ("arrival", "referrer_host", "page", "first_second")
@@ -103,6 +103,7 @@ def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
         names_its_page=kind.is_in(["icon", "background", "script_post"])
         & (pl.col("delay") <= ASSET_SECONDS)
         & pl.col("is_view").gather("parent"),
+        revalidates=is_page & (pl.col("status") == 304) & pl.col("previous").is_null(),
         fetches_icon=(kind == "icon") & follows_page,
         names_site=pl.col("referrer_host").is_in(sites) if sites else pl.lit(False),
     )

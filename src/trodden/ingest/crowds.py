@@ -14,7 +14,8 @@ CROWDS = {
 CROWD = pl.Enum(list(CROWDS))
 PLAIN_CROWD = 2.0
 HEAVIEST = 4.0
-_FEWEST_IDLE = 4
+_FEWEST_IDLE = 3
+_FEWEST_CLONES = 20
 
 
 def with_crowds(visitors: pl.DataFrame, idle_odds: pl.Expr) -> pl.DataFrame:
@@ -53,3 +54,21 @@ def _weighed(rows: pl.DataFrame, keys: tuple[str, ...]) -> pl.DataFrame:
     crowds = groups.join(ways, on=("arrival", "shared"), suffix="_all")
     crowds = crowds.select(*group, weight=(idle / (expected + 1)).log().clip(0, HEAVIEST))
     return rows.filter("is_idle").join(crowds.filter(pl.col("weight") > 0), on=group).select("index", "weight")
+
+
+def clones(visitors: pl.DataFrame) -> pl.Series:
+    """Whether each visitor is one of a fleet of real browsers, as referrer spam runs.
+
+    They have one dated version, claim a link to one page, and go no further. They are most of that version's visitors,
+    and most of those whom links bring to that page.
+    """
+    version, count = ["browser", "browser_version"], pl.col("len")
+    loaders = visitors.lazy().filter("loads", "is_open")
+    linked = loaders.filter(arrival="link")
+    fleets = linked.filter(pl.col("years") > 2 / 3).group_by(*version, "page").agg(pl.len(), pl.mean("follows_links"))
+    fleets = fleets.filter(count >= _FEWEST_CLONES, pl.col("follows_links") < 0.05)
+    for keys, peers in ((version, loaders), (["page"], linked)):
+        fleets = fleets.join(peers.group_by(keys).agg(peers=pl.len()), on=keys).filter(count > pl.col("peers") / 2)
+        fleets = fleets.drop("peers")
+    members = linked.join(fleets, on=[*version, "page"], how="semi").select("visitor").collect()
+    return visitors["visitor"].is_in(members["visitor"].implode())

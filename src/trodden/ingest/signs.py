@@ -61,6 +61,7 @@ _OF_A_PERSON = {
     "parts": Sign("loads the parts of its pages", -4, pl.col("loads")),
     "page_named": Sign("fetches an icon or makes a call for its page", -3, pl.col("names_its_page") & ~pl.col("loads")),
     "icon": Sign("fetches an icon or an asset, naming no page", -1, pl.col("loads_little")),
+    "cache": Sign("asks whether its copy of a page is fresh", -1.5, pl.col("revalidates")),
     "search": Sign("came from a search engine", -1.5, pl.col("from_search")),
     "link": Sign("follows a link at a person's pace", -1.5, pl.col("follows_links")),
     "links": Sign("follows several links so", -2, pl.col("follows_links") & (pl.col("clicks") >= 2)),
@@ -79,14 +80,13 @@ _OF_WHAT_IT_IS = {
 }
 _OF_WHAT_IT_DOES = {
     "no_parts": Sign("loads none of the parts that people load here", 1, pl.col("missing_parts")),
-    "never_parts": Sign(
-        "loads none in 20 views", 4, (pl.col("missing_parts") > 1) & (_views >= 20) & _is_apart, _CRAWLERS
-    ),
+    "never_parts": Sign("loads none in 20 views", 4, pl.col("never_loads") & _is_apart, _CRAWLERS),
     "seldom_parts": _relative(
         "loads parts for few of its many views", 6, pl.col("seldom_loads") & _takes_no_links, _CRAWLERS
     ),
     "own_referrer": _relative("gives a page as that page's own referrer", 2.25, pl.col("names_itself") & _is_idle),
-    "reloads": _relative("takes one page again and again", 1, _is_idle & _mostly("reloads", 2)),
+    "by_address": _relative("gives a bare address as its referrer", 2.25, pl.col("is_sent_by_address") & _is_idle),
+    "reloads": _relative("takes one page again and again", 1, _is_idle & _is_browser & _mostly("reloads", 2)),
     "unlinked": _relative(
         "goes from page to page without a link", 4.5, (pl.col("unlinked") >= 9) & _takes_no_links, _CRAWLERS
     ),
@@ -110,6 +110,7 @@ _OF_ITS_CROWD = {
     "prefetch_proxy": _crowd("search arrivals on a network", "subnet", "Search prefetch proxies", _searched),
     "one_network": _crowd("visitors on a network", "subnet", "Swarm on one network", ~_searched),
     "one_agent": _crowd("visitors with one browser", "agent", "Swarm with one browser"),
+    "clone": Sign("is one of a fleet of browsers that claim a link", 6, pl.col("is_clone"), Group("Browser fleets")),
     "referrer_spam": _crowd("visitors that claim a referrer", "arrival", "Forged referrers", ~_is_direct),
     "swarm": _crowd("visitors from nowhere", "arrival", "Swarm of single requests", _is_direct),
 }

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trodden.ingest.crowds import with_crowds
+from trodden.ingest.crowds import clones, with_crowds
+from trodden.ingest.page_names import ADDRESS_AS_HOST
 from trodden.ingest.releases import years_behind
 from trodden.ingest.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED, Group
 from trodden.sessions.distinct import map_each
@@ -14,7 +15,13 @@ from trodden.sessions.distinct import map_each
 FEWEST_LIKELY_PEOPLE = 3
 MOST_MISSED = 0.5
 """If more of the likely people load no assets, as behind a CDN, then loading none shows nothing."""
-_HEAVIEST_MISS = 2.0
+_HEAVIEST_MISS = 1.75
+"""Not enough for a bot by itself, since a warm cache hides a person's assets too."""
+_MANY_VIEWS = 20
+_OF_LIKELY_PEOPLE = (
+    *("network", "oddity", "years", "page", "views", "documents"),
+    *("loads", "follows_links", "from_search", "human_pace", "is_engaged"),
+)
 _LEAST_TO_NAME = 0.7
 _IS_PLAIN = pl.col("oddity").is_null() & ~(pl.col("years") > 4).fill_null(False)
 
@@ -40,31 +47,14 @@ def _terms(weights: dict[str, float]) -> dict[str, pl.Expr]:
 def weigh(visitors: pl.DataFrame) -> Weighing:
     """`visitors` has the flags `is_weighed`, `is_marked`, `is_apart`, `is_vouched`, `has_bot_beside`."""
     visitors = _described(visitors)
-    viewers = visitors.filter("is_weighed", ~pl.col("is_marked"), pl.col("views") > 0)
+    viewers = visitors.select(_OF_LIKELY_PEOPLE).filter(visitors["is_open"] & (visitors["views"] > 0))
     # A CDN's edges scatter a visitor's requests, so what its people load must be learnt apart.
     at_edge = pl.col("network") == "cdn"
     missed, missed_at_edge = (_missed(viewers.filter(each)) for each in (~at_edge, at_edge))
     share = pl.when(at_edge).then(pl.lit(missed_at_edge, pl.Float64)).otherwise(pl.lit(missed, pl.Float64))
-    has_parts = (pl.col("views") > pl.col("documents")) & ~pl.col("page").is_in(_bare_pages(viewers).implode())
-    loads_nothing = ~pl.col("loads") & ~pl.col("names_its_page")
-    visitors = visitors.with_columns(
-        missing_parts=(0.9 / share).log().clip(0, _HEAVIEST_MISS).fill_null(0) * (has_parts & loads_nothing),
-        is_idle=pl.col("is_weighed")
-        & ~pl.col("is_marked")
-        & has_parts
-        & ~pl.col("is_engaged")
-        & ~pl.col("loads_bare_assets"),
-        seldom_loads=share.is_not_null()
-        & (pl.col("views") - pl.col("reloads") >= 20)
-        & (pl.col("views_with_assets") < pl.col("views") / 5),
-        is_engaged=pl.col("is_weighed") & ~pl.col("is_marked") & pl.col("is_engaged"),
-        guesses_logins=(pl.col("logins") > 0)
-        & loads_nothing
-        & (share.is_not_null() | (pl.col("logins") >= 10))
-        & ~pl.col("follows_links"),
-    )
-    visitors = with_crowds(visitors, share / (1 - share))
-    weights = _weights(visitors.filter("is_engaged", pl.col("views") > 0))
+    visitors = with_crowds(_with_omissions(visitors, share, _bare_pages(viewers)), share / (1 - share))
+    visitors = visitors.with_columns(is_clone=clones(visitors))
+    weights = _weights(visitors)
     score = pl.when("is_weighed").then(pl.sum_horizontal(*_terms(weights).values()))
     visitors = visitors.with_columns(score=score).with_columns(
         is_bot=(pl.col("score") >= BOT_SCORE).fill_null(False),
@@ -74,21 +64,38 @@ def weigh(visitors: pl.DataFrame) -> Weighing:
 
 
 def _described(visitors: pl.DataFrame) -> pl.DataFrame:
+    referred, bare, views = pl.col("loads_assets"), pl.col("loads_bare_assets"), pl.col("views")
     # Where a site asks browsers to send no referrer, or the log has none, its assets are bare for everyone.
-    assets_are_bare = pl.col("loads_assets").sum() < pl.col("loads_bare_assets").sum() / 4
-    loads = pl.col("loads_assets") | (pl.col("loads_bare_assets") & assets_are_bare)
-    follows_links = pl.col("clicks") >= pl.max_horizontal(1, (pl.col("views") - pl.col("reloads")) / 3)
+    assets_are_bare = referred.sum() < bare.sum() / 4
+    loads = referred | (bare & assets_are_bare)
+    follows_links = pl.col("clicks") >= pl.max_horizontal(1, (views - pl.col("reloads")) / 3)
+    is_open = pl.col("is_weighed") & ~pl.col("is_marked")
     return visitors.with_columns(
+        is_open=is_open,
         loads=loads,
-        loads_little=(pl.col("loads_bare_assets") | pl.col("fetches_icon")) & ~loads & ~pl.col("names_its_page"),
-        hides_referrers=assets_are_bare
-        | (
-            pl.col("loads_bare_assets") & ~pl.col("loads_assets") & (pl.col("views_with_assets") >= pl.col("views") / 5)
-        ),
+        loads_little=(bare | pl.col("fetches_icon")) & ~loads & ~pl.col("names_its_page"),
+        hides_referrers=assets_are_bare | (bare & ~referred & (pl.col("views_with_assets") >= views / 5)),
         follows_links=follows_links,
-        is_engaged=loads | pl.col("names_its_page") | follows_links,
+        is_engaged=is_open & (loads | pl.col("names_its_page") | follows_links),
         years=years_behind(visitors["browser"], visitors["browser_version"], visitors["first_second"]),
         is_hosted=map_each(visitors["network_name"], pl.col("network_name").str.contains(HOSTING)),
+        is_sent_by_address=map_each(visitors["referrer_host"], pl.col("referrer_host").str.contains(ADDRESS_AS_HOST)),
+    )
+
+
+def _with_omissions(visitors: pl.DataFrame, missed: pl.Expr, bare_pages: pl.Series) -> pl.DataFrame:
+    """Add what each visitor failed to do, given that a share `missed` of people load no assets."""
+    views, logins = pl.col("views"), pl.col("logins")
+    has_parts = (views > pl.col("documents")) & ~pl.col("page").is_in(bare_pages.implode())
+    loads_nothing, assets_tell = ~pl.col("loads") & ~pl.col("names_its_page"), missed.is_not_null()
+    stirs = pl.col("is_engaged") | pl.col("loads_bare_assets") | pl.col("revalidates")
+    has_many_views = (views - pl.col("reloads") >= _MANY_VIEWS) & (pl.col("agent") == "browser") & assets_tell
+    return visitors.with_columns(
+        missing_parts=(0.9 / missed).log().clip(0, _HEAVIEST_MISS).fill_null(0) * (has_parts & loads_nothing),
+        is_idle=pl.col("is_open") & has_parts & ~stirs,
+        never_loads=has_many_views & loads_nothing & has_parts,
+        seldom_loads=has_many_views & (pl.col("views_with_assets") < views / 5),
+        guesses_logins=(logins > 0) & loads_nothing & (assets_tell | (logins >= 10)) & ~pl.col("follows_links"),
     )
 
 
@@ -107,9 +114,10 @@ def _bare_pages(viewers: pl.DataFrame) -> pl.Series:
     return entries.filter(pl.col("len") >= 3, pl.col("loads") <= pl.col("len") / 10)["page"]
 
 
-def _weights(likely_people: pl.DataFrame) -> dict[str, float]:
-    relative = {name: sign.holds.fill_null(False).mean() for name, sign in SIGNS.items() if sign.is_relative}
-    shares = likely_people.select(**relative).fill_null(1).row(0, named=True)
+def _weights(visitors: pl.DataFrame) -> dict[str, float]:
+    is_likely = pl.col("is_engaged") & (pl.col("views") > 0)
+    relative = {name: sign.holds.fill_null(False) for name, sign in SIGNS.items() if sign.is_relative}
+    shares = visitors.lazy().filter(is_likely).select(**relative).mean().collect().fill_null(1).row(0, named=True)
     return {name: sign.weight * (1 - shares.get(name, 0)) for name, sign in SIGNS.items()}
 
 
@@ -122,9 +130,8 @@ def bot_groups(weighing: Weighing) -> pl.DataFrame:
         pl.sum_horizontal(name for name, sign in SIGNS.items() if sign.group == group).alias(group.bot)
         for group in groups
     )
-    leading = np.column_stack(
-        [np.full(bots.height, _LEAST_TO_NAME), totals.to_numpy() / [1 + each.is_vague for each in groups]]
-    ).argmax(axis=1)
+    claims = totals.to_numpy() / [1 + each.is_vague for each in groups]
+    leading = np.column_stack([np.full(bots.height, _LEAST_TO_NAME), claims]).argmax(axis=1)
     terms = terms.hstack(pl.DataFrame([UNCONFIRMED, *groups], Group._fields, orient="row")[leading])
     texts = (pl.when((pl.col(name) > 0).mean() >= 0.5).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
     evidence = terms.group_by("bot").agg(evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))
