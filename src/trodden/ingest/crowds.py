@@ -15,7 +15,7 @@ CROWD = pl.Enum(list(CROWDS))
 PLAIN_CROWD = 2.0
 HEAVIEST = 4.0
 _FEWEST_IDLE = 3
-_FEWEST_CLONES = 20
+_SMALLEST_FLEET = 20
 
 
 def with_crowds(visitors: pl.DataFrame, idle_odds: pl.Expr) -> pl.DataFrame:
@@ -56,19 +56,21 @@ def _weighed(rows: pl.DataFrame, keys: tuple[str, ...]) -> pl.DataFrame:
     return rows.filter("is_idle").join(crowds.filter(pl.col("weight") > 0), on=group).select("index", "weight")
 
 
-def clones(visitors: pl.DataFrame) -> pl.Series:
-    """Whether each visitor is one of a fleet of real browsers, as referrer spam runs.
+def fleets(visitors: pl.DataFrame) -> pl.Series:
+    """For a member of a fleet of real browsers, as referrer spam runs, the fleet's share of the links to its page.
 
-    They have one dated version, claim a link to one page, and go no further. They are most of that version's visitors,
-    and most of those whom links bring to that page.
+    A fleet has one dated version, and most of its visitors. They claim a link to one page, and go no further.
     """
     version, count = ["browser", "browser_version"], pl.col("len")
     loaders = visitors.lazy().filter("loads", "is_open")
     linked = loaders.filter(arrival="link")
-    fleets = linked.filter(pl.col("years") > 2 / 3).group_by(*version, "page").agg(pl.len(), pl.mean("follows_links"))
-    fleets = fleets.filter(count >= _FEWEST_CLONES, pl.col("follows_links") < 0.05)
-    for keys, peers in ((version, loaders), (["page"], linked)):
-        fleets = fleets.join(peers.group_by(keys).agg(peers=pl.len()), on=keys).filter(count > pl.col("peers") / 2)
-        fleets = fleets.drop("peers")
-    members = linked.join(fleets, on=[*version, "page"], how="semi").select("visitor").collect()
-    return visitors["visitor"].is_in(members["visitor"].implode())
+    found = (
+        linked.filter(pl.col("years") > 2 / 3)
+        .group_by(*version, "page")
+        .agg(pl.len(), pl.mean("follows_links"))
+        .join(loaders.group_by(version).agg(of_version=pl.len()), on=version)
+        .filter(count >= _SMALLEST_FLEET, count > pl.col("of_version") / 2, pl.col("follows_links") < 0.05)
+        .join(linked.group_by("page").agg(of_page=pl.len()), on="page")
+    )
+    members = linked.join(found, on=[*version, "page"]).select("visitor", share=count / pl.col("of_page")).collect()
+    return visitors["visitor"].replace_strict(*members, default=0, return_dtype=pl.Float32)

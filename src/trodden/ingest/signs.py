@@ -51,7 +51,7 @@ _views, _years, _is_apart, _is_idle = (pl.col(name) for name in ("views", "years
 _is_browser, _searched = pl.col("agent") == "browser", pl.col("arrival") == "search"
 _is_direct = pl.col("arrival") == "direct"
 _takes_no_links = (pl.col("clicks") < _views / 10) & ~pl.col("hides_referrers") & _is_apart
-_STALE, _CRAWLERS = Group("Stale browsers"), Group("Crawlers")
+_STALE, _CRAWLERS, _FLEETS = Group("Stale browsers"), Group("Crawlers"), Group("Browser fleets")
 _FAST, _KIOSKS = Group("Fast crawlers", "robot_speed"), Group("Kiosks and monitors", "robot_speed")
 
 _OF_A_PERSON = {
@@ -110,7 +110,8 @@ _OF_ITS_CROWD = {
     "prefetch_proxy": _crowd("search arrivals on a network", "subnet", "Search prefetch proxies", _searched),
     "one_network": _crowd("visitors on a network", "subnet", "Swarm on one network", ~_searched),
     "one_agent": _crowd("visitors with one browser", "agent", "Swarm with one browser"),
-    "clone": Sign("is one of a fleet of browsers that claim a link", 6, pl.col("is_clone"), Group("Browser fleets")),
+    "fleet": Sign("is one of a fleet of browsers that claim a link", 4, pl.col("fleet") > 0.2, _FLEETS),
+    "whole_fleet": Sign("is in a fleet that has nearly all links to its page", 2, pl.col("fleet") > 0.75, _FLEETS),
     "referrer_spam": _crowd("visitors that claim a referrer", "arrival", "Forged referrers", ~_is_direct),
     "swarm": _crowd("visitors from nowhere", "arrival", "Swarm of single requests", _is_direct),
 }

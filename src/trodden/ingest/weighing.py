@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trodden.ingest.crowds import clones, with_crowds
+from trodden.ingest.crowds import fleets, with_crowds
 from trodden.ingest.page_names import ADDRESS_AS_HOST
 from trodden.ingest.releases import years_behind
 from trodden.ingest.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED, Group
@@ -53,7 +53,7 @@ def weigh(visitors: pl.DataFrame) -> Weighing:
     missed, missed_at_edge = (_missed(viewers.filter(each)) for each in (~at_edge, at_edge))
     share = pl.when(at_edge).then(pl.lit(missed_at_edge, pl.Float64)).otherwise(pl.lit(missed, pl.Float64))
     visitors = with_crowds(_with_omissions(visitors, share, _bare_pages(viewers)), share / (1 - share))
-    visitors = visitors.with_columns(is_clone=clones(visitors))
+    visitors = visitors.with_columns(fleet=fleets(visitors))
     weights = _weights(visitors)
     score = pl.when("is_weighed").then(pl.sum_horizontal(*_terms(weights).values()))
     visitors = visitors.with_columns(score=score).with_columns(
