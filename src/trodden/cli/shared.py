@@ -75,7 +75,10 @@ class Source:
             sessions = sessions.with_tunnels() if with_tunnels else sessions
         for warning in sessions.account.warnings:
             show_warning(warning)
-        if columns := sessions.account.columns:
+        columns = dict(sessions.account.columns)
+        if layout := columns.pop("layout", None):
+            show_aside(f"Read with this layout, which was worked out: {layout}\nTo correct it, edit it for --format.")
+        if columns:
             own = [name for role, name in columns.items() if role.startswith("own.")]
             taken = ", ".join(f"{role}={name}" for role, name in columns.items() if not role.startswith("own."))
             more = f" Dimensions: {', '.join(own)}." * bool(own)
