@@ -9,7 +9,7 @@ _BY_LANGUAGE = {
     "these those there their they them you your our its his her are was were been being has have had does did not "
     "can will would should could how what when where which who why all any some more most much many very just only "
     "also but one two three get gets getting got use uses used using make makes making new best top good better "
-    "quick easy simple first part way ways thing things need know really via versus",
+    "quick easy simple first part way ways thing things need know really via versus note notes tip tips",
     "German": "der die das den dem des ein eine einen einem einer und oder mit ohne für fuer von vom zum zur bei aus "
     "auf über ueber nach ist sind wie was wer warum nicht sie ihr ihre wir ich man sich auch",
     "French": "les des une aux pour par sur dans avec sans est sont que qui quoi comment pourquoi pas plus son ses "
