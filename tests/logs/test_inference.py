@@ -19,6 +19,7 @@ def requests():
         COMMON + ' "SITE" "{referrer}" "{agent}"',
         COMMON + ' "{agent}"',
         COMMON + " {referrer} {agent}",
+        COMMON + " {agent}  ",
         COMMON + ' {seconds} "{referrer}" "{agent}"',
         COMBINED.replace(" - - ", " "),
         COMBINED.replace("{local}", "{iso}"),
@@ -31,6 +32,7 @@ def requests():
         '[GIN] {slashed} | {status} | {padded_millis}ms | {address} | {method}     "{url}"',
         '{date} {clock},000 - uvicorn.access - INFO - {address}:41200 - "{method} {url} HTTP/1.1" {status}',
         "{utc} {padded_millis} [{address}] {method} {url} -> {status}",
+        '{clock} <{syslog}> {address} {iso} "{method} {url}" {status}',
         '{syslog} web1 app[7]: {address} {iso} "{method} {url}" {status} ua="{agent}"',
     ],
 )

@@ -50,6 +50,11 @@ def test_a_duration_counts_only_where_its_unit_shows(parse, duration, seconds):
     assert parse(json.dumps(entry)).requests["seconds"].to_list() == [seconds]
 
 
+def test_whole_numbers_written_with_a_point(parse):
+    entry = {"time": 1741608000, "ip": "192.0.2.1", "url": "/", "status": 404.0, "bytes": 5.0}
+    assert parse(json.dumps(entry)).requests.select("status", "bytes").rows() == [(404, 5)]
+
+
 def test_azures_log_id_is_no_part_of_a_url(parse):
     queries = ["X-ARR-LOG-ID=2ec4", "id=3&X-ARR-LOG-ID=2ec4", "X-ARR-LOG-ID=2ec4&id=3"]
     rows = "".join(f"2025-03-10 12:00:00 192.0.2.1 /a {query} 250\n" for query in queries)
@@ -135,6 +140,8 @@ CELL = GOOD.replace('"', '""')
         f'"labels","Time","Line","id"\n"{{""job"":""a""}}",2025-03-10 12:00:01,"{CELL}",17_4f',
         f'"@timestamp";message;host\n"Mar 10, 2025 @ 12:00:01.000";"{CELL}\n";web1',
         f'"{CELL}"',
+        f"EVENTS\t3113\t1741608002000\ti-0abc\t{GOOD}\t1741608001000",
+        f"2025-03-10T12:00:01.5Z stdout F <134>Mar 10 12:00:01 web1 nginx[7]: {GOOD}",
         f'Common labels: {{"job":"a"}}\nLine limit: 1000\n\n1741608001000\t2025-03-10T12:00:01.000Z\t{GOOD}',
         f"2025-03-10T12:00:01Z {{}} {GOOD}",
         json.dumps({"labels": {"job": "a"}, "line": GOOD, "timestamp": "2025-03-10T12:00:01Z"}),
@@ -148,6 +155,32 @@ def test_exports_of_log_stores(parse, export):
     batch = parse(export + "\n")
     assert batch.requests.select("time", "client", "host", "agent").rows() == [(NOON, "192.0.2.1", None, BROWSER)]
     assert not batch.samples
+
+
+LINES = [line(second, f"/{second}") for second in range(40)]
+EVENTS = {
+    "messageType": "DATA_MESSAGE",
+    "logEvents": [{"id": "1", "timestamp": 1, "message": each} for each in LINES[:20]],
+}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        json.dumps(EVENTS) + json.dumps({"logEvents": [{"timestamp": 1, "message": each} for each in LINES[20:]]}),
+        json.dumps({"data": {"resultType": "streams", "result": [{"values": [["1" * 19, each] for each in LINES]}]}}),
+        json.dumps({"results": [[{"field": "@message", "value": each}] for each in LINES]}, indent=4),
+    ],
+)
+def test_documents_of_many_lines(parse, small_chunks, document):
+    assert parse(document).requests["target"].to_list() == [f"/{second}" for second in range(40)]
+    with pytest.raises(FileError, match="cut off"):
+        parse(document[:-130])
+
+
+def test_an_unknown_document_of_many_lines_is_not_read_in_part(parse):
+    with pytest.raises(FileError):
+        parse(json.dumps({"a": {"b": [{"message": each} for each in LINES]}}))
 
 
 @pytest.mark.parametrize(

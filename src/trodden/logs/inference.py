@@ -9,13 +9,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trodden.logs.fields import ANY_TIME, CLOCK, DATE, HOP, usual_name
+from trodden.logs import fields
+from trodden.logs.fields import ANY_TIME, CLOCK, DATE, usual_name
 from trodden.logs.layout import QUOTED
 from trodden.logs.wrappers import METHODS
 
 NEARLY_ALL = 0.9
 LONGEST_LINE = 4_000
 SEPARATORS = "\t|;,"
+HOP = rf"(?!{CLOCK}$)(?![0-9A-Fa-f]*:[0-9A-Fa-f]*$){fields.HOP}"
+"""An address, and not a time of day or a pair of numbers, which have colons too."""
 TARGET = r"(?:/|https?://)\S*"
 SPACED_CELL = (
     rf'(?:[\w.-]+=)?(?:"{QUOTED}"[^\s"]*|\[?(?:{ANY_TIME})[\],:]*(?!\S)'

@@ -75,6 +75,7 @@ class KeyedFormat:
         texts |= {role: texts[role].fill_null("-") for role in ("agent", "referrer") if self._logs(texts, role)}
         if "time" in texts and texts["time"].str.starts_with("[").any():
             texts["time"] = texts["time"].str.strip_chars("[]")
+        texts |= {role: texts[role].str.strip_suffix(".0") for role in ("status", "bytes") if role in texts}
         texts = self.mend(texts)
         return to_requests(
             texts, Clock(date_order=clock.date_order) if self.in_utc else clock, logged_at_end=self.logged_at_end

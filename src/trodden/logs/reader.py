@@ -14,6 +14,7 @@ from trodden.logs import events, lists, refusals, w3c
 from trodden.logs.access import AccessLog
 from trodden.logs.archives import open_log
 from trodden.logs.batch import Batch, Job
+from trodden.logs.bundles import bundled_chunks
 from trodden.logs.chunks import Chunk, read_chunks, spread
 from trodden.logs.columns import parse_columns
 from trodden.logs.detection import Reading, detect, falls_short, work_out
@@ -98,7 +99,7 @@ def _jobs(
     if jobs := events.binary_jobs(path, opened, options, clock, fields):
         return jobs
     refusals.refuse_archive_or_workbook(path, opened.content.peek(512))
-    later = record_chunks(path, opened) or read_chunks(path, opened)
+    later = bundled_chunks(path, opened) or record_chunks(path, opened) or read_chunks(path, opened)
     first = next(later, Chunk(b"\n"))
     chunks, text = chain([first], later), first.lines()["text"]
     sample = spread(text)

@@ -117,6 +117,8 @@ class TextFormat:
     def decoded(self, texts: Texts) -> Texts:
         """The fields once the habits of this format are undone."""
         texts, rest = dict(texts), texts["rest"]
+        if isinstance(end := self.tokens[-1], Field) and end.role and " " in end.holds:
+            texts[end.role] = texts[end.role].str.strip_chars_end()
         if "captures" in texts:
             texts |= haproxy_captures(texts["captures"])
         if not texts.keys() & PER_SECOND and (rest != "").any():

@@ -53,7 +53,7 @@ SHAPES = {
     "request": f"{METHOD} +[^ ].*",
     "target": r"\\?/.*|https?:.*",
     "path": r"\\?/.*|https?:.*",
-    "status": "[0-9]{3}",
+    "status": r"[0-9]{3}(?:\.0)?",
     "protocol": r"(?:HTTP\\?/)?[0-3](?:\.[0-9])?",
     "country": "[A-Za-z]{2}",
     "time": ".*[0-9]{4}.*",

@@ -69,6 +69,7 @@ class Envelope(Wrapper):
             key = opening.rsplit('"', 2)[0]
             rest = rest.fill_null(only(text, rest.is_null()).str.extract(f'{key}" ?: ?"(.*)'))
         whole = text.str.starts_with("{") & text.str.strip_chars_end(" ,").str.ends_with("}")
+        whole &= ~rest.str.contains(f"{pl.escape_regex(opening)}{QUOTED}{METHODS}")  # or all but one would be lost
         inside = first_match(only(rest, whole), f'^{QUOTED}"').str.head(-1)
         return without_backslashes(inside.str.strip_suffix("\\n").str.strip_suffix("\\r")).fill_null(text)
 
@@ -116,8 +117,9 @@ def first_match(text: pl.Series, pattern: str) -> pl.Series:
 
 
 COLOURS = Colours("terminal colours", f".*{COLOUR}")
+SYSLOGGED = Wrapper("syslog", rf"{SYSLOG}|{SYSLOG_5424}|[0-9A-Za-z_.-]+\[[0-9]+\]: +")
 ENVELOPE = Envelope("JSON", "")
-# Outermost first. A log store's envelope may hold a container's.
+# Outermost first. A log store's wrapper may hold a container's, so some come twice.
 WRAPPERS = (
     COLOURS,
     Wrapper("padding", r"[ \t\x{feff}]+"),
@@ -132,10 +134,12 @@ WRAPPERS = (
         f"(?:[0-9]{{13,19}}\t)?(?:{STAMP}|{DATE} {CLOCK}[.0-9]*)\t",
         "^(?:Common labels|Line limit|Total bytes processed):",
     ),
-    Wrapper("syslog", rf"{SYSLOG}|{SYSLOG_5424}|[0-9A-Za-z_.-]+\[[0-9]+\]: +"),
+    SYSLOGGED,
+    Wrapper("the AWS CLI's text", "EVENTS\t(?:[0-9]+\t){2}[^\t]*\t", "^SEARCHEDLOGSTREAMS\t"),
     Wrapper("aws logs tail", rf"{DATE}T{CLOCK}(?:\.[0-9]{{3}}000)?\+00:00 [^ :]*[A-Za-z][^ :]* "),
     Wrapper("timestamps", f"(?:{STAMP} )+(?:std(?:out|err) F )?"),
     ENVELOPE,
+    SYSLOGGED,
     Wrapper("Python's logging", rf"(?:\[?{DATE} {CLOCK}[,.0-9]*\]?[ -]+)?INFO:(?:[a-z.]+:)? *"),
     Quotes("OpenLiteSpeed's quotes", r'"[^"]*\[[^"]*\] "'),
     Console("Caddy's console", "[^\t]*\t[^{]*\thandled request\t\\{"),
