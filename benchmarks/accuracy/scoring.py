@@ -34,11 +34,11 @@ class Score(NamedTuple):
 
     @property
     def people_error(self) -> float:
-        return self.counted.people / self.true.people - 1
+        return (self.counted.people - self.true.people) / self.true.people
 
     @property
     def views_error(self) -> float:
-        return (self.counted.views - self.guessed) / self.true.views - 1
+        return (self.counted.views - self.guessed - self.true.views) / self.true.views
 
 
 def recorded_sites() -> list[str]:

@@ -44,7 +44,13 @@ def test_a_first_view_needs_a_request_at_the_press_or_a_referrer(record, request
 
 
 @pytest.mark.parametrize(
-    ("requests", "trace"), [([], "none"), ([(20.1, "/", "/")], "request"), ([(20.1, "/part", "/")], "referrer")]
+    ("requests", "trace"),
+    [
+        ([], "none"),
+        ([(20.1, "/", "/")], "request"),
+        ([(20.1, "/part", "/")], "referrer"),
+        ([(20.1, "/gear", "/")], "none"),
+    ],
 )
 def test_the_next_click_does_not_show_back(record, requests, trace):
     requests = [(11.1, "/gear", "/"), *requests, (30.1, "/huts", "/")]

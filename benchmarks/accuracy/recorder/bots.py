@@ -14,8 +14,9 @@ _PAGES_IN_A_BROWSER = 20
 
 
 def _wget(site: Served) -> None:
+    options = "--quiet --no-proxy --recursive --level=inf --page-requisites --no-directories"
     with tempfile.TemporaryDirectory() as folder:
-        ended = subprocess.run(["wget", "--quiet", "--no-proxy", "--mirror", "-p", "-P", folder, site.url], check=False)
+        ended = subprocess.run(["wget", *options.split(), "-P", folder, site.url], check=False)
     if ended.returncode != 8:  # Some link was answered with an error.
         ended.check_returncode()
 

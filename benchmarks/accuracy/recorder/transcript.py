@@ -41,6 +41,7 @@ class _Line(NamedTuple):
 
 def write_recording(clients: list[Client], log: Path, truth: Path) -> None:
     random = Random(log.name)
+    pages = {view.page for client in clients for view in client.diary.views}
     entries, views = [], []
     # 198.18.0.0/15 is set aside for benchmarks (RFC 2544), and has a /24 for everyone.
     for client, network in zip(clients, random.sample(range(512), len(clients)), strict=True):
@@ -53,7 +54,7 @@ def write_recording(clients: list[Client], log: Path, truth: Path) -> None:
         paced = partial(_paced, shift=shift, pauses=pauses)
         entries += [(paced(line.time), address, line) for line in lines]
         who = address, client.name
-        for view, trace in zip(client.diary.views, _traces(client.diary, lines), strict=True):
+        for view, trace in zip(client.diary.views, _traces(client.diary, lines, pages), strict=True):
             views.append((*who, view.visit, f"{paced(view.pressed):%FT%TZ}", view.page, view.how, trace))
         if not client.diary.views:
             views.append((*who, *[None] * 5))
@@ -79,7 +80,7 @@ def _parse(text: str) -> _Line:
     return _Line(float(time), user, exchange, target, referrer, agent)
 
 
-def _traces(diary: Diary, lines: list[_Line]) -> Iterator[str]:
+def _traces(diary: Diary, lines: list[_Line], pages: set[str]) -> Iterator[str]:
     """What shows each view in the log: a `request` made by the press, a later `referrer`, or `none`.
 
     A prefetch alone shows nothing, since a hover without a click leaves the same line. A return to a page of the same
@@ -93,13 +94,14 @@ def _traces(diary: Diary, lines: list[_Line]) -> Iterator[str]:
         fetches = [line for line in lines if view.approached <= line.time < left and _page(line.target) == view.page]
         loaded = next((began for began, _ in diary.pauses if began > view.pressed), view.pressed)
         namings = [
-            line.time for line in lines if view.pressed <= line.time < seen_again and _page(line.referrer) == view.page
+            line for line in lines if view.pressed <= line.time < seen_again and _page(line.referrer) == view.page
         ]
+        has_parts = any(line.time < loaded and _page(line.target) not in pages for line in namings)
         is_first = all((each.visit, each.page) != (view.visit, view.page) for each in views[:number])
         if any(line.time >= view.pressed for line in fetches):
             yield "request"
         else:
-            yield "referrer" if namings and (is_first or fetches or namings[0] < loaded) else "none"
+            yield "referrer" if namings and (is_first or fetches or has_parts) else "none"
 
 
 def _page(url: str) -> str:
