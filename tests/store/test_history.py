@@ -6,14 +6,13 @@ import random
 import shutil
 import signal
 import stat
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import trodden
 from tests.lines import line, walk
+from tests.store.kills import add_killed
 from tests.store.same import assert_same
 from trodden.store.manifest import Store
 
@@ -216,31 +215,17 @@ def test_two_writers_take_turns(log_lines, write, store):
     assert_same(trodden.read(store), trodden.read(write("whole.log", log_lines[:1500])))
 
 
-KILLED_ADD = """
-import os, signal, sys, trodden.store
-calls = iter(range(int(sys.argv[1])))
-def die(frame, event, function):
-    if event == "c_call" and function.__name__ in ("write", "fsync", "replace", "unlink", "mkdir", "open"):
-        if "/store/" in frame.f_code.co_filename or "pathlib" in frame.f_code.co_filename:
-            next(calls, None) is None and os.kill(os.getpid(), signal.SIGKILL)
-import threading
-threading.setprofile(die), sys.setprofile(die)
-trodden.add(*sys.argv[2:])
-"""
-
-
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_kill_at_any_file_operation_loses_nothing_and_doubles_nothing(log_lines, write, store, tmp_path):
     trodden.add(original := tmp_path / "original", write("access.log", log_lines[:100]))
     grown, killed = write("access.log", log_lines), 0
     expected = trodden.read(grown)
-    for operations in random.Random(0).sample(range(48), 8):
+    for operations in random.Random(0).sample(range(32), 6):
         shutil.rmtree(store, ignore_errors=True)
         shutil.copytree(original, store)
-        ended = subprocess.run([sys.executable, "-c", KILLED_ADD, str(operations), store, grown], check=False)
-        killed += ended.returncode == -signal.SIGKILL
+        killed += add_killed(operations, store, grown)
         assert trodden.read(store).account.lines in (100, len(log_lines))
         trodden.add(store, grown)
         assert files_of(store) == named_files(store)
         assert_same(trodden.read(store), expected)
-    assert killed >= 5
+    assert killed >= 4

@@ -18,6 +18,7 @@ from trodden.ingest.intake import read_files
 from trodden.ingest.rules import checked
 from trodden.ingest.session_files import open_sessions
 from trodden.ingest.store_options import for_adding
+from trodden.logs import find_logs
 from trodden.options import ADD_OPTIONS, DateOrder, ReadOptions
 from trodden.progress import announce
 from trodden.sessions.events import OWN_IDS
@@ -30,8 +31,8 @@ from trodden.store.machines import ThisMachine
 from trodden.store.manifest import MANIFEST, Store
 from trodden.store.parts import DAY, PLACE, Part, in_groups, scan
 from trodden.store.retention import drop_days_before, first_kept_day, lines_by_day, reopen_days_from
+from trodden.store.schema import NEVER_STORED
 
-NEVER_STORED = (*OWN_IDS, "query")
 _WIDEST_ZONE_SHIFT = 2 * DAY
 
 
@@ -88,14 +89,16 @@ def _add_files(
 ) -> Addition:
     missing = store.missing()
     known = KnownFiles(store.known_files, key, (options.format, options.columns, options.date_order, options.timezone))
-    unknown, read = known.sift(files, stale=missing)
+    changed, read = known.sift(files, stale=missing)
+    members = {path: find_logs([path]) for path in changed}
+    unknown = [member for path in changed for member in members[path]]
     if ours := [path for path in unknown if os.path.basename(path) == MANIFEST or open_sessions(path) is not None]:  # noqa: PTH119
         raise FileError(ours[0], "is Trodden's own, and no longer has the addresses that a store needs. Add the logs.")
     with ExitStack() as cleanup:
         machine = ThisMachine(Budget.of(options.memory), cleanup)
         first_number = max(store.logs, default=-1) + 1
         found, parts = read_files(unknown, options, key, machine, first_number, fingerprints=True)
-        logs, notes = usable(found, unknown, inputs, needs_a_log=not store.logs and len(unknown) == len(files) > 0)
+        logs, notes = usable(found, unknown, inputs, needs_a_log=not store.logs and len(changed) == len(files) > 0)
         new_days = _lines_by_day(parts, machine)
         notes += _refill(store, missing, new_days)
         first_day = first_kept_day(lines_by_day(store.parts) + new_days, keep_days)
@@ -103,7 +106,8 @@ def _add_files(
         _merge(store, LogSet(logs, parts), machine, first_day)
     added = store.held.lines() - before
     drop_days_before(store, first_day)
-    by_path = {path: logs[number] for path, number in zip(unknown, found, strict=True) if number in logs}
+    by_member = {path: logs[number] for path, number in zip(unknown, found, strict=True) if number in logs}
+    by_path = {path: [by_member[each] for each in own if each in by_member] for path, own in members.items()}
     store.known_files = known.with_read(by_path, store.known_files)
     days, lines = lines_by_day(store.parts), store.held.lines()
     read += sum(log.lines for log in logs.values())
@@ -151,7 +155,7 @@ def _merge(store: Store, new: LogSet, machine: ThisMachine, first_day: date) -> 
     announce("Writing the store")
     for parts in in_groups(new.without(copies).parts, machine.budget.block_rows):
         wanted = scan(parts).filter(~is_copy, ~is_erased(store.erasures), pl.col("time").dt.date() >= first_day)
-        history.append(store, wanted.drop(NEVER_STORED, strict=False).collect())
+        history.append(store, wanted.drop(*NEVER_STORED, *OWN_IDS, strict=False).collect())
 
 
 def _parts_near(store: Store, new: LogSet) -> list[Part]:

@@ -20,9 +20,9 @@ def present_files(inputs: Sequence[Input]) -> tuple[list[str], list[str]]:
     names = [os.fspath(each) for each in inputs]
     absent = [name for name in names if name != "-" and not is_url(name) and _is_absent(name)]
     if len(absent) == len(names):
-        return logs.find_logs(names), []
+        return logs.find_files(names), []
     notes = [f"Passed over, as not there: {_listed(absent)}."] if absent else []
-    return logs.find_logs(name for name in names if name not in absent), notes
+    return logs.find_files(name for name in names if name not in absent), notes
 
 
 def _is_absent(name: str) -> bool:

@@ -1,6 +1,7 @@
 """A bucket holds all the clean requests of some visitors, so it becomes sessions alone."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -11,10 +12,15 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Bucket:
-    """Rows of `CLEAN_SCHEMA`, with an `order` that breaks ties in time. At most `limit` are loaded at once."""
+    """Rows of `CLEAN_SCHEMA`, with an `order` that breaks ties in time. At most `limit` are to be loaded at once."""
 
     requests: pl.LazyFrame
     limit: int | None = None
+
+    @classmethod
+    def of(cls, shares: Iterable[bytes], limit: int) -> "Bucket":
+        """From its share of each deal."""
+        return cls(pl.concat(map(pl.scan_parquet, shares), how="diagonal_relaxed"), limit)
 
 
 class ForEachBucket(Protocol):
@@ -22,9 +28,16 @@ class ForEachBucket(Protocol):
         """Call `work(bucket, extras(number))` for each bucket, here or on other machines."""
 
 
-def share_of(requests: pl.LazyFrame, key: str, number: int, count: int) -> pl.LazyFrame:
-    """Bucket `number` of `count`: an equal range of the pseudonyms in the column `key`."""
-    if count == 1:
-        return requests
-    low, high = (pl.lit(2**64 * (number + end) // count - end, pl.UInt64) for end in (0, 1))
-    return requests.filter(pl.col(key).is_between(low, high))
+def deal(requests: pl.LazyFrame, key: str, count: int) -> list[bytes]:
+    """Each bucket's share of some requests, as Parquet. A bucket has an equal range of the pseudonyms in `key`."""
+    rows = requests.collect()
+    shares = rows.with_columns(bucket=pl.col(key) // 2**32 * count // 2**32).partition_by(
+        "bucket", as_dict=True, include_key=False
+    )
+    return [as_parquet(shares.pop((number,), rows.clear())) for number in range(count)]
+
+
+def as_parquet(requests: pl.DataFrame) -> bytes:
+    """For a short wait, so quick rather than small."""
+    requests.write_parquet(file := io.BytesIO(), compression="lz4", statistics=False)
+    return file.getvalue()

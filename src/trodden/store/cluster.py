@@ -1,6 +1,5 @@
 """The same work on Dask distributed. Requests stay on the workers, which recompute what a lost worker held."""
 
-import io
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,11 +12,11 @@ import polars as pl
 
 from trodden.errors import TroddenError, import_extra
 from trodden.sessions import Sessions
-from trodden.store.buckets import Bucket, ForEachBucket, share_of
+from trodden.store.buckets import Bucket, ForEachBucket, as_parquet, deal
 from trodden.store.budget import Budget
 from trodden.store.log_sets import Step
 from trodden.store.machines import Task
-from trodden.store.parts import Part, as_parquet, in_groups, scan
+from trodden.store.parts import Part, in_groups, scan
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
@@ -103,7 +102,7 @@ class Cluster:
 
 
 def _packed(requests: pl.DataFrame) -> Part:
-    return replace(Part.of(requests), data=as_parquet(requests, small=True))
+    return replace(Part.of(requests), data=as_parquet(requests))
 
 
 def _outline(found: tuple[Result, list[Part]]) -> tuple[Result, list[Part]]:
@@ -119,16 +118,12 @@ def _on_files(work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> Resu
 
 
 def _dealt(step: Step, key: str, count: int, requests: pl.LazyFrame) -> list[bytes]:
-    """Each bucket's share of some requests, as Parquet."""
-    rows, shares = step(requests).collect().lazy(), [io.BytesIO() for _ in range(count)]
-    for number, share in enumerate(shares):
-        share_of(rows, key, number, count).collect().write_parquet(share, compression="lz4")
-    return [share.getvalue() for share in shares]
+    return deal(step(requests), key, count)
 
 
 def _piece(number: int, shares: list[bytes]) -> bytes:
     return shares[number]
 
 
-def _on_bucket(work: Callable[[Bucket, Any], Result], limit: int, extra: Any, pieces: list[bytes]) -> Result:
-    return work(Bucket(pl.concat(map(pl.scan_parquet, pieces), how="diagonal_relaxed"), limit), extra)
+def _on_bucket(work: Callable[[Bucket, Any], Result], limit: int, extra: Any, shares: list[bytes]) -> Result:
+    return work(Bucket.of(shares, limit), extra)

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trodden.errors import import_extra
-from trodden.logs.archives import INSIDE
 from trodden.logs.files import is_url
 from trodden.store.log_sets import Log
 from trodden.store.parts import Part
@@ -44,14 +43,15 @@ class KnownFiles:
                 unknown.append(path)
         return unknown, lines
 
-    def with_read(self, logs: Mapping[str, Log], records: dict[str, KnownFile]) -> dict[str, KnownFile]:
+    def with_read(self, logs: Mapping[str, list[Log]], records: dict[str, KnownFile]) -> dict[str, KnownFile]:
         """The `records` and those of the files just read, less those of what these paths held before."""
         present = {}
         for path, stamp in self.stamps.items():
             name = keyed(os.fsencode(os.path.abspath(path)), self.key)[:12]  # noqa: PTH100
-            if stamp and (log := logs.get(path)):
+            if stamp and (read := logs.get(path)):
                 if stamp == stamp_of(path, self.key):  # else it was rotated or written to while being read
-                    present[stamp] = KnownFile(name, log.lines, log.start or 0, log.end or 0)
+                    times = [time for log in read for time in (log.start, log.end) if time is not None] or [0]
+                    present[stamp] = KnownFile(name, sum(log.lines for log in read), min(times), max(times))
             elif stamp in records:
                 present[stamp] = KnownFile(name, *records[stamp][1:])
         names = {file.name for file in present.values()}
@@ -63,9 +63,6 @@ def stamp_of(path: str, key: bytes) -> str | None:
 
     A small file is known by all of its bytes; a larger one by both ends, its size and its time of change.
     """
-    archive, _, member = path.partition(INSIDE)
-    if member and not os.path.exists(path):  # noqa: PTH110
-        return (stamp := stamp_of(archive, key)) and keyed(os.fsencode(stamp + member), key)
     try:
         if is_url(path):
             system, name = import_extra("fsspec", "cluster").core.url_to_fs(path)

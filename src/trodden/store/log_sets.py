@@ -70,8 +70,10 @@ class LogSet:
     def skipped(self) -> Counter[str]:
         """Those of a log that is wholly a copy do not count."""
         skipped = Counter[str]()
-        for number in self.rows().keys() | {number for number, log in self.logs.items() if not log.requests}:
-            skipped.update(self.logs[number].skipped)
+        rows = self.rows()
+        for number, log in self.logs.items():
+            if log.skipped and (number in rows or not log.requests):
+                skipped.update(log.skipped)
         return skipped
 
     def lines(self) -> int:

@@ -1,9 +1,12 @@
 """Where the work runs. `ThisMachine` keeps requests in memory, and spills them to disk when they outgrow the budget."""
 
+import io
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -11,11 +14,12 @@ import polars as pl
 
 from trodden.errors import TroddenError
 from trodden.progress import announce
-from trodden.store.buckets import Bucket, ForEachBucket, share_of
+from trodden.store.buckets import Bucket, ForEachBucket, deal
 from trodden.store.budget import Budget
 from trodden.store.log_sets import Step
-from trodden.store.parts import Part, as_parquet, in_groups, scan
+from trodden.store.parts import Part, in_groups, scan
 
+_ROW_GROUPS = 64
 Result = TypeVar("Result")
 Keep = Callable[[pl.DataFrame], Part]
 """Puts clean requests wherever they are to wait."""
@@ -37,7 +41,10 @@ class ThisMachine:
     def __init__(self, budget: Budget, cleanup: ExitStack) -> None:
         self.budget, self.cleanup = budget, cleanup
         self.resident: list[Part] = []
-        self.rows = self.spilled = 0
+        self.by_visitor: set[Part] = set()
+        """The parts that can give one range of visitors cheaply. A table's visitors are yet to be stitched."""
+        self.rows = 0
+        self.names = map(str, count())
 
     def read(self, tasks: Sequence[Task[Result]]) -> list[tuple[Result, list[Part]]]:
         return [task(self._keep) for task in tasks]
@@ -45,20 +52,23 @@ class ThisMachine:
     def _keep(self, requests: pl.DataFrame) -> Part:
         self.resident.append(part := Part.of(requests))
         self.rows += part.rows
+        if requests["origin"][0] != "events":
+            self.by_visitor.add(part)
         while self.resident and self.rows > self.budget.resident_rows:
             waiting = self.resident.pop()
             assert isinstance(waiting.data, pl.DataFrame)
-            waiting.data = self._spilled(as_parquet(waiting.data))
+            waiting.data = self._spill(_by_visitor(waiting.data), next(self.names))
         return part
 
     @cached_property
     def _folder(self) -> Path:
         return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trodden-")))
 
-    def _spilled(self, content: bytes) -> Path:
-        self.spilled += 1
+    def _spill(self, content: bytes, name: str) -> Path:
+        """Append to a temporary file."""
         try:
-            (path := self._folder / f"{self.spilled}.parquet").write_bytes(content)
+            with (path := self._folder / name).open("ab") as file:
+                file.write(content)
         except OSError as error:
             raise TroddenError(
                 f"The input outgrows --memory, and cannot be spilled to {tempfile.gettempdir()}: {error.strerror}. "
@@ -71,17 +81,48 @@ class ThisMachine:
 
     def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> ForEachBucket:
         rows = sum(part.rows for part in parts)
-        fits = rows <= self.budget.resident_rows
-        count = 1 if fits else -(-rows // (self.budget.narrow_rows if narrow else self.budget.bucket_rows))
-        requests = step(scan(parts))
+        if rows <= (self.budget.narrow_rows if narrow else self.budget.resident_rows):
+            whole = Bucket(step(scan(parts)))
+            return lambda work, extras: [work(whole, extras(0))]
+        buckets = -(-rows // (self.budget.narrow_rows if narrow else self.budget.bucket_rows))
+        is_shared_out = key == "visitor" and buckets <= _ROW_GROUPS and self.by_visitor.issuperset(parts)
+        bucket = (self._from_row_groups if is_shared_out else self._dealt)(parts, step, key, buckets)
 
         def for_each(work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
             results = []
-            for number in range(count):
-                if count > 1 and not narrow:
-                    announce("Making visits, a bucket at a time", number / count)
-                bucket = Bucket(share_of(requests, key, number, count), None if fits else self.budget.slice_rows)
-                results.append(work(bucket, extras(number)))
+            for number in range(buckets):
+                announce("Working through the requests, a bucket at a time", number / buckets)
+                results.append(work(bucket(number), extras(number)))
             return results
 
         return for_each
+
+    def _from_row_groups(self, parts: list[Part], step: Step, key: str, buckets: int) -> Callable[[int], Bucket]:
+        def bucket(number: int) -> Bucket:
+            low, high = (pl.lit(2**64 * (number + end) // buckets - end, pl.UInt64) for end in (0, 1))
+            return Bucket(step(scan(parts)).filter(pl.col(key).is_between(low, high)), self.budget.slice_rows)
+
+        return bucket
+
+    def _dealt(self, parts: list[Part], step: Step, key: str, buckets: int) -> Callable[[int], Bucket]:
+        """Copy the rows into a file for each bucket, so that no bucket has to read them all."""
+        names, sizes = list(islice(self.names, buckets)), defaultdict[str, list[int]](list)
+        for group in in_groups(parts, self.budget.block_rows):
+            announce("Sharing the requests out among buckets")
+            for name, share in zip(names, deal(step(scan(group)), key, buckets), strict=True):
+                self._spill(share, name)
+                sizes[name].append(len(share))
+
+        def bucket(number: int) -> Bucket:
+            with (self._folder / names[number]).open("rb") as file:
+                return Bucket.of(map(file.read, sizes[names[number]]), self.budget.slice_rows)
+
+        return bucket
+
+
+def _by_visitor(requests: pl.DataFrame) -> bytes:
+    """Parquet in row groups that let the reader of one bucket skip the others."""
+    requests.sort((pl.col("visitor") // 2**48).cast(pl.UInt16), maintain_order=True).write_parquet(
+        file := io.BytesIO(), compression="lz4", row_group_size=max(8192, requests.height // _ROW_GROUPS)
+    )
+    return file.getvalue()

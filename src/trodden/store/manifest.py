@@ -2,9 +2,10 @@
 
 STORE/trodden-store.json                      the logs that were added, and the parts with their checksums
 STORE/trodden-store.key                       the key of the pseudonyms and fingerprints
-STORE/requests/day=2025-01-31/NAME.parquet    requests of one day, sorted by visitor bucket
+STORE/requests/day=2025-01-31/NAME.parquet    requests of one day
 """
 
+import io
 import json
 import re
 import secrets
@@ -23,7 +24,7 @@ from trodden.store.erasures import Erasure
 from trodden.store.known_files import KnownFile
 from trodden.store.log_sets import Log, LogSet, logs_in
 from trodden.store.migrations import MIGRATIONS
-from trodden.store.parts import Part, as_parquet
+from trodden.store.parts import Part
 
 FORMAT_VERSION = 2
 MANIFEST, KEY, LOCK = STORE_MANIFEST, "trodden-store.key", "trodden-store.lock"
@@ -118,7 +119,9 @@ class Store:
 
     def write_part(self, requests: pl.DataFrame) -> Part:
         """Write one day's requests. They join the store when the part is committed."""
-        part, content, mode = Part.of(requests), as_parquet(requests, small=True), mode_of(self.folder)
+        # A visitor's rows repeat much, so they compress better together.
+        requests.sort("visitor", maintain_order=True).write_parquet(file := io.BytesIO(), statistics=False)
+        part, content, mode = Part.of(requests), file.getvalue(), mode_of(self.folder)
         path = self.folder / f"requests/day={part.day}/{secrets.token_hex(8)}-{zlib.crc32(content):08x}.parquet"
         for folder in path.parents[1], path.parent:
             folder.mkdir(mode, exist_ok=True)

@@ -1,6 +1,5 @@
-"""A part: some clean requests, in memory or as Parquet sorted by visitor bucket."""
+"""A part: some clean requests, in memory or as Parquet."""
 
-import io
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,7 +18,6 @@ VERSION_1 = 0
 PLACE = pl.col("log").cast(pl.UInt64) * 2**32 + pl.col("line")
 """One number for a row's log and its line there."""
 _SCHEMA = CLEAN_SCHEMA | {"log": pl.UInt32()}
-_SMALLEST_ROW_GROUP = 8192
 
 
 @dataclass(eq=False)
@@ -54,10 +52,6 @@ class Part:
     def day(self) -> date:
         return day_of(self.start or 0)
 
-    @property
-    def row_groups(self) -> int:
-        return min(-(-self.rows // _SMALLEST_ROW_GROUP), 64)
-
     def overlaps(self, start: int, end: int) -> bool:
         return self.start is not None and self.end is not None and self.start <= end and start <= self.end
 
@@ -66,17 +60,6 @@ def day_of(time: int) -> date:
     """The day in UTC. A clock that is wrong beyond the calendar gets its first or last day."""
     epoch = date(1970, 1, 1)
     return epoch + timedelta(min(max(time // DAY, (date.min - epoch).days), (date.max - epoch).days))
-
-
-def as_parquet(requests: pl.DataFrame, small: bool = False, row_groups: int = 64) -> bytes:
-    """Sorted by visitor bucket, in row groups that let a reader of one bucket skip the others."""
-    bucket = (pl.col("visitor") // 2**48).cast(pl.UInt16)
-    requests.sort(bucket, maintain_order=True).write_parquet(
-        file := io.BytesIO(),
-        compression="zstd" if small else "lz4",
-        row_group_size=max(_SMALLEST_ROW_GROUP, requests.height // row_groups),
-    )
-    return file.getvalue()
 
 
 def scan(parts: Iterable[Part]) -> pl.LazyFrame:
