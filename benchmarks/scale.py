@@ -36,7 +36,20 @@ def run() -> Iterator[Row]:
         log = simulated_log(30_000_000)
         yield Row("trodden sessions", "30,000,000 lines", trodden("sessions", log, *views))
         yield Row("trodden report --memory 2GB", "30,000,000 lines", trodden("report", log, *report, "--memory", "2GB"))
+        yield from _small_files(folder)
         yield from _history(folder)
+
+
+def _small_files(folder: Path, lines_each: int = 24) -> Iterator[Row]:
+    for count in 5_000, 50_000:
+        (files := folder / f"{count} files").mkdir()
+        with simulated_log(3_000_000).open("rb") as log:
+            for number in range(count):
+                (files / f"{number:05}.log").write_bytes(b"".join(islice(log, lines_each)))
+        size, store = f"{count:,} files of {lines_each} lines", folder / f"store of {count}"
+        yield Row("trodden sessions", size, trodden("sessions", files))
+        first = trodden("add", store, files)
+        yield Row("trodden add, again", size, trodden("add", store, files), "the first time", first)
 
 
 def _history(folder: Path, lines: int = 10_000_000) -> Iterator[Row]:

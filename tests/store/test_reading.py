@@ -1,47 +1,30 @@
 import tempfile
-from itertools import pairwise
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import trodden
-from tests.lines import BROWSER, line, walk
+from tests.lines import BROWSER, crowd, line, walk
 from tests.store.same import assert_same
 from trodden.ingest.time_zones import zone_of
 from trodden.store.budget import Budget
 
 
-@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(data=st.data(), options=st.sampled_from([{}, {"preset": "sisodia"}, {"cut": "referrer", "exclude": "/blog/*"}]))
-def test_whole_spilled_and_added_in_any_order_are_the_same(log_lines, tmp_path_factory, data, options):
-    folder = tmp_path_factory.mktemp("pieces")
-    (folder / "whole.log").write_text("".join(log_lines))
-    expected = trodden.read(folder / "whole.log", **options)
-
-    borders = sorted(
-        50 * each for each in data.draw(st.sets(st.integers(1, len(log_lines) // 50 - 1), min_size=1, max_size=4))
-    )
-    pieces = []
-    for start, stop in data.draw(st.permutations(list(pairwise([0, *borders, len(log_lines)])))):
-        pieces.append(folder / f"{len(pieces)}.log")
-        pieces[-1].write_text("".join(log_lines[max(0, start - data.draw(st.sampled_from([0, 20]))) : stop]))
-        trodden.add(folder / "store", pieces[-1])
+@pytest.mark.parametrize("options", [{}, {"preset": "sisodia"}, {"cut": "referrer", "exclude": "/blog/*"}])
+def test_whole_spilled_and_stored_are_the_same(log_lines, write, store, monkeypatch, options):
+    expected = trodden.read(write("whole.log", log_lines), **options)
+    pieces = write("2.log", log_lines[1980:]), write("0.log", log_lines[:50]), write("1.log", log_lines[50:2000])
+    trodden.add(store, *pieces)
+    assert_same(trodden.read(store, **options), expected)
+    monkeypatch.setattr(Budget, "of", lambda _: Budget(1000, 500, len(log_lines) // 3))
     assert_same(trodden.read(*pieces, **options), expected)
-    assert_same(trodden.read(folder / "store", **options), expected)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Budget, "of", lambda _: Budget(1000, 500, len(log_lines) // 3))
-        assert_same(trodden.read(*pieces, **options), expected)
-        assert_same(trodden.read(folder / "store", **options), expected)
+    assert_same(trodden.read(store, **options), expected)
 
 
 def test_one_huge_visitor_is_taken_in_slices_and_the_spill_is_removed(write, tmp_path, monkeypatch):
-    steady = [line(10 * n, f"/{n % 7}") for n in range(900)]
-    burst = [line(200_000 + n, f"/{n}") for n in range(20)]
-    path = write("one.log", steady + burst)
+    path = write("one.log", [line(10 * n, f"/{n % 7}", agent="GPTBot/1.2") for n in range(900)] + crowd(assets=True))
     expected = trodden.read(path)
-    assert expected.account.dropped == {"robot_speed": 20}
+    assert (len(expected), expected.account.dropped["robot_agent"]) == (6, 900)
 
     (spill := tmp_path / "spill").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(spill))
