@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from trodden import display
 from trodden.lazy import loader
+from trodden.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from trodden.directories import Directories
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     from trodden.sessions import Sessions
     from trodden.similarity import dissimilarity
 
-__version__ = "0.1.0"
 __all__ = [
     "Directories",
     "NextPage",

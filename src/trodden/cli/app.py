@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from trodden import __version__
 from trodden.cli.settings import SETTINGS, defaults_in
 from trodden.cli.terminal import show_aside
+from trodden.version import __version__
 
 
 class Command(TyperCommand):

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from trodden import logs
@@ -20,7 +21,7 @@ from trodden.store.buckets import Bucket
 def from_frame(frame: Any, **options: Any) -> Sessions:
     rules = Rules.of(checked(**options))
     try:
-        table = frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)
+        table = as_polars(frame)
     except (TypeError, ValueError) as error:
         raise TroddenError(f"This is not a table with one type in each column: {error}") from error
     if not VIEW_SCHEMA.keys() <= set(table.columns):
@@ -30,6 +31,21 @@ def from_frame(frame: Any, **options: Any) -> Sessions:
     is_view = pl.col("type") == "view" if "type" in rows.columns else pl.lit(True)
     others = rows.with_columns(step=is_view.cast(pl.Int32).cum_sum().over("session")) if "type" in rows else rows
     return prepare_again(Sessions(rows.filter(is_view), others.filter(~is_view)), rules)
+
+
+def as_polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
+    if type(frame).__module__.partition(".")[0] == "pandas":
+        return pl.DataFrame([_from_pandas(column).alias(str(name)) for name, column in frame.items()])
+    return pl.DataFrame(frame)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Polars would ask for pyarrow, which is a fifth of the install."""
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    return pl.Series(column.astype(object).where(column.notna(), None).tolist())
 
 
 def _from_events(frame: pl.DataFrame, rules: Rules) -> Sessions:

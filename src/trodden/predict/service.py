@@ -9,11 +9,11 @@ from fastapi import FastAPI, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from trodden import __version__
 from trodden.errors import TroddenError
 from trodden.predict.methods import CANDIDATES
 from trodden.predict.methods.votes import LONGEST_HISTORY
 from trodden.predict.model import NextPage
+from trodden.version import __version__
 
 LONGEST_PAGE = 2_000
 LONGEST_QUERY = 32_000

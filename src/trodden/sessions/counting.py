@@ -119,12 +119,6 @@ def session_ids(sessions: "Sessions") -> NDArray[np.int32]:
     return sessions.views["session"].to_numpy()
 
 
-def count_views(sessions: "Sessions", of_view: Ids, size: int) -> NDArray[np.int64]:
-    """The views in each group, without those that path completion put in."""
-    inferred = sessions.views["inferred"].arg_true().to_numpy()
-    return np.bincount(of_view, minlength=size) - np.bincount(of_view[inferred], minlength=size)
-
-
 def at_entry(sessions: "Sessions", column: str) -> pl.Series:
     """A column's value at each session's first view."""
     return sessions.views[column].gather(sessions.offsets[:-1].astype(np.uint32))
