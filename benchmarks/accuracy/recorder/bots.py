@@ -14,7 +14,8 @@ _PAGES_IN_A_BROWSER = 20
 
 
 def _wget(site: Served) -> None:
-    options = "--quiet --no-proxy --recursive --level=inf --page-requisites --no-directories"
+    # wget would follow WordPress's link to //localhost, which is another port.
+    options = f"--quiet --no-proxy --mirror --page-requisites --accept-regex=^{site.url}/"
     with tempfile.TemporaryDirectory() as folder:
         ended = subprocess.run(["wget", *options.split(), "-P", folder, site.url], check=False)
     if ended.returncode != 8:  # Some link was answered with an error.

@@ -107,5 +107,5 @@ SITES = {
     "sveltekit": Site(partial(_node, name="sveltekit", public="static", command=["node", "build"])),
     "nextjs": Site(partial(_node, name="nextjs", public="public", command=_NEXT)),
     "cached-pages": Site(_html, cached=r"^/(?!reactions/)[^.]*$", people=20),
-    "wordpress": Site(_wordpress, has_trailing_slashes=True, people=10),
+    "wordpress": Site(_wordpress, has_trailing_slashes=True),
 }
