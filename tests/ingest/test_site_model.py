@@ -227,3 +227,26 @@ def test_spam_that_is_posted_at_once_leaves_a_form_a_form(read_lines):
     spam = [line(n, "/contact", f"192.0.2.{n}") for n in range(90)]
     spam += [line(n + 1, "/contact", f"192.0.2.{n}", referrer=f"{SITE}/contact", method="POST") for n in range(90)]
     assert read_lines(lines_of(visits) + spam).others.height == sum("/contact" in visit.pages for visit in visits)
+
+
+def test_people_whose_every_page_a_cache_answered(read_lines):
+    visits = browse(click=nothing)
+    for visit in visits[::2]:
+        del visit.lines[0]
+    assert read_lines(lines_of(visits)).to_lists() == paths(visits)
+
+
+def test_a_return_counts_if_the_page_loads_a_part_anew(read_lines):
+    def visit(*lines):
+        return read_lines([*lines_of(browse()), *walk(["/x", "/y"], start=-999, assets=True), *lines]).to_lists()[0]
+
+    assert visit(line(-900, "/more.png", referrer=f"{SITE}/x")) == ["/x", "/y", "/x"]
+    assert visit(line(-967, "/late.png", referrer=f"{SITE}/x")) == ["/x", "/y"]
+    assert visit(line(-900, "/film.mp4", status=206, referrer=f"{SITE}/x")) == ["/x", "/y"]
+    assert visit(line(-900, "/api/poll", referrer=f"{SITE}/x")) == ["/x", "/y"]
+    assert visit(line(-900, "/z", referrer=f"{SITE}/about")) == ["/x", "/y", "/z"]
+
+
+def test_entering_from_an_old_tab_adds_no_view(read_lines):
+    parts = [line(1, f"/{n}.png", referrer=f"{SITE}/x") for n in range(4)]
+    assert read_lines([line(0, "/x", referrer=f"{SITE}/about"), *parts, *lines_of(browse())]).to_lists()[0] == ["/x"]

@@ -32,7 +32,7 @@ COUNTS = {
 }
 TRAITS = (
     *("loads_assets", "loads_bare_assets", "names_its_page", "fetches_icon"),
-    *("from_search", "human_pace", "revalidates", "names_itself", "names_site"),
+    *("from_search", "human_pace", "revalidates", "names_itself", "enters_within", "names_site"),
 )
 ARRIVAL = pl.Enum(["direct", "search", "link"])
 _ENTRY = ("arrival", "referrer_host", "page", "first_second")
@@ -55,9 +55,10 @@ def visitor_traits(
         for sign in signs:
             counts = np.bincount(who[sign.arg_true().to_numpy()], minlength=len(starts))
             found[sign.name] = counts.astype(np.int32) if sign.name in COUNTS else counts > 0
-    cached = np.bincount(unfetched.filter("by_asset")["who"].to_numpy(), minlength=len(starts)).astype(np.int32)
-    found["views"] = np.bincount(views["who"].to_numpy(), minlength=len(starts)).astype(np.int32) + cached
-    found["loads_assets"][cached > 0] = True
+    found["views"] = np.bincount(views["who"].to_numpy(), minlength=len(starts)).astype(np.int32)
+    by_parts = np.bincount(unfetched.filter("by_part")["who"].to_numpy(), minlength=len(starts))
+    found["loads_assets"] |= by_parts > 0
+    found["views_with_assets"] += by_parts.astype(np.int32)
 
     entries = starts.clone()
     for rows in (trail.select("who", "kind", "place").filter(kind="page"), views):
@@ -73,7 +74,7 @@ def visitor_traits(
     )
     last_second = trail["second"][starts.shift(-1, fill_value=trail.height) - 1]
     visitors = visitors.with_columns(**found, last_second=last_second, hours_awake=_hours_awake(views, len(starts)))
-    return visitors.filter(pl.col("is_present") | (cached > 0)).drop("is_present")
+    return visitors.filter(pl.col("is_present") | (pl.col("views") > 0)).drop("is_present")
 
 
 def merged_visitors(visitors: pl.DataFrame) -> pl.DataFrame:
@@ -118,6 +119,7 @@ def _signs_of_views(views: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
         gap=pl.when(~changes("who")).then(pl.col("second_shown").diff()),
         same_page=~changes("page") & ~changes("route"),
         linked=pl.col("parent").is_not_null() & ~NAMES_ITSELF,
+        enters_within=changes("who") & site.is_own_referrer & pl.col("parent").is_null() & ~NAMES_ITSELF,
         names_itself=NAMES_ITSELF & changes("who") & site.is_own_referrer,
     )
     paced = ~same_page & gap.is_between(*HUMAN_PACE_SECONDS)
@@ -125,6 +127,7 @@ def _signs_of_views(views: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     return views.select(
         "from_search",
         "names_itself",
+        "enters_within",
         documents=map_each(views["page"], pl.col("page").str.contains(IS_DOCUMENT)),
         clicks=follows_link & paced,
         quick_steps=follows_link & (gap <= PREFETCH_SECONDS),

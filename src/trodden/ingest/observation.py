@@ -10,9 +10,10 @@ from trodden.ingest import trails
 from trodden.ingest.behaviour import WHO, merged_visitors, visitor_traits
 from trodden.ingest.marks import bot_marks
 from trodden.ingest.picking import picked
-from trodden.ingest.showings import Corrections, unfetched_views, with_views
+from trodden.ingest.showings import Corrections, with_views
 from trodden.ingest.site_model import SiteModel
 from trodden.ingest.slices import slices
+from trodden.ingest.unfetched import unfetched_views
 from trodden.store.buckets import Bucket
 
 _COLUMNS = tuple(dict.fromkeys((*trails.COLUMNS, *WHO, "probe", "verified")))
@@ -52,15 +53,20 @@ class Observer:
     def observe(self, requests: pl.DataFrame, trail: pl.DataFrame | None) -> Observation:
         trail = trails.trail_of(requests) if trail is None else trail
         trail = with_views(trail.with_columns(self.site.kinds(trail)), self.site)
+        unfetched = unfetched_views(trail, self.site)
         views = picked(trail, _OF_VIEWS, trail["is_view"])
+        if unfetched.height:
+            drawn = unfetched.select(pl.col(set(_OF_VIEWS) & set(unfetched.columns)), second_shown="second")
+            views = pl.concat([drawn, views], how="diagonal").sort("place", maintain_order=True)
         with ThreadPoolExecutor(1) as beside:
             marks, hosts = beside.submit(bot_marks, views, requests), beside.submit(_hosts, views)
-            unfetched = unfetched_views(trail, self.site)
             visitors = visitor_traits(trail, views, unfetched, requests, self.site, self.chosen_sites)
         changed = trail.filter(pl.col("turns_out").is_not_null())
         late = pl.when(pl.col("second_shown") > pl.col("second")).then("second_shown")
         changed = changed.select("order", kind="turns_out", second=late)
-        return Observation(visitors, marks.result(), hosts.result(), changed, unfetched.drop("who"))
+        return Observation(
+            visitors, marks.result(), hosts.result(), changed, unfetched.select("order", "page", "before", "second")
+        )
 
 
 def _hosts(views: pl.DataFrame) -> pl.DataFrame:

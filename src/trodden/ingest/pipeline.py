@@ -48,7 +48,6 @@ def examine(for_each_bucket: ForEachBucket, rules: Rules, key: bytes | None) -> 
     del trails
     vouched = Identities(key).networks(rules.options.as_person)
     decisions, weighing = decide(survey, Observation.joined(observations), site, rules, vouched)
-    observations = _without_old_tabs(observations)
     disguised = bot_groups(weighing)
     starts = accumulate((each.visitors.height for each in observations), initial=0)
     verdicts = [
@@ -56,14 +55,6 @@ def examine(for_each_bucket: ForEachBucket, rules: Rules, key: bytes | None) -> 
         for each, start in zip(observations, starts, strict=False)
     ]
     return Evidence(survey, decisions, weighing, disguised, verdicts)
-
-
-def _without_old_tabs(observations: list[Observation]) -> list[Observation]:
-    """A click from a page that was never fetched shows a cache only if it is common. A few come from tabs left open."""
-    views = sum(each.visitors["views"].sum() for each in observations)
-    if sum(each.unfetched.height for each in observations) >= max(3, views / 100):
-        return observations
-    return [each._replace(unfetched=each.unfetched.filter("by_asset")) for each in observations]
 
 
 def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account, key: bytes | None = None) -> Sessions:

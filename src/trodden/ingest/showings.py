@@ -1,11 +1,10 @@
-"""Which pages were shown. A fetch is not always a view, and a view is not always fetched."""
+"""Which fetches of pages were shown, on sites that fetch ahead or navigate in the browser."""
 
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from trodden.ingest.resource_types import names_a_page
 from trodden.ingest.site_model import SiteModel
 from trodden.ingest.trails import (
     IS_GET,
@@ -18,10 +17,8 @@ from trodden.ingest.trails import (
     for_visitor,
 )
 from trodden.ingest.usage import IS_STEP
-from trodden.sessions.distinct import describe_each
 from trodden.store.schema import KIND
 
-_FEWEST_PARTS = 3
 _LITTLE_WASTE, _MUCH_WASTE = 0.2, 0.5
 
 
@@ -103,60 +100,3 @@ def _first_namers(trail: pl.DataFrame) -> pl.Series:
     first = np.full(trail.height, trail.height, np.uint32)
     np.minimum.at(first, namers["parent"].to_numpy(), namers["index"].to_numpy())
     return pl.Series(first).replace(trail.height, None)
-
-
-def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
-    """The rows that first name one of the site's pages which their visitor never fetched.
-
-    A cache answered for that page, or a script drew it. It counts in mid-visit, or where it loaded several parts.
-    """
-    second, is_own = pl.col("second"), site.is_own_referrer & site.is_learnt
-    # A CDN's edges share out one visitor's requests, so there a page and its parts seldom meet.
-    is_whole = (pl.col("origin") == "server") & (pl.col("network") != "cdn")
-    is_orphan = pl.col("parent").is_null() & is_own & is_whole & ~NAMES_ITSELF
-    places = trail.select(is_orphan.arg_true()).to_series()
-    rows = trail.filter(pl.col("who").is_in(trail["who"][places].implode())).with_columns(is_orphan=is_orphan)
-    named = rows.select(page="referrer_page", parameter=pl.lit(None, pl.Categorical), method=pl.lit("GET"))
-    guess = describe_each(named["page"], lambda names: names_a_page(names).to_frame("kind"))
-    is_served = named["page"].is_in(site.pages.implode())
-    is_new = (site.kinds(named.hstack(guess)) == "page") & ~named["page"].is_in(site.rulings["page"].implode())
-    is_page = is_served | is_new
-
-    def last_view(column: str) -> pl.Expr:
-        return pl.when("is_view").then(column).shift().forward_fill()
-
-    pause = second - last_view("second")
-    in_visit = ((last_view("who") == pl.col("who")) & (pause <= VISIT_SECONDS)).fill_null(False)
-    is_inner = pl.col("referrer_page") != "/"
-    rows = rows.with_columns(
-        before=pl.when(in_visit).then(last_view("page")),
-        since=last_view("second"),
-        # A page that is drawn anew under another name, or rewritten by a proxy, is still one view.
-        is_renamed=in_visit & (pause <= PROMPT_SECONDS),
-        in_visit=in_visit,
-        is_page=is_page,
-        is_served=is_served,
-        names_inner_pages=for_visitor(rows, is_inner & is_own & is_page) > 0,
-    )
-    same = ("who", "referrer_page")
-    parts = (pl.col("lines") * (pl.col("kind") == "asset") * (second - second.first() <= 2 * PROMPT_SECONDS)).sum()
-    firsts = rows.filter("is_orphan", "is_page").group_by(same, maintain_order=True).agg(pl.all().first(), parts=parts)
-    fetched_soon = rows.filter(IS_STEP).select("who", referrer_page="page", fetched="second").unique(same, keep="first")
-    firsts = firsts.join(fetched_soon, on=same, how="left", maintain_order="left")
-    # A page is logged when its last byte is sent, which can be after its first parts.
-    is_late = (pl.col("fetched") - second <= 2 * PROMPT_SECONDS).fill_null(False)
-    # Some browsers name only the site's origin, which reads as its home page.
-    is_trusted = (
-        pl.when("in_visit")
-        .then(is_inner | pl.col("names_inner_pages"))
-        .otherwise(pl.col("is_served") & (pl.col("parts") >= _FEWEST_PARTS))
-    )
-    halfway = (second + pl.col("since")) // 2
-    return firsts.filter(is_trusted, ~is_late, ~pl.col("is_renamed")).select(
-        "who",
-        "order",
-        "before",
-        by_asset=pl.col("kind") == "asset",
-        page="referrer_page",
-        second=pl.when("in_visit", IS_STEP & ~pl.col("unasked")).then(halfway).otherwise(second),
-    )

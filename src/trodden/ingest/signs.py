@@ -85,6 +85,9 @@ _OF_WHAT_IT_DOES = {
         "loads parts for few of its many views", 6, pl.col("seldom_loads") & _takes_no_links, _CRAWLERS
     ),
     "own_referrer": _relative("gives a page as that page's own referrer", 2.25, pl.col("names_itself") & _is_idle),
+    "from_within": Sign(
+        "starts from a page that it never fetched", 1.5, pl.col("enters_within") & (pl.col("missing_parts") > 1)
+    ),
     "by_address": _relative("gives a bare address as its referrer", 2.25, pl.col("is_sent_by_address") & _is_idle),
     "reloads": _relative("takes one page again and again", 1, _is_idle & _is_browser & _mostly("reloads", 2)),
     "unlinked": _relative(
@@ -92,6 +95,12 @@ _OF_WHAT_IT_DOES = {
     ),
     "long_unlinked": _relative("does so 30 times", 3, (pl.col("unlinked") >= 30) & _takes_no_links, _CRAWLERS),
     "hasty": _relative("leaves nearly every page within 5 seconds", 5, _mostly("hasty_steps", 11), _FAST),
+    "hasty_unlinked": Sign(
+        "does so without a link",
+        3,
+        _mostly("hasty_steps", 11) & (pl.col("quick_steps") < _views / 10) & ~pl.col("hides_referrers"),
+        _FAST,
+    ),
     "tireless": Sign("hurries through 150 pages", 12, _mostly("hasty_steps", 150, share=0.5), _FAST),
     "timed": _relative("keeps an even beat", 2, _mostly("timed_steps", 10) & ~pl.col("follows_links"), _KIOSKS),
     "clockwork": Sign(

@@ -26,7 +26,10 @@ GROUNDS = {
     "opened": "People open it, and their later requests name it as a referrer.",
 }
 _IS_AUTOMATIC = (pl.col("witnessed") >= FEWEST_FETCHES) & (pl.col("automatic") >= UNASKED_SHARE * pl.col("witnessed"))
-_RULING = {"page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean}
+_RULING = {
+    **{"page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean},
+    **{"template": pl.String, "ground": pl.String, "learnt": KIND},
+}
 _SEVERAL_VISITORS = pl.col("least") != pl.col("greatest")
 
 
@@ -50,6 +53,8 @@ class SiteModel:
     """The papers' presets take each line as it stands."""
     fetches_ahead: bool = False
     """Whether whole pages are fetched before a click, with nothing in the line to say so."""
+    hides_pages: bool = False
+    """Whether browsers often name a page that they did not fetch, as they do behind a cache."""
     waste: float = math.inf
     """Among what may have been fetched ahead: the fetches that led nowhere, for each that was shown."""
     as_page: tuple[str, ...] = ()
@@ -99,6 +104,7 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
         hosts=(*hosts, *rules.sites),
         is_learnt=True,
         fetches_ahead=fetches_ahead,
+        hides_pages=_hides_pages(survey.referrals, steps),
         waste=_waste(steps if fetches_ahead else steps.filter(kind="speculative")),
     )
 
@@ -198,6 +204,15 @@ def _telling(pages: pl.DataFrame) -> pl.Series:
     share = (pl.col("stems_with_parts") + 2 * usual) / (pl.col("stems") + 2)
     is_document = map_each(pages["page"], pl.col("page").str.contains(IS_DOCUMENT))
     return pages.filter(share >= TELLING_SHARE, ~is_document)["page"]
+
+
+def _hides_pages(referrals: pl.DataFrame, steps: pl.DataFrame) -> bool:
+    """A few such referrers come from tabs that were left open. The home page is no evidence: bots claim it."""
+    page = pl.col("referrer_page")
+    orphans, named = (
+        referrals.filter(page != "/", page.is_in(steps["page"].implode())).select(pl.sum("orphans", "steps")).row(0)
+    )
+    return bool(orphans >= max(FEWEST_FETCHES, named / 20))
 
 
 def _waste(steps: pl.DataFrame) -> float:

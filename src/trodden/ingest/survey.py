@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from trodden.ingest import trails
+from trodden.ingest.ordering import changes
 from trodden.ingest.slices import slices
 from trodden.ingest.usage import FORM, summed, usage_of
 from trodden.store.buckets import Bucket
@@ -16,7 +17,8 @@ _COLUMNS = (*trails.COLUMNS, "format", "address", "base_url")
 class Survey(NamedTuple):
     usage: pl.DataFrame
     referrals: pl.DataFrame
-    """How often browsers named each referrer, for assets and for the rest, and how often just after fetching it."""
+    """How often browsers named each referrer, for assets and for the rest: in all, `prompt`ly after fetching it, as a
+    new one in mid-visit (`steps`), and so without having fetched it (`orphans`)."""
     formats: pl.DataFrame
     """For each format, its `lines`, its `tunnels`, and whether it `has_agents` and `has_referrers`."""
     bot_days: pl.DataFrame
@@ -62,6 +64,15 @@ def _line_counts(requests: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 def _referrals(trail: pl.DataFrame) -> pl.DataFrame:
-    referred = trail.lazy().filter(pl.col("referrer_host") != "", ~pl.col("from_search"))
-    by_referrer = referred.group_by("referrer_host", "referrer_page", is_asset=pl.col("kind") == "asset")
-    return by_referrer.agg(len=pl.sum("lines"), prompt=(pl.col("delay") <= trails.PROMPT_SECONDS).sum()).collect()
+    is_step = changes("referrer_page") & ~changes("who") & (pl.col("second").diff() <= trails.VISIT_SECONDS)
+    is_step &= ~trails.NAMES_ITSELF
+    counts = trail.lazy().select(
+        *("referrer_host", "referrer_page", "from_search"),
+        is_asset=pl.col("kind") == "asset",
+        len="lines",
+        prompt=pl.col("delay") <= trails.PROMPT_SECONDS,
+        steps=is_step,
+        orphans=is_step & pl.col("parent").is_null(),
+    )
+    referred = counts.filter(pl.col("referrer_host") != "", ~pl.col("from_search")).drop("from_search")
+    return referred.group_by("referrer_host", "referrer_page", "is_asset").sum().collect()
