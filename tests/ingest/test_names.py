@@ -6,7 +6,7 @@ import pytest
 
 from tests.lines import SITE, line, walk
 from trodden.ingest.masking import masked
-from trodden.ingest.page_names import Naming, split_urls
+from trodden.ingest.page_names import Naming, plain_url, split_urls
 from trodden.ingest.resource_types import kinds_of_urls
 from trodden.sessions import matches
 
@@ -43,6 +43,12 @@ def named(url, **options):
 )
 def test_a_url_gives_its_page_and_the_url_that_serves_it(url, page, served):
     assert named(url) == (page, served)
+
+
+@pytest.mark.parametrize("start", ["", "https://www.Example.org:8443", "example.org"])
+@pytest.mark.parametrize("path", ["/", "/a/", "/a/index.html", "//a", "/st%C3%A4dte?x=1#top", "/a;s=1/b"])
+def test_one_url_is_named_as_a_table_of_them_is(start, path):
+    assert plain_url(start + path)[:2] == (split_urls(pl.Series([start + path]))["host"].item(), named(start + path)[0])
 
 
 def test_naming_options():

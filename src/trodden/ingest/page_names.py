@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 import polars as pl
 
@@ -26,6 +26,8 @@ _PIECES = (
 _PATH_PARAMETER = r";[\w.-]+=[^/;]*"
 _COOKIELESS_SESSION = r"/\((?:[A-Z]\([\w-]+\))+\)"
 _ROUTE = r"^/?[A-Za-z][\w.%-]*/[^=&]*(?:&|$)|^/[^=&]+(?:&|$)"
+_INDEX_FILE = r"/index\.html?$"
+_TYPED_HOST = re.compile(r"(?i)^(?:https?://|(?=[\w-]+(?:\.[\w-]+)+(?::\d+)?/))(?:www\.)?([^/?#:]*)(?::\d+)?")
 _ESCAPES = re.compile(r"(?:%(?![01][0-9A-Fa-f]|7[Ff])[0-9A-Fa-f]{2})+")
 ADDRESS_AS_HOST = r"^(?:[0-9.]+|\[.*\]|localhost)$"
 
@@ -99,6 +101,17 @@ def decoded(texts: pl.Series) -> pl.Series:
     return map_some(texts, "%[0-9A-Fa-f]{2}", lambda text: _ESCAPES.sub(decode, text))
 
 
+def plain_url(typed: str) -> tuple[str | None, str, str]:
+    """One URL's site, its path as a page is named, and its query, for a caller that cannot wait for a table.
+
+    It masks nothing, and takes a path without its first slash too.
+    """
+    host = _TYPED_HOST.match(typed := typed.strip())
+    path, _, query = typed[host.end() if host else 0 :].partition("#")[0].partition("?")
+    path = re.sub(_INDEX_FILE, "", "/" + unquote(re.sub(_PATH_PARAMETER, "", path))).strip("/")
+    return host[1].lower() if host else None, f"/{path}", query
+
+
 @dataclass(frozen=True)
 class Naming:
     keep_param: Sequence[str] = ()
@@ -129,7 +142,7 @@ class Naming:
 
     def _page(self, path: pl.Expr, kept: pl.Expr) -> pl.Expr:
         path = path.str.to_lowercase() if self.folds_case else path
-        bare = path.str.replace(r"/index\.html?$", "").str.strip_chars_end("/").str.replace(r"^//+", "/")
+        bare = path.str.replace(_INDEX_FILE, "").str.strip_chars_end("/").str.replace(r"^//+", "/")
         return pl.concat_str(bare.replace("", "/"), kept, separator="?", ignore_nulls=True)
 
     def _kept(self, parts: pl.DataFrame) -> pl.Series:

@@ -27,8 +27,8 @@ GROUNDS = {
 }
 _IS_AUTOMATIC = (pl.col("witnessed") >= FEWEST_FETCHES) & (pl.col("automatic") >= UNASKED_SHARE * pl.col("witnessed"))
 _RULING = {
-    **{"page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean},
-    **{"template": pl.String, "ground": pl.String, "learnt": KIND},
+    "page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean,
+    "template": pl.String, "ground": pl.String, "learnt": KIND,
 }
 _SEVERAL_VISITORS = pl.col("least") != pl.col("greatest")
 
