@@ -37,7 +37,7 @@ def cause_of(
         if scores is None:
             whole, without, variance = _of_counts(sides.sizes, rest[groups])
         else:
-            sums = np.bincount(cell, scores, 2 * len(names)).reshape(-1, 2)
+            sums = np.bincount(cell, scores, 2 * len(names)).astype(float).reshape(-1, 2)
             whole, without, variance = _of_means(sides.sizes, rest[groups], sums.sum(axis=0), sums[groups])
             variance = variance * scores.var()
         explained, sureness = (1 - without / whole).clip(max=1), abs(whole - without) / np.sqrt(variance)

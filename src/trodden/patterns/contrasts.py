@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.patterns.selection import Filter, clauses_of, in_order_of_people, mask_of, people
+from trodden.patterns.selection import Filter, clauses_of, in_order_of_people, mask_of, people, sum_runs
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Floats, Ids, distinct, pack, run_starts
+from trodden.sessions.counting import Floats, Ids, distinct, pack, run_starts, unpack
 from trodden.sessions.where import Mask
 
 FALSE_ALARM = 0.01
@@ -61,8 +61,7 @@ class Sides:
         lone = [np.flatnonzero(each & ~again) for each in (in_first, in_second)]
         self.visits, self._bounds = np.concatenate([*lone, repeats]), np.cumsum([0, *map(len, lone), len(repeats)])
         self.side = in_second.take(self.visits)
-        self._places = np.full(len(sessions), len(self.visits), np.int32)
-        self._places[self.visits] = np.arange(len(self.visits))
+        self._count = len(sessions)
         self._weights = np.array([-1, 1]) / self.sizes
         self._lone = self._bounds[2]
         starts = run_starts(person.take(repeats))
@@ -80,8 +79,8 @@ class Sides:
     def mean(self, values: Ids | Floats | Mask) -> dict[str, float]:
         """The sums and means of a value that each visit has, and the standard `error` of their difference."""
         values = values.take(self.visits).astype(float)
-        second = np.sum(values, where=self.side)
-        first = values.sum() - second
+        second = float(values.compress(self.side).sum())
+        first = float(values.sum()) - second
         values -= values.mean()
         parts = np.bincount(self._person, self._weight * values[self._lone :])
         squares = np.array([np.square(each).sum() for each in np.split(values, self._bounds[1:3])])
@@ -93,29 +92,19 @@ class Sides:
 
     def shares(self, item: Ids, visit: Ids | None, size: int) -> pl.DataFrame:
         """The share of visits that have each of `size` items. Visit `visit[i]`, or else visit `i`, has `item[i]`."""
-        if visit is None:
-            *lone, item = np.split(item.take(self.visits), self._bounds[1:3])
-            alone = np.array([np.bincount(each, minlength=size) for each in lone])
-            item, place = distinct(item, np.arange(len(item), dtype=np.int32))
-        else:
-            item, place = distinct(item, self._places.take(visit))
-            cuts = np.searchsorted(pack(item, place), pack(np.arange(size).repeat(3), np.tile(self._bounds[:3], size)))
-            alone = np.diff(cuts.reshape(size, 3)).T
-            kept = np.flatnonzero((place >= self._lone) & (place < len(self.visits)))
-            item, place = item.take(kept), place.take(kept) - self._lone
-        person, in_second = self._person.take(place), self.side[self._lone :].take(place)
-        runs = np.flatnonzero(run_starts(item) | run_starts(person))
-        in_run = np.diff(runs, append=len(item))
-        seconds = np.diff(np.concatenate(([0], np.cumsum(in_second, dtype=np.int32))).take(np.append(runs, len(item))))
-        scored, item = (in_run - seconds) * self._weights[0] + seconds * self._weights[1], item.take(runs)
-        edges = np.searchsorted(item, np.arange(size + 1))
-
-        def by_item(values: Ids | Floats) -> Floats:
-            return np.diff(np.concatenate(([0], np.cumsum(values))).take(edges))
-
-        first, second = alone[0] + by_item(in_run - seconds), alone[1] + by_item(seconds)
+        alone, item, place = self._split(item, visit, size)
+        person = self._person.take(place)
+        is_run = run_starts(item) | run_starts(person)
+        runs = np.flatnonzero(is_run)
+        in_second, touches = (
+            self.side[self._lone :].take(place),
+            np.searchsorted(item, np.arange(size + 1, dtype=np.int32)),
+        )
+        scored, edges = np.bincount(np.cumsum(is_run) - 1, self._weight.take(place)), np.searchsorted(runs, touches)
+        seconds = sum_runs(in_second, touches)
+        first, second = alone[0] + np.diff(touches) - seconds, alone[1] + seconds
         pooled, of_lone = (first + second) / self.sizes.sum(), self._weights**2 @ alone
-        own, shared = by_item(scored**2), by_item(scored * self._person_weight.take(person.take(runs)))
+        own, shared = (sum_runs(scored * each, edges) for each in (scored, self._person_weight.take(person.take(runs))))
         clustered = of_lone + own - 2 * pooled * (of_lone + shared) + pooled**2 * self._squared_weights
         independent = pooled * (1 - pooled) * (1 / self.sizes).sum()
         columns = {
@@ -127,3 +116,21 @@ class Sides:
             "error": np.sqrt(np.maximum(clustered, independent)),
         }
         return pl.DataFrame(columns)
+
+    def _split(self, item: Ids, visit: Ids | None, size: int) -> tuple[Ids, Ids, Ids]:
+        """Each item's count on each side among people with one visit; and the others' items and visits, sorted."""
+        if visit is None:
+            *lone, item = np.split(item.take(self.visits), self._bounds[1:3])
+            alone = np.array([np.bincount(each, minlength=size) for each in lone])
+            return alone, *distinct(item, np.arange(len(item), dtype=np.int32))
+        # One sort, by part, item and place, serves all three parts of `visits` and the visits on neither side.
+        part = np.arange(3).repeat(np.diff(self._bounds))
+        of_visits = np.full(self._count, 3 * size << 32)
+        of_visits[self.visits] = pack(part * size, np.arange(len(part)) - self._bounds.take(part))
+        keys = of_visits[visit]
+        unpack(keys)[0][:] += item
+        keys.sort()
+        is_new, bounds = run_starts(keys), np.searchsorted(keys, np.arange(3 * size + 1) << 32)
+        repeats = slice(bounds[2 * size], bounds[-1])
+        item, place = unpack(keys[repeats].compress(is_new[repeats]))
+        return sum_runs(is_new, bounds[: 2 * size + 1]).reshape(2, size), item - 2 * size, place

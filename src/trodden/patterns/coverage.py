@@ -59,7 +59,7 @@ def log_span(sessions: Sessions) -> Period | None:
 def missing_days(sessions: Sessions) -> list[date]:
     """The days within the log's span that have no lines, on a site where such days always have some."""
     covered = coverage(sessions)
-    return [covered.midnight(day).date() for day in np.flatnonzero(covered.missing)] if covered else []
+    return [covered.midnight(day).date() for day in np.flatnonzero(covered.missing).tolist()] if covered else []
 
 
 def visits_in(sessions: Sessions, period: Period) -> Mask:

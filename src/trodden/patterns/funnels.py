@@ -77,9 +77,9 @@ def funnel(
     table = _counted(sessions, route, attempts, cells)
     lost, visits = pl.col("lost"), pl.col("visits")
     leaks = table.group_by("number", "step").agg(lost.sum(), visits.sum()).filter(lost > 0)
-    leak = leaks.sort(-at_least(lost, visits), "number")["step"].first()
+    worst = leaks.sort(-at_least(lost, visits), "number")["step"]
     keys = cells.keys[table["cell"]] if cells.keys.width else cells.keys
-    return Funnel(with_keys(table[_COLUMNS], keys), _leavers(sessions, route, attempts), leak and str(leak))
+    return Funnel(with_keys(table[_COLUMNS], keys), _leavers(sessions, route, attempts), next(iter(worst), None))
 
 
 def _route(sessions: Sessions, steps: list[str], goal: Goals) -> list[Step]:

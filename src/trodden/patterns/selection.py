@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.arrays import Array
 from trodden.errors import TroddenError
 from trodden.sessions import Sessions, require_sessions
 from trodden.sessions.counting import Ids, distinct, run_starts, session_ids, visitors
@@ -137,3 +138,11 @@ def count_people(sessions: Sessions, group: Ids, visit: Ids, size: int) -> NDArr
 @remembered
 def _returns(sessions: Sessions) -> Mask:
     return (np.bincount(people(sessions)) > 1).take(people(sessions))
+
+
+def sum_runs(values: Array, bounds: Ids) -> Array:
+    """The sum of `values[bounds[i]:bounds[i + 1]]`, for each `i`."""
+    filled = np.diff(bounds) > 0
+    sums = np.zeros(len(filled), np.result_type(values, np.int64))
+    sums[filled] = np.add.reduceat(values[: bounds[-1]], bounds[:-1][filled], dtype=np.result_type(values, np.int32))
+    return sums

@@ -8,10 +8,17 @@ import polars as pl
 from trodden.patterns.breakdowns import resolve, with_keys
 from trodden.patterns.conversions import converted
 from trodden.patterns.goals import Goals, named_goals
-from trodden.patterns.selection import Filter, Selection, in_order_of_people, people, remembered, view_sessions
+from trodden.patterns.selection import (
+    Filter,
+    Selection,
+    in_order_of_people,
+    people,
+    remembered,
+    sum_runs,
+    view_sessions,
+)
 from trodden.sessions import Sessions
 from trodden.sessions.counting import Ids, distinct, ratio, run_starts
-from trodden.sessions.where import Mask
 
 
 class Touches(NamedTuple):
@@ -35,16 +42,10 @@ class Touches(NamedTuple):
         kept = np.flatnonzero(chosen.mask.take(self.visit))
         return Touches(self.visit.take(kept), np.searchsorted(kept, self.bounds))
 
-    def count(self, marked: Mask) -> Ids:
-        """How many of each group's touches are marked."""
-        counts, filled = np.zeros(len(self.bounds) - 1, np.int64), np.diff(self.bounds) > 0
-        counts[filled] = np.add.reduceat(marked, self.bounds[:-1][filled], dtype=np.int32)
-        return counts
-
     def count_people(self, sessions: Sessions) -> Ids:
         is_first = run_starts(people(sessions).take(self.visit))
         is_first[self.bounds[self.bounds < len(is_first)]] = True
-        return self.count(is_first)
+        return sum_runs(is_first, self.bounds)
 
 
 @remembered
@@ -73,7 +74,7 @@ def ranking(sessions: Sessions, by: str, *, goal: Goals = None, where: Filter = 
     if dimension.level == "event":
         touched = touches(sessions, dimension.name)
         marks = (chosen.mask.view(np.uint8) + converts).take(touched.visit)
-        visits, conversions = touched.count(marks > 0), touched.count(marks > 1)
+        visits, conversions = (sum_runs(marks > least, touched.bounds) for least in (0, 1))
     else:
         visits, conversions = (
             np.bincount(each, minlength=len(names)) for each in (chosen.of_visits(ids), ids[converts])
