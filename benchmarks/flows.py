@@ -14,6 +14,7 @@ from trodden import Sessions, patterns
 from trodden.simulate import PLANTED, simulate
 
 FUNNEL = [*PLANTED.funnel[:-1], "/checkout/thanks"]
+BUSY = ["/", "/shop", "/cart"]
 GOAL = PLANTED.funnel[-1]
 CALLS = {
     "totals": patterns.totals,
@@ -33,6 +34,7 @@ CALLS = {
     "step matrix around a page": partial(patterns.paths, around=FUNNEL[0], before=5),
     "step matrix of two groups": partial(patterns.paths, first="device=phone"),
     "funnel": partial(patterns.funnel, steps=FUNNEL),
+    "funnel of busy pages": partial(patterns.funnel, steps=BUSY),
     "funnel across visits, by device": partial(patterns.funnel, steps=FUNNEL, within="7d", by="device"),
     "funnel, unaided": patterns.funnel,
     "retention": patterns.retention,
@@ -124,4 +126,5 @@ def _retentioneering(sessions: Sessions) -> Peers:
         "step matrix": partial(stream.step_matrix_data, 5),
         "step matrix around a page": partial(stream.step_matrix_data, 5, anchor=FUNNEL[0]),
         "funnel": partial(stream.funnel_data, FUNNEL),
+        "funnel of busy pages": partial(stream.funnel_data, BUSY),
     }

@@ -32,7 +32,7 @@ def log(site, tmp_path_factory):
         ("funnel -s /shop/* -s /cart --goal /checkout/thanks", "after /shop/*", "drop_off"),
         ("funnel --goal /", "Name the steps", "step"),
         ("funnel --by device --within 7d", "people", "device"),
-        ("stats --by source --by week --goal /cart", "conversions:", "conversion_high"),
+        ("stats --by source --by week --goal /cart", "Conversions:", "conversion_high"),
         ("stats --by event", "POST /checkout", "events"),
         ("paths --around /cart", "(entered)", "share"),
         ("paths --first device=phone", "device=phone | the rest", "differs"),

@@ -183,6 +183,16 @@ def test_the_goal_assumed_is_the_form_with_the_longest_way_to_it(timed):
     assert funnel(timed(signing_in + buying, posts)).steps["step"].to_list() == ["/cart", "/pay", "POST /order"]
 
 
+def test_the_event_assumed_is_the_last_of_its_route(timed):
+    names = ["start", "scroll", "view_item", "add_to_cart", "begin_checkout", "add_payment", "purchase"]
+    events = [
+        {"session": visit, "visitor": visit, "second": 1 + step, "type": "event", "name": name}
+        for visit in range(100)
+        for step, name in enumerate(names[: 1 + visit // 14])
+    ]
+    assert funnel(timed([[("/", 0)]] * 100, events)).steps["step"].to_list() == names[1:]
+
+
 def test_a_notebook_draws_funnels_and_comparisons(site):
     assert "/checkout/delivery" in funnel(site.sessions)._repr_html_()
     assert "Nothing changed" in compare_periods(site.sessions)._repr_html_()

@@ -28,7 +28,7 @@ def split_names(by: str | Sequence[str]) -> list[str]:
     return [name.strip() for each in ([by] if isinstance(by, str) else by) for name in each.split(",")]
 
 
-def resolve(sessions: Sessions, by: By, random_state: int = 0) -> tuple[Sessions, list[Dimension]]:
+def resolve(sessions: Sessions, by: By) -> tuple[Sessions, list[Dimension]]:
     """The dimensions that `by` stands for, and sessions that have them: segments are found if need be."""
     if isinstance(by, str) and by in sessions.dimensions:
         names = [by]
@@ -47,7 +47,7 @@ def resolve(sessions: Sessions, by: By, random_state: int = 0) -> tuple[Sessions
     if sessions.dimensions["segment"] in dimensions and sessions.views["segment"].is_null().all() and len(sessions):
         from trodden.segments import segmented
 
-        sessions = segmented(sessions, random_state=random_state)
+        sessions = segmented(sessions)
     return sessions, dimensions
 
 

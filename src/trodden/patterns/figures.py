@@ -80,7 +80,6 @@ def stats(
     goal: Goals = None,
     where: Filter = None,
     brief: bool = False,
-    random_state: int = 0,
 ) -> pl.DataFrame:
     """One row for each value of a dimension, or each pair of values of two. Busiest first, or in order of time.
 
@@ -96,7 +95,7 @@ def stats(
     """
     if name := _table_of_its_own(require_sessions(sessions), by):
         return url_tree(sessions, where=where) if name == "tree" else frequencies(sessions, name, where=where)
-    sessions, dimensions = resolve(sessions, by, random_state)
+    sessions, dimensions = resolve(sessions, by)
     chosen = Selection(sessions, where)
     if any(each.name == "event" for each in dimensions):
         keys, table = _of_events(chosen, dimensions, goal, brief)

@@ -19,6 +19,7 @@ from trodden.quantities import parse_length
 from trodden.sessions import Sessions
 from trodden.sessions.counting import Ids, Spread, at_least, ratio
 
+_MOST_STEPS_FOUND = 5
 _COLUMNS = [
     *("number", "step", "people", "visits", "share", "lost", "lost_people", "drop_off", "seconds"),
     *("skipped", "share_low", "share_high"),
@@ -96,7 +97,8 @@ def _route(sessions: Sessions, steps: list[str], goal: Goals) -> list[Step]:
         route = [Step(likely, likely, False)]
     if route[-1].is_optional:
         raise TroddenError("The last step is the goal, so it cannot be optional. Take its brackets away.")
-    return route if route[1:] else [*(Step(each, each, True) for each in way_to(sessions, route[0].goal)), *route]
+    found = [] if route[1:] else way_to(sessions, route[0].goal)[-_MOST_STEPS_FOUND:]
+    return [*(Step(each, each, True) for each in found), *route]
 
 
 def _counted(sessions: Sessions, route: list[Step], attempts: Attempts, cells: Cells) -> pl.DataFrame:

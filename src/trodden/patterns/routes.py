@@ -7,7 +7,7 @@ from trodden.patterns.goals import actions, arrivals
 from trodden.patterns.selection import remembered
 from trodden.sessions import Sessions
 
-_FEWEST_PEOPLE, _MOST_FORMS, _MOST_STEPS = 10, 5, 5
+_FEWEST_PEOPLE, _MOST_TRIED = 10, 12
 _OPENS_THE_WAY, _ON_THE_WAY = 0.75, 0.5
 
 
@@ -15,9 +15,12 @@ def likely_goal(sessions: Sessions) -> str | None:
     """Of the forms and events that most people send, the one with the longest way to it: a checkout, say."""
     done = actions(sessions).table
     counts = done.group_by("name").agg(people=pl.col("visitor").n_unique()).filter(pl.col("people") >= _FEWEST_PEOPLE)
-    common = counts.sort("people", "name", descending=[True, False])["name"].head(_MOST_FORMS)
-    lengths = {goal: len(way_to(sessions, goal)) for goal in common}
-    return max(lengths, key=lengths.__getitem__) if any(lengths.values()) else None
+    common = counts.sort("people", "name", descending=[True, False])["name"].head(_MOST_TRIED)
+    ways: dict[str, list[str]] = {}
+    for goal in common.reverse():  # an event on the way to a rarer one is a step, and no goal
+        if not any(goal in way for way in ways.values()):
+            ways[goal] = way_to(sessions, goal)
+    return max(reversed(ways), key=lambda goal: len(ways[goal])) if any(ways.values()) else None
 
 
 @remembered
@@ -47,4 +50,4 @@ def way_to(sessions: Sessions, goal: str) -> list[str]:
         .filter((pl.col("share") >= _OPENS_THE_WAY).cum_max())
     )
     names = pl.concat([sessions.pages, kinds.names]).gather(usual["step"])
-    return list(dict.fromkeys(names))[-_MOST_STEPS:]
+    return list(dict.fromkeys(names))

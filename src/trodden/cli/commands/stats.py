@@ -55,12 +55,15 @@ def stats(
 
     from trodden import patterns
 
-    names, where = ",".join(by or ["page"]), None
+    names = ",".join(by or ["page"])
     if "segment" in names.split(","):  # segments are found among all visits, so that a filter does not change them
-        source, where = source.without("where"), source.options.get("where")
-    sessions = read_for(source, None if names in _TITLES else goal)
-    table = patterns.stats(sessions, by or "page", depth, goal=goal, where=where, random_state=random_state)
-    totals = patterns.totals(sessions, goal=goal, where=where)
+        from trodden.segments import segmented
+
+        sessions = segmented(read_for(source.without("where"), goal), random_state=random_state)
+        sessions = sessions.filter(*source.options.get("where", ()))
+    else:
+        sessions = read_for(source, goal)
+    table, totals = patterns.stats(sessions, by or "page", depth, goal=goal), patterns.totals(sessions, goal=goal)
     dates = table.select(pl.col(pl.Date)).columns
     rows = table.sort(dates, descending=True, maintain_order=True) if dates else table
     if deliver(table, output, as_json, {"totals": totals._asdict(), "rows": rows.head(top)}):
@@ -79,7 +82,7 @@ def _headline(totals: "Totals") -> str:
         return text
     rate = f"{totals.conversion_rate:.1%} of visits ({totals.conversion_low:.1%} to {totals.conversion_high:.1%})"
     worth = "" if totals.value is None else f", worth {totals.value:,.2f}"
-    return f"{text}\n{totals.conversions:,} conversions: {rate}{worth}."
+    return f"{text}\nConversions: {totals.conversions:,}, or {rate}{worth}."
 
 
 def _with_interval(table: "pl.DataFrame") -> "pl.DataFrame":
