@@ -1,10 +1,13 @@
+from contextlib import ExitStack
 from urllib.parse import quote
 
+import httpx
 import pytest
 
 import trodden
 from tests.lines import SITE, line, walk
 from trodden.report import write_report
+from trodden.report.live.server import serving
 from trodden.simulate import simulate
 
 MARKUP = "</script></title><img src=x onerror=alert(1)>\"'&amp;{{7*7}}"
@@ -17,6 +20,26 @@ def shop(tmp_path_factory):
     folder, truth = tmp_path_factory.mktemp("shop"), simulate(3000, pages=60)
     sessions = trodden.read(truth.write_log(folder / "access.log"))
     return truth, write_report(sessions, folder, goal=truth.planted.goal), folder
+
+
+@pytest.fixture(scope="package")
+def live_shop(shop):
+    """The URL of the shop's live page, with its token."""
+    with serving([shop[2] / "access.log"], {}) as url:
+        yield url
+
+
+@pytest.fixture
+def owner_of():
+    """A client that has opened a live page's link."""
+    with ExitStack() as clients:
+
+        def open_link(url):
+            client = httpx.Client(base_url=url.partition("?")[0], follow_redirects=True, timeout=120, trust_env=False)
+            clients.enter_context(client).get(url).raise_for_status()
+            return client
+
+        yield open_link
 
 
 @pytest.fixture(scope="package")

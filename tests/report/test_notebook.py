@@ -19,7 +19,7 @@ def sessions():
     ("make", "shown"),
     [
         (lambda sessions: sessions, "1,500"),
-        (lambda sessions: sessions[:0], "visits"),
+        (lambda sessions: sessions[:0], "Visits"),
         (lambda sessions: trodden.Segments().fit(sessions), "A map of the visits"),
         (lambda sessions: trodden.Segments(of="pages").fit(sessions), "Groups of pages"),
         (lambda sessions: trodden.NextPage(**MARKOV).fit(sessions), "Likely next"),
@@ -28,7 +28,7 @@ def sessions():
         (menus, "One menu for everyone"),
         (lambda sessions: trodden.classify(sessions, goal=PLANTED.goal), PLANTED.leak),
         (lambda sessions: trodden.funnel(sessions, PLANTED.funnel), PLANTED.leak),
-        (patterns.compare_periods, "visits a day"),
+        (patterns.compare_periods, "Visits a day"),
     ],
 )
 def test_each_kind_of_object_is_drawn_without_scripts(make, shown, sessions):

@@ -1,15 +1,20 @@
 import json
 import re
+import subprocess
+import sys
+import warnings
 
 import numpy as np
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_info
 
 import trodden
 from tests.lines import BROWSER, line, walk
+from tests.report.pages import figure
 from trodden import patterns
 from trodden.report import write_report
-from trodden.report.page import render
+from trodden.report.searching import nearest_page
 from trodden.simulate import simulate
 
 
@@ -18,7 +23,7 @@ def log(tmp_path):
     return simulate(300, pages=40).write_log(tmp_path / "access.log")
 
 
-def test_the_planted_faults_are_the_things_to_do(shop):
+def test_the_planted_faults_are_offered_and_prefetching_is_not_among_the_first(shop):
     truth, report, _ = shop
     planted = truth.planted
     offered = [action.title for found in report.results.values() for action in found.actions]
@@ -27,21 +32,75 @@ def test_the_planted_faults_are_the_things_to_do(shop):
     assert f"Find out why people stop at {planted.leak}" in offered
     assert f"Speed up {planted.slow_page}" in offered
     assert f"Fix the server error on {planted.server_error[1]}" in offered
+    assert any(planted.blocked_engine in title for title in offered)
     assert "Prefetch the likely next pages" in offered
-    people = [action.people for action in report.actions]
-    assert len(people) == 5
-    assert people == sorted(people, reverse=True)
+    assert len(report.actions) == 5
+    assert "prediction" not in [action.section for action in report.actions]
     assert not report.failed
 
 
-def test_the_kinds_share_out_every_visit_and_the_tables_every_line(shop):
+def test_the_tables_share_out_every_visit_and_every_line(shop):
     _, report, folder = shop
     sessions = report.study.sessions
-    assert (np.sum([kind.members for kind in report.kinds], axis=0) == 1).all()
-    assert [kind.visits for kind in report.kinds] == [kind.members.sum() for kind in report.kinds]
+    assert pl.read_parquet(folder / "session_segments.parquet")["session"].to_list() == list(range(len(sessions)))
     assert pl.read_parquet(folder / "lines.parquet")["lines"].sum() == sessions.account.lines
     assert pl.read_parquet(folder / "pages.parquet")["views"].sum() == sessions.views.height
     assert pl.read_parquet(folder / "traffic.parquet")["visits"].sum() == len(sessions)
+    assert pl.read_parquet(folder / "bots.parquet")["requests"].sum() == sessions.bots["requests"].sum()
+
+
+def test_a_rows_trend_is_its_visits_on_each_day(shop):
+    _, report, folder = shop
+    table = (folder / "report.html").read_text("utf-8").partition('id="table-sources"')[2]
+    source, counts = re.search(r'<bdi>(.*?)</bdi>.*?data-counts="(.*?)"', table, re.DOTALL).groups()
+    daily = patterns.stats(report.study.sessions, "day", where=f"source={source}")["visits"]
+    assert [int(count) for count in counts.split() if count != "0"] == daily.to_list()
+
+
+def test_the_first_column_of_paths_is_chosen_among_visits_that_go_on(tmp_path):
+    lists = [[f"/landing/{page}"] for page in range(8) for _ in range(50)] + [["/start", "/next"]] * 20
+    flow = write_report(trodden.Sessions.from_lists(lists), tmp_path).tables["flow"]
+    assert flow.filter(step=1)["from"].to_list() == ["/start"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("/shuttle/countdown/", "/shuttle/countdown"),
+        ("/shuttle/countdown/index.html", "/shuttle/countdown"),
+        ("repair%20kit", "/shop/repair kit"),
+        ("https://www.example.org:8443/Shop/repair%20kit/?utm_source=x#top", "/shop/repair kit"),
+        ("https://example.org", "/"),
+        ("http://www.other.example/a", "other.example/a"),
+        ("/list?page=2", "/list?page=2"),
+        ("100%", None),
+    ],
+)
+def test_a_page_is_found_as_people_type_or_paste_it(typed, found):
+    pages = ["/shuttle/countdown/video", "/shuttle/countdown", "/shop/repair kit", "/", "other.example/a", "/list"]
+    assert nearest_page(pl.Series([*pages, "/list?page=2"]), typed) == found
+
+
+def test_writing_changes_nothing_in_the_process(log, tmp_path, monkeypatch):
+    sessions, slow_pages, seen = trodden.read(log), patterns.slow_pages, []
+
+    def settings():
+        return list(warnings.filters), {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
+
+    write_report(sessions, tmp_path / "out")
+    monkeypatch.setattr(
+        patterns, "slow_pages", lambda *given, **named: seen.append(settings()) or slow_pages(*given, **named)
+    )
+    before = settings()
+    write_report(sessions, tmp_path / "out")
+    assert seen == [before] == [settings()]
+
+
+def test_the_command_loads_neither_a_server_nor_scikit_learn(log, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "trodden", "report", log, "--goal", "POST /checkout"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "trodden.report.file" in done.stderr
+    assert not re.findall(r"\| +(sklearn|uvicorn|starlette)$", done.stderr, re.MULTILINE)
 
 
 def test_a_surge_is_a_thing_to_look_into(tmp_path):
@@ -92,19 +151,10 @@ def test_the_page_stays_under_8_mb_with_many_long_names(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 8_000_000
 
 
-def test_a_page_that_would_be_too_large_loses_the_filter_for_its_last_kinds(shop, monkeypatch):
-    _, report, folder = shop
-    limit = (folder / "report.html").stat().st_size - 1
-    monkeypatch.setattr("trodden.report.page.LARGEST_PAGE", limit)
-    page = render(report)
-    assert len(page.encode()) <= limit
-    assert 1 < page.count("<option") <= len(report.kinds)
-
-
 def test_a_wrong_clock_does_not_fill_the_page_with_empty_months(read_lines, tmp_path):
     lines = [line(0, "/"), line(0, "/a", "192.0.2.2").replace("/2025:", "/1970:")]
     assert not write_report(read_lines(lines), tmp_path).failed
-    assert "Only the last 2 months with visits" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count('class="slot') < 1000
 
 
 def test_the_same_seed_gives_the_same_page(log, tmp_path):
@@ -116,28 +166,35 @@ def test_the_same_seed_gives_the_same_page(log, tmp_path):
 def test_the_command_prints_a_summary_or_only_json(run, log, tmp_path):
     summary = json.loads(run("report", log, "--json").stdout)
     assert (tmp_path / summary["report"]) == tmp_path / "trodden-report/report.html"
-    assert sum(kind["visits"] for kind in summary["segments"]) == summary["sessions"]
+    assert 0.9 * summary["sessions"] < sum(each["visits"] for each in summary["segments"]) <= summary["sessions"]
+    assert sum(each["visits"] for each in summary["channels"]) == summary["figures"]["visits"]["value"]
     done = run("report", log)
     assert done.returncode == 0
-    assert done.stdout.startswith(f"{summary['visitors']} people, {summary['sessions']} visits")
+    assert re.search(rf"People +{summary['visitors']} .*\n  Visits +{summary['sessions']} ", done.stdout)
+    assert done.stdout.isascii()
+    assert figure((tmp_path / summary["report"]).read_text("utf-8"), "people") == str(summary["visitors"])
     assert summary["actions"][0]["title"] in done.stdout
 
 
-def test_a_section_that_fails_is_owned_up_to_and_loses_no_other(run, log, tmp_path, monkeypatch):
-    def breaks(sessions):
+@pytest.mark.parametrize(("call", "title"), [("faults", "Errors"), ("trends", "Sources")])
+def test_a_section_that_fails_is_owned_up_to_and_loses_no_other(call, title, run, log, tmp_path, monkeypatch):
+    def breaks(*_, **__):
         raise RuntimeError("203.0.113.9")
 
-    monkeypatch.setattr(patterns, "faults", breaks)
+    monkeypatch.setattr(patterns, call, breaks)
     done = run("report", log)
     page = (tmp_path / "trodden-report/report.html").read_text(encoding="utf-8")
     assert done.returncode == 1
-    assert "'Broken and slow' failed" in done.stderr
-    assert "Part of this report failed: Broken and slow" in page
+    assert f"'{title}' failed" in done.stderr
+    assert f"Part of this report failed: {title}" in page
     assert "Top pages" in page
     assert "203.0.113.9" not in page
 
 
-@pytest.mark.parametrize(("option", "cause"), [("--goal=/nowhere", "No page that"), ("--compare=soon", "A period is")])
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--goal= ", "A goal or a step"), ("--last=eon", "--last takes"), ("--compare=soon", "A period is")],
+)
 def test_a_mistyped_option_stops_the_run_before_it_writes(option, cause, run, log, tmp_path):
     done = run("report", log, option)
     assert done.returncode == 2
@@ -145,7 +202,22 @@ def test_a_mistyped_option_stops_the_run_before_it_writes(option, cause, run, lo
     assert not (tmp_path / "trodden-report").exists()
 
 
-def test_a_log_of_robots_says_why_there_are_no_people(run, tmp_path):
+def test_a_goal_that_nobody_reached_is_a_result(run, log):
+    done = run("report", log, "--goal", "/nowhere", "--json")
+    assert json.loads(done.stdout)["figures"]["conversions"]["value"] == 0
+    assert "/nowhere" in done.stderr
+
+
+def test_a_period_has_the_counts_of_the_other_commands_and_a_change(run, log):
+    period = "--since", "2026-03-16", "--until", "2026-03-22", "--json"
+    ours, theirs = (json.loads(run(command, log, *period).stdout) for command in ("report", "sessions"))
+    before = json.loads(run("sessions", log, "--since", "2026-03-09", "--until", "2026-03-15", "--json").stdout)
+    for name in ("sessions", "visitors", "page_views", "lines", "dropped"):
+        assert ours[name] == theirs[name]
+    assert ours["figures"]["visits"]["change"] == pytest.approx(theirs["sessions"] / before["sessions"] - 1)
+
+
+def test_a_log_of_bots_says_why_there_are_no_people(run, tmp_path):
     (tmp_path / "robots.log").write_text("".join(line(second, "/", agent="Googlebot/2.1") for second in range(9)))
     assert run("report", "robots.log").returncode == 0
     page = (tmp_path / "trodden-report/report.html").read_text(encoding="utf-8")
@@ -160,9 +232,9 @@ def test_a_short_log_warns_and_each_thin_section_says_so_in_a_line(run, tmp_path
     assert done.returncode == 0
     assert "With only 1 visit" in done.stderr
     assert page.index("With only 1 visit") < page.index('class="figures"')
-    for section in ("menus", "prediction", "changes", "habits"):
-        body = re.search(rf'<section id="{section}".*?</header>(.*?)</section>', page, re.DOTALL)[1]
-        assert '<p class="quiet">' in body
+    for screen in ("prediction", "changes", "retention", "bots"):
+        body = page.partition(f'<div id="{screen}" class="screen')[2].partition('class="screen')[0]
+        assert '<p class="empty">' in body
         assert "<table" not in body
 
 

@@ -20,8 +20,15 @@ from trodden.report.drawing.charts import Axis
         (words.duration, 0.25, "250 ms"),
         (words.duration, 2.54, "2.5 s"),
         (words.duration, 59.7, "1 min"),
-        (words.duration, 144, "2 min 24 s"),
-        (words.duration, 3720, "1 h 2 min"),
+        (words.duration, 144, "2m 24s"),
+        (words.duration, 3720, "1h 2m"),
+        (words.text, "/کتاب\u200cها", "/کتاب\u200cها"),
+        (words.text, "/東京\u3000駅", "/東京\u3000駅"),
+        (words.text, "/a\u202egnp.exe\n", "/a\\u202egnp.exe\\n"),
+        (words.change, -0.004, "0%"),
+        (words.change, -0.25, "−25%"),
+        (words.change, 19, "20×"),
+        (words.short, 1500, "1.5k"),
         (words.size, 999, "999 bytes"),
         (words.size, 6149, "6.1 kB"),
         (words.times, 1421, "over 100×"),
@@ -53,6 +60,6 @@ def test_a_span_of_whole_days_names_its_last_day():
 
 @given(st.lists(st.floats(-1e9, 1e9), min_size=1))
 def test_an_axis_holds_its_values_with_few_ticks(values):
-    axis = Axis.over(values)
+    axis = Axis.over(values, 0.001)
     assert all(-1e-9 <= axis.place(value) <= 1 + 1e-9 for value in values)
-    assert 2 <= len(axis.ticks(str)) <= 7
+    assert 2 <= len(axis.ticks("number")) <= 7

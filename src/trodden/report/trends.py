@@ -16,19 +16,21 @@ from trodden.report.blocks import Change, Trends
 from trodden.report.study import Study
 
 LABELS = {"hour": "%-d %b %H:00", "day": "%-d %b", "week": "%-d %b %Y", "month": "%b %Y"}
-_MOST_POINTS = 48
+_MOST_POINTS, _LONGEST = 48, 20 * 365 * DAY
 _FEWEST_TO_COMPARE = 10
 
 
 def reach(study: Study) -> Period | None:
-    """The period that is shown, with the one that it is compared with."""
+    """The period that is shown, with the one that it is compared with, if a line can show it."""
+    if study.period and not DAY / 8 <= study.period.end - study.period.start <= _LONGEST:
+        return None
     if study.period and study.periods:
         return Period(min(study.period.start, study.periods[0].start), study.period.end)
     return study.period
 
 
 def of_visits(study: Study, by: str) -> Callable[[pl.DataFrame], Trends] | None:
-    if not (whole := reach(study)) or not study.period or study.period.end - study.period.start < DAY / 8:
+    if not (whole := reach(study)) or not study.period:
         return None
     every = "hour" if study.period.end - study.period.start < 3 * DAY and (whole.end - whole.start).days < 9 else "day"
 

@@ -18,7 +18,10 @@ Folder = Annotated[
 ]
 Title = Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading. By default it names the site.")]
 Titles = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A table of pages and their titles, to find and name segments by.")
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="Pages' titles, for segments: a table, a feed, a sitemap or a built site's folder."
+    ),
 ]
 Compare = Annotated[
     str | None,

@@ -51,7 +51,7 @@ def _by(study: Study, by: str, title: str, *columns: Column, wide: bool = False)
 
 def _trends(study: Study, by: str) -> Callable[[pl.DataFrame], Trends] | None:
     covered = coverage(study.sessions)
-    if not covered or not study.period or (study.period.end - study.period.start).days < 2:
+    if not covered or not study.period or not trends.reach(study) or (study.period.end - study.period.start).days < 2:
         return None
 
     def count(rows: pl.DataFrame) -> Trends:

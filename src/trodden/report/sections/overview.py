@@ -32,6 +32,7 @@ _METRICS = {
     "bounce_rate": _Metric("Bounce rate", "share"),
     "duration_median": _Metric("Median length", "duration"),
 }
+_MOST_SLOTS = 200  # in a very short log, one line with a wrong clock can add centuries
 _GLIMPSES = (
     ("channel", "Channels", "sources"),
     ("source", "Top sources", "sources"),
@@ -99,7 +100,7 @@ def _note(study: Study) -> str:
 
 
 def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[str, Chart]:
-    table, every = traffic
+    table, every = traffic.table.tail(_MOST_SLOTS), traffic.every
     if table.is_empty():
         return {}
     before = None
