@@ -51,7 +51,8 @@ class Reader:
         return self.browser.find_element(By.CSS_SELECTOR, selector)
 
     def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.innerText.trim())"
+        script = """const found = [...document.querySelectorAll(arguments[0])];
+            return found.filter(each => each.checkVisibility()).map(each => each.innerText.trim());"""
         return self.browser.execute_script(script, selector)
 
     def click(self, selector, text=None):

@@ -226,6 +226,12 @@ class Study:
             self._stats[by] = patterns.stats(self.sessions, by, goal=self.goals or None, where=self.chosen, brief=brief)
         return self._stats[by]
 
+    def ranking(self, by: str) -> pl.DataFrame:
+        """Visits and conversions alone, which are quicker to count than people."""
+        if by in self._stats:
+            return self._stats[by]
+        return patterns.ranking(self.sessions, by, goal=self.goals or None, where=self.chosen)
+
     def has(self, dimension: str) -> bool:
         return bool(self.sessions.groups(dimension).names.is_not_null().any())
 

@@ -67,4 +67,4 @@ def breakdown(
 def glimpse(study: Study, by: str, title: str, screen: str) -> Table:
     last = CONVERSION_RATE._replace(label="Convert") if study.goals else Column("share", "Share", "share")
     columns = name_column(study, by), VISITS, last
-    return Table(f"top-{by}", title, study.stats(by), columns, bar="visits", screen=screen, rows=_GLIMPSE)
+    return Table(f"top-{by}", title, study.ranking(by), columns, bar="visits", screen=screen, rows=_GLIMPSE)

@@ -15,7 +15,9 @@ _STATES = {"new": "New", "ongoing": "Ongoing", "mended": "Mended"}
 def find(study: Study) -> Findings:
     if not patterns.records_failures(study.sessions):
         raise TooLittleDataError("This input holds no failed requests. An access log would show them.")
-    faults = patterns.faults(study.dated, where=study.where or None)
+    # A report's "now" is the end of its period. The live page says what has become of that period's faults since.
+    sessions, period = (study.sessions, study.window) if study.site.live else (study.dated, None)
+    faults = patterns.faults(sessions, where=study.where or None, period=period)
     files = {"broken": faults}
     if faults.is_empty():
         return Findings([Text("Nobody met a broken page, a broken form or a server error.", "empty")], files)
@@ -41,14 +43,13 @@ def find(study: Study) -> Findings:
         [Figure(title, live.get(fault, 0), note="not mended") for fault, (_, title) in repairs.TABLES.items()]
     )
     said = Text("Only people's requests count here, and not what scanners asked for.")
-    return Findings([counts, *tables.values(), said], files, repairs.needed(rows, study.dated))
+    return Findings([counts, *tables.values(), said], files, repairs.needed(rows, sessions))
 
 
 def find_slow(study: Study) -> Findings:
     if not patterns.records_failures(study.sessions):
         return Findings([])
-    has_timings = study.sessions.views["seconds"].is_not_null().any()
-    timed = patterns.slow_pages(study.visits if has_timings else study.sessions[:0])
+    timed = patterns.slow_pages(study.sessions, study.chosen)
     if timed.is_empty():
         said = (
             "The log has too few timings to show slow pages. End each line with nginx's rt=$request_time, "

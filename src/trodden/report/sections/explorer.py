@@ -23,7 +23,7 @@ def find(study: Study) -> Findings:
 
 
 def _asked(study: Study) -> Findings:
-    pages, typed = study.stats("page")["page"], study.question.page
+    pages, typed = study.ranking("page")["page"], study.question.page
     hint = "Any part of its address, or a whole URL"
     entry = Entry("page", "Before and after a page", hint, pages.head(_SUGGESTIONS).to_list(), "Show")
     page = nearest_page(pages, typed) if typed else pages[0]

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from trodden import patterns
 from trodden.errors import TooLittleDataError
 from trodden.report import words
@@ -24,11 +22,7 @@ _HOW_TO_ASK = 'Name a page, a form or an event with --goal, such as --goal /than
 def suggestions(study: Study) -> list[str]:
     if not study.site.live:
         return []
-    return [*_events(study)["event"].head(_SUGGESTIONS), *study.stats("page")["page"].head(_SUGGESTIONS)]
-
-
-def _events(study: Study) -> pl.DataFrame:
-    return study.stats("event")
+    return [*study.stats("event")["event"].head(_SUGGESTIONS), *study.ranking("page")["page"].head(_SUGGESTIONS)]
 
 
 def find(study: Study) -> Findings:

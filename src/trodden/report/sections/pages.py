@@ -12,7 +12,7 @@ def find(study: Study) -> Findings:
     study.require_visits()
     pages = study.stats("page", brief=False)
     figures = PEOPLE, VISITS, Column("views", "Views"), Column("stay_median", "Median stay", "duration"), BOUNCE_RATE
-    folders = patterns.url_tree(study.sessions, top=_BRANCHES, where=study.chosen)
+    folders = patterns.url_tree(study.sessions, top=_BRANCHES, where=study.chosen, brief=study.site.live)
     note = f"Page views at or under the {folders.height} busiest folders and pages."
     blocks = [
         breakdown(study, "page", "pages", "Pages", *figures, wide=True),
