@@ -7,12 +7,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from trodden import __version__
 from trodden.report import words
 from trodden.report.drawing.templating import Canvas, inlined, templates
 from trodden.report.screens import SCREENS, Screen
 from trodden.report.study import Study
 from trodden.sessions import Account
+from trodden.version import __version__
 
 BLOCK_STYLES = ("styles/blocks.css", "styles/tables.css", "styles/charts.css")
 _SCRIPTS = {

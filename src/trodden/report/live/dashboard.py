@@ -83,6 +83,8 @@ class Dashboard:
         study = edition.study(Question(goal=self.goals))
         _ = study.periods, study.stats("channel")  # a mistyped option is the user's to mend
         edition.offers(self.goals)
+        for section in SCREENS[0].sections:
+            edition.findings(section, study.question)
         return edition
 
     def update(self, sessions: Sessions) -> None:

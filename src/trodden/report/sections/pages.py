@@ -6,16 +6,20 @@ from trodden.report.sections.breakdowns import BOUNCE_RATE, PEOPLE, VISITS, brea
 from trodden.report.study import Study
 
 _BRANCHES = 150
+_MOST_VIEWS_FOR_STAYS = 2_000_000  # sorting more would keep the live page waiting
 
 
 def find(study: Study) -> Findings:
     study.require_visits()
-    pages = study.stats("page", brief=False)
-    figures = PEOPLE, VISITS, Column("views", "Views"), Column("stay_median", "Median stay", "duration"), BOUNCE_RATE
+    is_large = study.site.live and int(study.sessions.lengths[study.chosen].sum()) > _MOST_VIEWS_FOR_STAYS
+    pages = study.stats("page", brief=is_large)
+    stay = [] if is_large else [Column("stay_median", "Median stay", "duration")]
+    figures = PEOPLE, VISITS, Column("views", "Views"), *stay, BOUNCE_RATE
+    lacking = "Median stays are shown for up to two million views. The command gives them for any number." * is_large
     folders = patterns.url_tree(study.sessions, top=_BRANCHES, where=study.chosen, brief=study.site.live)
     note = f"Page views at or under the {folders.height} busiest folders and pages."
     blocks = [
-        breakdown(study, "page", "pages", "Pages", *figures, wide=True),
+        breakdown(study, "page", "pages", "Pages", *figures, wide=True, note=lacking),
         beside(
             breakdown(study, "entry", "entries", "Entry pages"),
             breakdown(study, "exit", "exits", "Exit pages", VISITS, Column("share", "Share", "share")),

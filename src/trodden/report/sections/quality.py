@@ -5,12 +5,13 @@ from collections import Counter
 
 import polars as pl
 
-from trodden import __version__, patterns
+from trodden import patterns
 from trodden.report import words
 from trodden.report.blocks import Column, Findings, Shares, Table, Terms, Text, beside
 from trodden.report.study import Study, flags
 from trodden.sessions import Account
 from trodden.sessions.account import REASONS, Bot
+from trodden.version import __version__
 
 _VIEWS, _OTHERS, _BOTS = "people's page views", "their images, reloads and other requests", "bots"
 _SET_ASIDE = {
@@ -32,7 +33,7 @@ def ledger(account: Account) -> dict[str, int]:
 
 
 def find(study: Study) -> Findings:
-    account = study.visits.account
+    account = study.dated.account
     counts = {"view": account.lines - sum(account.dropped.values()), **account.dropped}
     meanings = {"view": "People's page views", **REASONS}
     lines = pl.DataFrame(
@@ -48,7 +49,7 @@ def find(study: Study) -> Findings:
         lines,
         (Column("meaning", "What it was", "text"), Column("lines", "Lines"), Column("share", "Share", "share")),
         bar="lines",
-        command=study.command("sessions"),
+        command=study.command("sessions", where=()),
         rows=len(meanings),
     )
     by_rule = Table(
@@ -60,7 +61,8 @@ def find(study: Study) -> Findings:
         bar="lines",
         command=study.command("sessions", where=(), dates=False),
     )
-    shares = Shares("Where every line went", ledger(account), f"Each of the {account.lines:,} lines is counted once.")
+    note = f"Each of the {account.lines:,} lines is counted once" + (", whatever the filter." if study.where else ".")
+    shares = Shares("Where every line went", ledger(account), note)
     blocks = [shares, beside(by_reason, by_rule), *map(Text, account.notes), Terms("How this was made", _terms(study))]
     return Findings(blocks, {"lines": lines, "robots": bots})
 
