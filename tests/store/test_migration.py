@@ -51,6 +51,18 @@ def test_the_log_again_replaces_the_old_rows_whatever_their_pages_are_called(old
     assert_same(trodden.read(old), trodden.read(log))
 
 
+def test_a_stretch_is_known_although_its_clients_are_now_told_another_way(old, lines, write):
+    assert (
+        trodden.add(old, write("access.log", ["10.0.0.1 " + text.split(" ", 1)[1] for text in lines[200:]])).lines_added
+        == 0
+    )
+
+
+def test_another_servers_lines_of_the_same_seconds_replace_nothing(old, lines, write):
+    elsewhere = ["10.0.0.1 " + text.split(" ", 1)[1].replace(" HTTP/", "x HTTP/") for text in lines]
+    assert trodden.add(old, write("other.log", elsewhere)).lines_added == len(lines)
+
+
 def test_overlapping_pieces_count_once(old, lines, write):
     later = [text.replace("03/Mar", "04/Mar") for text in lines[-50:]]
     pieces = lines[600:] + later, lines[100:200] + lines[201:400], lines[:150], lines[::2], lines + later

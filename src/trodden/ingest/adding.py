@@ -12,12 +12,13 @@ from typing import NamedTuple
 import polars as pl
 
 from trodden.errors import FileError, TroddenError
-from trodden.ingest.duplicates import find_copies, find_superseded
+from trodden.ingest.duplicates import find_copies
 from trodden.ingest.inputs import Input, present_files, usable
 from trodden.ingest.intake import read_files
 from trodden.ingest.rules import checked
 from trodden.ingest.session_files import open_sessions
 from trodden.ingest.store_options import for_adding
+from trodden.ingest.superseded import find_superseded
 from trodden.logs import find_logs
 from trodden.options import ADD_OPTIONS, DateOrder, ReadOptions
 from trodden.progress import announce
