@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import zlib
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -56,6 +57,12 @@ def test_a_stretch_is_known_although_its_clients_are_now_told_another_way(old, l
         trodden.add(old, write("access.log", ["10.0.0.1 " + text.split(" ", 1)[1] for text in lines[200:]])).lines_added
         == 0
     )
+
+
+def test_a_file_is_known_although_it_is_now_read_as_another_format(old, lines, write):
+    times = [datetime.strptime(text.split()[3], "[%d/%b/%Y:%H:%M:%S") for text in lines]
+    events = [json.dumps({"timestamp": str(time), "user_id": "ann", "page": "/other"}) + "\n" for time in times]
+    assert trodden.add(old, write("events.jsonl", events)).lines_added == 0
 
 
 def test_another_servers_lines_of_the_same_seconds_replace_nothing(old, lines, write):

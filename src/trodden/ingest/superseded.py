@@ -1,7 +1,7 @@
 """Finding the rows of a format 1 store that a new log brings again.
 
 They have no fingerprint, and since they were stored the rules may have renamed their pages or named their visitors
-another way. So they are sought twice: without pages, and without visitors.
+another way. So they are sought without pages, without visitors, and without either.
 """
 
 from collections.abc import Collection
@@ -39,7 +39,12 @@ def find_superseded(found: LogSet, machines: Machines, new: Collection[int]) -> 
     old, ours = alike_in("time")
     shifted = old.join(shifts, on="log").with_columns(new_line=pl.col("line") + pl.col("shift"))
     same_runs = shifted.join(ours, on=["key", "original", "new_line"], how="semi")
-    return pl.concat(rows.select(PLACE) for rows in (same_requests, same_runs)).to_series().unique()
+
+    # A file that is now read as another format may have kept nothing but its times.
+    in_place = _beyond_chance(twins("time", "line"), found, machines)
+    reread = [(a, b) for a, b in pair_counts(in_place) if found.logs[a].formats != found.logs[b].formats]
+    same_lines = in_place.filter(is_among(reread))
+    return pl.concat(rows.select(PLACE) for rows in (same_requests, same_runs, same_lines)).to_series().unique()
 
 
 def _beyond_chance(twins: pl.DataFrame, found: LogSet, machines: Machines) -> pl.DataFrame:

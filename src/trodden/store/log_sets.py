@@ -91,8 +91,11 @@ class LogSet:
         return replace(self, parts=parts, copies=copies.filter((copies // 2**32).is_in(logs_in(parts))))
 
     def in_order(self) -> Step:
-        """Drops the copies, and gives the rest an `order` that depends on no file's name or place among the inputs."""
-        keys = {number: (log.start is None, log.start, log.end, log.lines) for number, log in self.logs.items()}
+        """Drops the copies, and gives the rest an `order`. Only logs without times stay in the order given."""
+        keys = {
+            number: (2**63, number) if log.start is None else (log.start, log.end, log.lines)
+            for number, log in self.logs.items()
+        }
         ranks = np.zeros(max(keys, default=0) + 1, np.uint64)
         ranks[sorted(keys, key=keys.__getitem__)] = np.arange(len(keys))
         return partial(_in_order, pl.Series(ranks << 32), self.copies)
