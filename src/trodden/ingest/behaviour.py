@@ -53,8 +53,12 @@ def visitor_traits(
     for rows, signs in ((trail, of_requests), (views, of_views)):
         who = rows["who"].to_numpy()
         for sign in signs:
-            counts = np.bincount(who[sign.arg_true().to_numpy()], minlength=len(starts))
-            found[sign.name] = counts.astype(np.int32) if sign.name in COUNTS else counts > 0
+            whose = who[sign.arg_true().to_numpy()]
+            if sign.name in COUNTS:
+                found[sign.name] = np.bincount(whose, minlength=len(starts)).astype(np.int32)
+            else:
+                found[sign.name] = np.zeros(len(starts), bool)
+                found[sign.name][whose] = True
     found["views"] = np.bincount(views["who"].to_numpy(), minlength=len(starts)).astype(np.int32)
     by_parts = np.bincount(unfetched.filter("by_part")["who"].to_numpy(), minlength=len(starts))
     found["loads_assets"] |= by_parts > 0
@@ -72,14 +76,13 @@ def visitor_traits(
     visitors = picked(requests, WHO, entry["row"]).hstack(
         entry.with_columns(arrival=arrival.cast(ARRIVAL)).select(_ENTRY)
     )
-    last_second = trail["second"][starts.shift(-1, fill_value=trail.height) - 1]
-    visitors = visitors.with_columns(**found, last_second=last_second, hours_awake=_hours_awake(views, len(starts)))
+    visitors = visitors.with_columns(**found, hours_awake=_hours_awake(views, len(starts)))
     return visitors.filter(pl.col("is_present") | (pl.col("views") > 0)).drop("is_present")
 
 
 def merged_visitors(visitors: pl.DataFrame) -> pl.DataFrame:
     """One row for each visitor, from rows for its spans of time."""
-    greatest = pl.col("last_second", "hours_awake").max()
+    greatest = pl.col("hours_awake").max()
     merged = visitors.group_by("visitor").agg(
         pl.col(*WHO[1:], *_ENTRY).first(), pl.col(*COUNTS).sum(), pl.col(TRAITS).any(), greatest
     )

@@ -62,7 +62,7 @@ class Blocks:
     def _clean(self, held: list[pl.DataFrame], style: Style) -> None:
         raw = pl.concat(held, rechunk=len(held) > 100)
         held.clear()
-        clean = self.cleaner.clean(raw.drop("log"), *style).with_columns(raw["log"])
+        clean = self.cleaner.clean(raw.drop("log"), *style).with_columns(raw["log"].rechunk())
         del raw
         if style[0] == "lists":
             # A list's session is its line number, which another file has too.

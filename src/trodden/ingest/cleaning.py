@@ -15,6 +15,7 @@ from trodden.ingest.campaigns import campaign_fields
 from trodden.ingest.countries import country_codes
 from trodden.ingest.masking import masked
 from trodden.ingest.page_names import Naming, base_urls, site_of, split_urls
+from trodden.ingest.picking import picked
 from trodden.ingest.queries import actions, dropped_pairs, with_pairs
 from trodden.ingest.resource_types import (
     LOADS_FILES,
@@ -36,6 +37,7 @@ _SEARCH_ENGINE = (
     r"(?:google|bing|baidu|yahoo|duckduckgo|yandex|ecosia|qwant|startpage|kagi|sogou|ask)\.[a-z]{2,3}(?:\.[a-z]{2})?"
     r"|com\.google\.android\.googlequicksearchbox)$"
 )
+_AS_READ = ("line", "time", "status", "bytes", "seconds", "logged_at_end", "value", "fingerprint")
 
 
 def encoded(requests: pl.DataFrame, words: pl.Categorical) -> pl.DataFrame:
@@ -60,7 +62,7 @@ class Cleaner:
             _as_they_are if origin == "lists" else partial(_targets, naming, self.identities, origin == "events")
         )
         columns = [
-            raw.select("line", "time", "status", "bytes", "seconds", "logged_at_end", "value", pl.col("^fingerprint$")),
+            picked(raw, (name for name in _AS_READ if name in raw)),
             pl.DataFrame({name: _as_logged(raw[field]) for name, field in _copied_fields(raw).items()}),
             describe_each(raw["target"], describe_target),
             describe_each(raw["referrer"], partial(_referrers, naming)),
@@ -82,8 +84,8 @@ class Cleaner:
         requests = _with_actions(requests, raw["target"]).with_columns(
             origin=pl.lit(origin, ORIGIN),
             format=pl.lit(format_name, pl.Categorical),
-            host=pl.coalesce("host", "named_host"),
-            base_url=pl.coalesce(pl.col("^base_url$"), "referrer_base"),
+            host=_first_known(requests, "host", "named_host"),
+            base_url=_first_known(requests, "base_url", "referrer_base"),
             probe=pl.col("probe")
             | (pl.col("probe_if_refused") & pl.col("status").is_between(403, 404).fill_null(False)),
             kind=pl.when(is_tunnel)
@@ -119,6 +121,11 @@ class Cleaner:
                 verified=self.identities.ranges.verified(clients["bot"], clients["in_ranges"])
             )
         return clients.with_columns(visitor=pl.col("address") ^ pl.col("key")).drop("key")
+
+
+def _first_known(requests: pl.DataFrame, *names: str) -> pl.Expr:
+    """`pl.coalesce`, without the work for columns that are empty."""
+    return pl.coalesce([name for name in names if requests[name].count()] or names[0])
 
 
 def _copied_fields(raw: pl.DataFrame) -> dict[str, str]:
@@ -181,7 +188,7 @@ def _as_they_are(pages: pl.Series) -> pl.DataFrame:
         pages.cast(pl.Categorical)
         .to_frame("page")
         .with_columns(
-            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "url", "parameter")),
+            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "base_url", "url", "parameter")),
             kind=pl.lit("page", KIND),
             query_dropped=pl.lit(None, pl.Boolean),
             probe=False,

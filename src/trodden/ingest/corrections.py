@@ -3,11 +3,10 @@
 import polars as pl
 
 from trodden.ingest.masking import masked
-from trodden.ingest.picking import picked
+from trodden.ingest.picking import overlaid, picked
 from trodden.ingest.queries import with_pairs
 from trodden.ingest.showings import Corrections
 from trodden.ingest.site_model import SiteModel
-from trodden.ingest.trails import flags
 from trodden.sessions.events import TIME
 from trodden.store.schema import KIND, METHOD
 
@@ -30,13 +29,11 @@ def _places(requests: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
 def corrected(requests: pl.DataFrame, site: SiteModel, corrections: Corrections) -> pl.DataFrame:
     """The requests with their true `kind`, and a page that was fetched ahead at the time when it was shown."""
     kinds, changed = site.kinds(requests), _places(requests, corrections.changed)
-    if changed.is_empty():
-        return requests.with_columns(kinds)
     late = changed.drop_nulls("second")
-    return requests.with_columns(
-        kinds.clone().scatter(changed["place"], changed["kind"]),
-        requests["time"].clone().scatter(late["place"], late.select(_TIME).to_series()),
-    )
+    columns = [kinds.clone().scatter(changed["place"], changed["kind"]) if changed.height else kinds]
+    if late.height:
+        columns.append(requests["time"].clone().scatter(late["place"], late.select(_TIME).to_series()))
+    return overlaid(requests, *columns)
 
 
 def unfetched_requests(
@@ -50,7 +47,7 @@ def unfetched_requests(
     found = found.filter(requests["why"][found["place"]].is_null())
     takes_line = reasons[found["place"]].is_in(["asset", "background", "speculative"]).fill_null(False)
     takes_line &= requests["method"][found["place"]] == "GET"
-    rows = picked(requests, requests.columns, flags(requests, found["place"])).with_columns(
+    rows = picked(requests, requests.columns, found["place"]).with_columns(
         *(pl.lit(None, requests.schema[name]).alias(name) for name in _ONLY_OF_A_FETCH),
         page=found["page"],
         time=pl.when(takes_line).then("time").otherwise(found.select(_TIME).to_series()),

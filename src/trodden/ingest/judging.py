@@ -29,10 +29,6 @@ _CARRIED = (
     *("medium", "campaign", "device", "browser", "os", "country", "title", "value"),
 )
 _OF_VIEWS = ("visit", "event", "origin", "firefox", "logged_at_end", "query", "query_key")
-_FACTS = (
-    *("order", "time", "visitor", "address", "subnet", "network", "agent", "format"),
-    *("method", "status", "kind", "host", "page", "parameter", "event"),
-)
 _OF_BOTS = (
     *("visitor", "bot", "why", "verified", "time", "host", "page", "url"),
     *("status", "query_dropped", "bytes", "seconds"),
@@ -90,16 +86,14 @@ class Judge:
         return Judged(Sessionised.of(views.drop("firefox")), others, tally.table(), bots, bot_visitors)
 
     def _judge(self, requests: pl.DataFrame, verdicts: Verdicts, tally: Tally) -> _Slice:
-        facts = corrected(picked(requests, _FACTS), self.decisions.site, verdicts.corrections)
-        facts = facts.with_columns(why=not_a_person(facts, verdicts, self.decisions, self.rules))
+        requests = corrected(requests, self.decisions.site, verdicts.corrections)
+        requests = overlaid(requests, not_a_person(requests, verdicts, self.decisions, self.rules).alias("why"))
         is_request = pl.col("event").is_null()
-        flags = facts.select(
+        flags = requests.select(
             reason=pl.coalesce("why", pl.when(is_request).then(not_a_view(self.rules))),
             is_other=pl.col("why").is_null() & is_request & _OTHER_TYPE.is_not_null(),
             is_bot=pl.col("why").is_between(pl.lit("robot_agent"), pl.lit("robot_no_assets")),
         )
-        requests = overlaid(requests, facts.select("time", "kind", "why"))
-        del facts
         unfetched, reasons = unfetched_requests(requests, flags["reason"], verdicts.corrections)
         with ThreadPoolExecutor(1) as beside:
             bots = beside.submit(self._bots, picked(requests, _OF_BOTS, flags["is_bot"]), verdicts)
@@ -107,7 +101,8 @@ class Judge:
             tally.add(requests["time"].filter(reasons.is_not_null()), reasons.drop_nulls())
             viewed = self._events(requests, flags["reason"].is_null(), *_OF_VIEWS).with_columns(inferred=False)
             if unfetched.height:
-                viewed = pl.concat([self._events(unfetched, None, *_OF_VIEWS, "inferred"), viewed], rechunk=True)
+                viewed = pl.concat([self._events(unfetched, None, *_OF_VIEWS, "inferred"), viewed], rechunk=False)
+                viewed = picked(viewed, viewed.columns)
             named = self._named(with_routes(viewed, self.decisions.site), verdicts)
             views = _step(tally, named, chosen_pages(named, self.rules), "excluded_page")
         return _Slice(views, others.result(), *bots.result())

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from trodden.ingest import trails
@@ -54,19 +55,28 @@ class Observer:
         trail = trails.trail_of(requests) if trail is None else trail
         trail = with_views(trail.with_columns(self.site.kinds(trail)), self.site)
         unfetched = unfetched_views(trail, self.site)
-        views = picked(trail, _OF_VIEWS, trail["is_view"])
-        if unfetched.height:
-            drawn = unfetched.select(pl.col(set(_OF_VIEWS) & set(unfetched.columns)), second_shown="second")
-            views = pl.concat([drawn, views], how="diagonal").sort("place", maintain_order=True)
+        views = _views(trail, unfetched)
         with ThreadPoolExecutor(1) as beside:
             marks, hosts = beside.submit(bot_marks, views, requests), beside.submit(_hosts, views)
             visitors = visitor_traits(trail, views, unfetched, requests, self.site, self.chosen_sites)
-        changed = trail.filter(pl.col("turns_out").is_not_null())
+        changed = picked(trail, ("row", "turns_out", "second", "second_shown"), trail["turns_out"].is_not_null())
         late = pl.when(pl.col("second_shown") > pl.col("second")).then("second_shown")
-        changed = changed.select("order", kind="turns_out", second=late)
-        return Observation(
-            visitors, marks.result(), hosts.result(), changed, unfetched.select("order", "page", "before", "second")
-        )
+        changed = changed.select(order=requests["order"][changed["row"]], kind="turns_out", second=late)
+        unfetched = unfetched.select("page", "before", "second", order=requests["order"][unfetched["row"]])
+        return Observation(visitors, marks.result(), hosts.result(), changed, unfetched)
+
+
+def _views(trail: pl.DataFrame, unfetched: pl.DataFrame) -> pl.DataFrame:
+    """The trail's views, and before the row that shows it each one that was not fetched."""
+    if unfetched.is_empty():
+        return picked(trail, _OF_VIEWS, trail["is_view"])
+    fetched, shown = trail["is_view"].arg_true().to_numpy(), unfetched["place"].to_numpy()
+    among = fetched.searchsorted(shown)
+    views = picked(trail, _OF_VIEWS, pl.Series(np.insert(fetched, among, shown)))
+    unknown = dict.fromkeys(("parent", "referrer_host", "referrer_page"))
+    own = unknown | {"page": unfetched["page"], "second_shown": unfetched["second"]}
+    places = among + np.arange(len(shown))
+    return views.with_columns(views[name].scatter(places, values) for name, values in own.items())
 
 
 def _hosts(views: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ do not line up, and gathers from a column in chunks several times more slowly th
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 
 import polars as pl
 
@@ -34,6 +35,9 @@ def picked(table: pl.DataFrame, names: Iterable[str], rows: pl.Series | None = N
         return pl.DataFrame(list(threads.map(pick, names)))
 
 
-def overlaid(table: pl.DataFrame, columns: pl.DataFrame) -> pl.DataFrame:
-    """`table` with other or further columns. Use only `picked` on the result."""
-    return pl.DataFrame(table.to_dict() | columns.to_dict())
+def overlaid(table: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:
+    """`table` with other or further columns, cut into the chunks that it has."""
+    lengths = table.to_series().chunk_lengths()
+    spans = list(zip(accumulate(lengths, initial=0), lengths, strict=False))
+    cut = (pl.concat([each.slice(*span) for span in spans], rechunk=False) for each in columns)
+    return pl.DataFrame(table.to_dict() | {each.name: each for each in cut})

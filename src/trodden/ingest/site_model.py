@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from trodden.ingest.picking import picked
 from trodden.ingest.resource_types import IS_DOCUMENT, KNOWN_ADMIN
 from trodden.ingest.rules import Rules
 from trodden.ingest.sites import referring_sites
@@ -27,8 +28,13 @@ GROUNDS = {
 }
 _IS_AUTOMATIC = (pl.col("witnessed") >= FEWEST_FETCHES) & (pl.col("automatic") >= UNASKED_SHARE * pl.col("witnessed"))
 _RULING = {
-    "page": pl.Categorical, "parameter": pl.Categorical, "kind": KIND, "is_post": pl.Boolean,
-    "template": pl.String, "ground": pl.String, "learnt": KIND,
+    "page": pl.Categorical,
+    "parameter": pl.Categorical,
+    "kind": KIND,
+    "is_post": pl.Boolean,
+    "template": pl.String,
+    "ground": pl.String,
+    "learnt": KIND,
 }
 _SEVERAL_VISITORS = pl.col("least") != pl.col("greatest")
 
@@ -69,19 +75,20 @@ class SiteModel:
         """What each request is, given its `page`, `parameter`, `method` and first guess of `kind`."""
         kinds = requests["kind"]
         if self.rulings.height:
-            places = requests["page"].is_in(self.rulings["page"].implode()).arg_true()
-            forms = requests.select(*FORM[:3], is_post=pl.col("method") == "POST")[places]
+            is_ruled = requests["page"].is_in(self.rulings["page"].implode())
+            forms = picked(requests, (*FORM[:3], "method"), is_ruled).with_columns(is_post=pl.col("method") == "POST")
             found = forms.join(self.rulings, on=FORM, how="left", nulls_equal=True, maintain_order="left")
-            kinds = kinds.clone().scatter(places, found["learnt"].fill_null(found["kind"]))
-        kind = pl.lit(kinds)
+            kinds = kinds.clone().scatter(is_ruled.arg_true(), found["learnt"].fill_null(found["kind"]))
         for patterns, ruled, given in (
-            (self.as_page, ~kind.is_in(["speculative", "tunnel"]), "page"),
-            (self.not_page, kind.is_in(["page", "speculative"]), "background"),
+            (self.as_page, ~pl.first().is_in(["speculative", "tunnel"]), "page"),
+            (self.not_page, pl.first().is_in(["page", "speculative"]), "background"),
         ):
             if patterns:
                 fits = map_each(requests["page"], matches(pl.col("page"), patterns))
-                kind = pl.when(fits, ruled).then(pl.lit(given, KIND)).otherwise(kind)
-        return pl.select(kind.alias("kind")).to_series()
+                kinds = kinds.to_frame().select(kind=pl.when(fits, ruled).then(pl.lit(given, KIND)).otherwise("kind"))[
+                    "kind"
+                ]
+        return kinds
 
 
 def learn(survey: Survey, rules: Rules) -> SiteModel:

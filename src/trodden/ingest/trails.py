@@ -55,7 +55,7 @@ def trail_of(requests: pl.DataFrame) -> pl.DataFrame:
         who=pl.col("visitor").rle_id(),
         lines=place.shift(-1, fill_value=head.height) - place,
     )
-    rest = [name for name in COLUMNS if name not in (*runs.columns, "time", "agent")]
+    rest = [name for name in COLUMNS if name not in (*runs.columns, "time", "agent", "order")]
     return _linked(runs.hstack(picked(requests, rest, runs["row"])))
 
 

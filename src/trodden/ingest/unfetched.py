@@ -11,10 +11,8 @@ from trodden.sessions.distinct import describe_each
 
 _FEWEST_PARTS = 3
 _LOADING_SECONDS = 2 * PROMPT_SECONDS
-_COLUMNS = (
-    *("place", "row", "order", "who", "visitor", "second", "lines", "kind", "method", "status"),
-    *("host", "page", "referrer_page", "is_view", "is_ahead", "parent"),
-)
+_TO_FIND_SWITCHES = ("place", "who", "second", "kind", "page", "referrer_page", "parent", "is_ahead")
+_TO_JUDGE_THEM = ("row", "lines", "method", "status", "is_view")
 
 
 def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
@@ -50,7 +48,7 @@ def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
         .otherwise(second)
     )
     return rows.filter(is_view, ~pl.col("is_fetched_next")).select(
-        "place", "row", "order", "who", "visitor", "host", "before", "by_part", page="referrer_page", second=halfway
+        "place", "row", "who", "before", "by_part", page="referrer_page", second=halfway
     )
 
 
@@ -64,22 +62,22 @@ def _switches(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
         names=(site.is_own_referrer & is_whole & is_page & ~NAMES_ITSELF).fill_null(False),
         shows=pl.col("is_view") & ~pl.col("is_ahead"),
     )
-    rows = picked(trail.hstack(flags), (*_COLUMNS, *flags.columns), flags["names"] | flags["shows"])
+    chosen = flags["names"] | flags["shows"]
+    rows = picked(trail.hstack(flags), (*_TO_FIND_SWITCHES, *flags.columns), chosen)
     on_show = pl.when("shows").then("page").otherwise(named).shift()
     in_visit = ~changes("who") & (second.diff() <= VISIT_SECONDS)
-    rows = rows.with_columns(before=pl.when(in_visit).then(on_show), pause=pl.when(~changes("who")).then(second.diff()))
+    rows = rows.with_columns(before=pl.when(in_visit).then(on_show))
     is_switch = pl.col("names") & named.ne_missing(pl.col("before"))
-    is_suspect = is_switch & (pl.col("parent").is_null() | (pl.col("kind") != "page") | pl.col("is_ahead"))
+    may_return = ((pl.col("kind") != "page") | pl.col("is_ahead")) & pl.lit(trail["is_view"]).gather("parent")
+    is_suspect = is_switch & (pl.col("parent").is_null() | may_return)
     rows = rows.filter(for_visitor(rows, is_suspect) > 0)
-    parent = trail.select("is_view", "second_shown")[rows["parent"]]
-    is_settled = rows["second"] - parent["second_shown"] > _LOADING_SECONDS
-    run, is_prompt = (
-        (is_switch | changes("who")).cum_sum(),
-        (second - second.first() <= _LOADING_SECONDS) & (named == named.first()),
-    )
+    rows = rows.hstack(picked(trail, _TO_JUDGE_THEM, rows["place"]))
+    rows = rows.with_columns(pause=pl.when(~changes("who")).then(second.diff()))
+    run = (is_switch | changes("who")).cum_sum()
+    is_prompt = (second - second.first() <= _LOADING_SECONDS) & (named == named.first())
     rows = rows.with_columns(
         by_part=_loads_with_its_page(site),
-        was_viewed=(parent["is_view"] & is_settled).fill_null(True),
+        was_viewed=(second - pl.lit(trail["second_shown"]).gather("parent") > _LOADING_SECONDS).fill_null(True),
         is_served=named.is_in(site.pages.implode()),
         # A page that is drawn anew under another name, or rewritten by a proxy, is still one view.
         is_renamed=(pl.col("shows").shift() & (pl.col("pause") <= PROMPT_SECONDS)).fill_null(False),

@@ -97,7 +97,7 @@ def _described(trail: pl.DataFrame) -> pl.DataFrame:
     )
     trail = trail.with_columns(heralds=(pl.col("is_orphan") & changes("referrer_page")).shift(-1))
     is_wanted = (kind != "asset") & (kind != "icon") & (IS_GET | is_post) & pl.col("page").is_not_null()
-    return trail.drop("row", "order", "lines", "delay", "place", "referrer_host", "host").filter(is_wanted)
+    return trail.drop("row", "lines", "delay", "place", "referrer_host", "host").filter(is_wanted)
 
 
 def summed(usage: pl.LazyFrame, *keys: str) -> pl.LazyFrame:
