@@ -74,12 +74,16 @@ def _proven(proofs: dict[DateOrder, str], given: DateOrder | None) -> DateOrder 
     return proven
 
 
+def are_times_of_day(times: pl.Series) -> bool:
+    """A workbook puts those on the day before its first."""
+    return times.dtype == pl.String and times.head(1000).str.contains("^(?:1899-12-3[01] )?[0-9]{1,2}:[0-9]{2}").any()
+
+
 def _time_text(rows: pl.DataFrame) -> pl.Series | None:
     """The times as text, joined to their dates where those have a column of their own."""
     if "time" not in rows or rows["time"].dtype != pl.String:
         return None
-    # A workbook's time of day falls on the day before its first.
-    if "date" in rows and rows["time"].head(1000).str.contains("^(?:1899-12-3[01] )?[0-9]{1,2}:[0-9]{2}").any():
+    if "date" in rows and are_times_of_day(rows["time"]):
         return rows["date"].str.replace("[T ]00:00:00[.0]*$", "") + " " + rows["time"].str.replace("^1899-12-3. ", "")
     return rows["time"]
 

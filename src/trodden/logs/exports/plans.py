@@ -11,6 +11,7 @@ from trodden.logs.batch import OWN
 from trodden.logs.chunks import spread
 from trodden.logs.columns import IDS, NO_COLUMN, assign, complaint, finder, lacking, plain
 from trodden.logs.exports import cells
+from trodden.logs.exports.dates import are_times_of_day
 from trodden.logs.exports.nesting import Field, Fields, values_of
 from trodden.logs.exports.own import Own, are_private, choose, is_private
 from trodden.logs.exports.sources import Part, Table
@@ -187,6 +188,8 @@ def _is_borne_out(role: str, source: Field, rows: pl.DataFrame, export: Export) 
     if role in export.roles or role not in rows or role in ("time", "page"):
         return True
     values = rows[role].drop_nulls()
+    if role == "date":
+        return "time" in rows and are_times_of_day(rows["time"])
     if role in _EVIDENCE:
         return bool(values.head(SAMPLE_ROWS).str.contains(_EVIDENCE[role]).any())
     if role in ("device", "browser", "os", "medium", "campaign", "country"):

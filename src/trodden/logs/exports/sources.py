@@ -102,6 +102,8 @@ def of_json(chunks: Iterable[Chunk]) -> Table:
     def part(chunk: Chunk) -> Part:
         objects = Objects(lines := chunk.lines())
         text = objects.text.str.strip_chars_end(" ,\r\t")
+        if text.str.ends_with(",}").any():
+            text = text.str.replace(r",\}$", "}")
         return Part({0: text}, objects.line, text, lines.with_columns(comment=False), chunk.done, chunk.data)
 
     chunks = iter(chunks)
