@@ -122,11 +122,9 @@ def span(start: datetime, end: datetime) -> str:
 
 def extent(start: datetime, end: datetime) -> str:
     """A log's span, in days unless it lies within one."""
-    return (
-        span(start, end)
-        if start.time() == end.time() == time()
-        else period(start, max(start, end - timedelta(seconds=1)))
-    )
+    if start.time() == end.time() == time():
+        return span(start, end)
+    return period(start, end - timedelta(seconds=end.time() == time()))
 
 
 def moment(value: date) -> str:

@@ -41,7 +41,7 @@ def find(study: Study) -> Findings:
         )
         if totals.value:
             figures.append(Figure(f"Value of {words.text(goal, 50)}", totals.value, "number"))
-    guessed = "" if study.question.goal else f"No goal is set, so this is the form that most people post. {how}"
+    guessed = "" if study.question.goal else f"No goal is set, so this is the one that the visits suggest. {how}"
     hints = [Text(hint, "warning") for hint in patterns.unreached(study.sessions, study.goals)]
     return Findings([*hints, beside(entry if study.site.live else None, Figures(figures)), Text(guessed)])
 

@@ -95,7 +95,7 @@ def _note(study: Study) -> str:
     if study.unpaired:
         said.append("Days that the log misses are left out of both.")
     if study.goals and not study.question.goal:
-        said.append(f"A conversion is {words.text(study.goals[0], 70)}, the form that most people post.")
+        said.append(f"A conversion is {words.text(study.goals[0], 70)}, since no goal is set.")
     return " ".join(said)
 
 

@@ -13,7 +13,7 @@ from trodden.sessions import Account
 from trodden.sessions.account import REASONS, Bot
 from trodden.version import __version__
 
-_VIEWS, _OTHERS, _BOTS = "people's page views", "their images, reloads and other requests", "bots"
+_VIEWS, _OTHERS, _BOTS = "people's page views", "their images, posts, reloads and the like", "bots"
 _SET_ASIDE = {
     "headers and repeated lines": ("comment", "duplicate"),
     "left out by the options": ("outside_period", "filtered_out", "excluded_client", "other_site", "excluded_page"),

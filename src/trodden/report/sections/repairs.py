@@ -39,15 +39,16 @@ def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
     since = live["last_seen"].max() - _RECENT  # type: ignore[operator]
     many = _URGENT_SHARE * (sessions.local_starts.dt.convert_time_zone(str(since.tzinfo)) >= since).sum()
     crashes = live.filter(pl.col("status") >= 500, ~pl.col("post"))
-    actions = []
+    actions: list[Action | None] = []
     if crashes["page"].n_unique() >= _SITE_WIDE_PAGES:
         actions.append(_outage(crashes, sessions, since, many))
         live = live.filter((pl.col("status") < 500) | pl.col("post"))
     live = live.filter(pl.col("recent_people") >= FEWEST_PEOPLE)
     is_file = pl.col("kind") == "asset"
-    for fault in live.filter(~is_file).group_by("kind", maintain_order=True).head(MOST_ACTIONS).to_dicts():
+    alike = "kind", "status", "on_site", pl.col("linked_from").is_null().alias("unlinked")
+    for fault in live.filter(~is_file, pl.int_range(pl.len()).over(alike) < MOST_ACTIONS).to_dicts():
         actions.append(_form(fault, sessions) if fault["post"] else _page(fault, many))
-    return actions + _files(live.filter(is_file))
+    return [*filter(None, actions), *_files(live.filter(is_file))]
 
 
 def _action(fault: Fault, title: str, evidence: str, weight: float, is_urgent: bool, *explains: str) -> Action:
@@ -102,7 +103,7 @@ def _form(fault: Fault, sessions: Sessions) -> Action:
     return action._replace(subject="outage" if fault["status"] >= 500 else "")
 
 
-def _page(fault: Fault, many: float) -> Action:
+def _page(fault: Fault, many: float) -> Action | None:
     page, origin, is_grave = words.name(fault["url"]), fault["linked_from"], fault["recent_people"] >= many
     others = f" and {words.counted(fault['links'] - 1, 'other page')}" if fault["links"] > 1 else ""
     linked = (
@@ -114,7 +115,9 @@ def _page(fault: Fault, many: float) -> Action:
     if fault["status"] >= 500:
         return _action(fault, f"Fix the server error on {page}", evidence, 4, is_grave)
     if fault["status"] not in _MISSING:
-        return _action(fault, f"Find out why people are refused {page}", evidence, 0.5, False)
+        action = _action(fault, f"Find out why people are refused {page}", evidence, 0.5, False)
+        # Unless the site's own link leads there, or many are refused, it is most likely meant.
+        return action if fault["on_site"] or fault["recent_people"] >= 10 * many else None
     if fault["on_site"] and fault["links"] == 1:
         return _action(fault, f"Mend the link from {words.name(origin)} to {page}", _failed(fault), 1, False)
     if fault["on_site"]:
