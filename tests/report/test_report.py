@@ -251,3 +251,11 @@ def test_the_demo_says_that_it_is_simulated_and_runs_again_at_another_size(run, 
     assert summary["sessions"] < 5
     assert summary["lines"] == len((tmp_path / summary["log"]).read_text().splitlines())
     assert "A simulated shop" in (tmp_path / "trodden-demo/report.html").read_text(encoding="utf-8")
+
+
+def test_an_exports_own_column_is_shown_unless_it_names_people(tmp_path):
+    rows = [(f"u{n % 6}", f"2026-01-{n // 6 + 1:02} 10:00:00", "/", f"name{n % 6}", f"plan{n % 2}") for n in range(150)]
+    frame = pl.DataFrame(rows, ["user", "time", "page", "nickname", "plan"], orient="row")
+    write_report(trodden.Sessions.from_frame(frame), tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert ("plan1" in page, "name1" in page) == (True, False)

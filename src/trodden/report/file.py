@@ -12,6 +12,7 @@ import polars as pl
 from markupsafe import Markup
 
 from trodden import patterns
+from trodden.errors import TroddenError
 from trodden.ingest.periods import parse_period
 from trodden.output import write_folder
 from trodden.progress import announce
@@ -86,13 +87,13 @@ class Report:
         methods = {section.title: found.method for section, found in self.results.items() if found.method}
         methods["Tables"] = "The main ones are whole in the Parquet files beside this page."
         drawn[SCREENS[-1]].append(canvas.draw(Terms("Methods", methods)))
-        failures = [f"Part of this report failed: {words.listed(self.failed)}."] if self.failed else []
         return page.dashboard(
             canvas,
             title or page.usual_title(self.study.sessions.account),
             drawn,
             period=" · ".join(filter(None, [self.period, *self.study.sessions.account.options.get("where", ())])),
-            warnings=self.warnings + failures,
+            warnings=self.warnings,
+            trouble=f"Part of this report failed: {words.listed(self.failed)}." if self.failed else "",
         )
 
 
@@ -132,6 +133,8 @@ def write_report(
 def _question(site: Site, goals: tuple[str, ...], since: str | None, until: str | None, last: str | None) -> Question:
     zone = ZoneInfo(site.sessions.account.timezone)
     start, end = parse_period(since, until, last, zone.key)
+    if (start or end) and len(site.sessions) and not site.span:
+        raise TroddenError("These sessions have no times, so there is no period to choose.")
     if last and start and end:
         since, until = bounds(patterns.Period(start.astimezone(zone), end.astimezone(zone)))
     return Question(goal=goals, since=since or "", until=until or "")

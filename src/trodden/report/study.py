@@ -235,13 +235,19 @@ class Study:
     def has(self, dimension: str) -> bool:
         return bool(self.sessions.groups(dimension).names.is_not_null().any())
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The reading options, with the dates that were asked for in place of those that were read."""
+        options = self.sessions.account.options
+        if not self.window:
+            return options
+        since, until = bounds(self.window)
+        return {name: value for name, value in options.items() if name != "last"} | {"since": since, "until": until}
+
     def command(self, *words: str, goals: bool = False, where: Sequence[str] | None = None, dates: bool = True) -> str:
         """The command line that gives a table. The first word is the command."""
-        options: dict[str, Any] = dict(self.sessions.account.options)
+        options = {name: value for name, value in self.options.items() if dates or name not in _OF_THE_PERIOD}
         options["where"] = [*options.get("where", ()), *(self.where if where is None else where)]
-        if self.window:
-            options = {name: value for name, value in options.items() if name not in _OF_THE_PERIOD}
-            options |= dict(zip(_OF_THE_PERIOD, bounds(self.window), strict=False)) if dates else {}
         options["goal"] = self.goals if goals else []
         return shlex.join(["trodden", words[0], *self.site.inputs, *words[1:], *flags(options)])
 

@@ -56,6 +56,7 @@ def number(value: float) -> str:
 
 def share(value: float) -> str:
     """A percentage that never rounds a few to none, or nearly all to all."""
+    value = round(value, 12)
     if 0 < value < 0.001:
         return "<0.1%"
     if 0.995 <= value < 1:

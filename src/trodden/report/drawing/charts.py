@@ -10,7 +10,7 @@ import polars as pl
 from trodden.report import words
 from trodden.report.blocks import Chart, Scatter, Values
 
-_LETTERS_ACROSS_WIDE, _LETTERS_ACROSS_NARROW = 70, 36
+_LETTERS_ACROSS_WIDE, _LETTERS_ACROSS_NARROW = 70, 40
 
 
 class Axis(NamedTuple):

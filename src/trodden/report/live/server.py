@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any
+from urllib.parse import urlencode
 
 import uvicorn
 from starlette.applications import Starlette
@@ -25,6 +26,7 @@ from trodden.report.live.guard import HEADERS, Guard, token_in
 from trodden.report.question import Question, goals_of
 from trodden.report.study import Site
 from trodden.sessions import Sessions, require_sessions
+from trodden.sessions.where import Clause
 
 PORT = 8350
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -76,9 +78,17 @@ def serving(
 ) -> Iterator[str]:
     """Serve on another thread for as long as the block runs, and give the URL. `settings` are those of `Site`."""
     token, stop = token_in(Path(token_file) if token_file else None), Event()
+    where = [options["where"]] if isinstance(options.get("where"), str) else options.get("where") or []
+    by_segment = [each for each in where if Clause.parse(each).dimension.lower() == "segment"]
+    options = {**options, "where": [each for each in where if each not in by_segment]} if where else options
+    query = urlencode({"token": token, "where": by_segment}, doseq=True)
     with ExitStack() as cleanup:
         listener = cleanup.enter_context(_listening(host, port))
         if len(inputs) == 1 and isinstance(inputs[0], Sessions):
+            if any(options.values()):
+                raise TroddenError(
+                    "Reading options are for files. Give them to trodden.read, or give explore the files."
+                )
             follower, site = None, Site(inputs[0], live=True, **settings)
         else:
             paths = [os.fspath(each) for each in inputs]  # type: ignore[arg-type]
@@ -99,7 +109,7 @@ def serving(
             cleanup.callback(thread.join)
         cleanup.callback(setattr, server, "should_exit", True)
         cleanup.callback(stop.set)
-        yield f"http://{name}:{listener.getsockname()[1]}/?token={token}"
+        yield f"http://{name}:{listener.getsockname()[1]}/?{query}"
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -27,10 +27,12 @@ def find(study: Study) -> Findings:
     tables = [breakdown(study, by, *named) for by, named in _TABLES.items() if study.has(by)]
     if len(study.sessions.account.sites) > 1 and study.has("site"):
         tables.append(breakdown(study, "site", "sites", "Sites"))
+    if study.site.sessions.views["segment"].is_not_null().any():
+        tables.append(breakdown(study, "segment", "given-segments", "Segments that the input gives"))
     own = [name for name, each in study.sessions.dimensions.items() if name not in DIMENSIONS or each.field]
-    # A column with a value for nearly each person is an id, which has no place in a page that is passed on.
-    own = [name for name in own if len(study.sessions.groups(name).names) <= max(len(study.sessions) / 10, 12)]
-    tables += [breakdown(study, by, f"own-{n}", f"By {by}") for n, by in enumerate(own[:_MOST_OWN_COLUMNS], 1)]
+    # A column whose values are each one person's is an id or a name, which has no place in a page that is passed on.
+    own = [by for by in own[:_MOST_OWN_COLUMNS] if (study.stats(by)["people"] > 1).sum() * 2 >= study.stats(by).height]
+    tables += [breakdown(study, by, f"own-{number}", f"By {by}") for number, by in enumerate(own, 1)]
     lacking = "" if study.has("device") else "This input has no user agents, so devices and browsers are not known."
     files = {table.id: table.frame for table in tables}
     return Findings([beside(*tables), Text(lacking)], files | {"devices": devices})

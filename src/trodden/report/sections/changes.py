@@ -1,5 +1,6 @@
 """This period against the one before."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -30,6 +31,7 @@ _GRAVE_FALL, _WORTH_A_LOOK = 0.2, 0.25
 
 
 def find(study: Study) -> Findings:
+    study = replace(study, question=replace(study.question, compare=""))
     period, at = study.site.usual_length, None
     if study.window:
         if not study.periods:

@@ -38,12 +38,14 @@ def find(study: Study) -> Findings:
         )
         for fault, (id, title) in repairs.TABLES.items()
     }
-    live = dict(rows.filter(pl.col("state") != "mended", ~pl.col("unprompted"))["kind"].value_counts().rows())
+    is_live = (pl.col("state") != "mended") & ~pl.col("unprompted")
+    live = dict(rows.filter(is_live)["kind"].value_counts().rows())
     counts = Figures(
         [Figure(title, live.get(fault, 0), note="not mended") for fault, (_, title) in repairs.TABLES.items()]
     )
     said = Text("Only people's requests count here, and not what scanners asked for.")
-    return Findings([counts, *tables.values(), said], files, repairs.needed(rows, sessions))
+    worst_first = sorted(tables.values(), key=lambda each: -each.frame.filter(is_live)["recent_people"].sum())
+    return Findings([counts, *worst_first, said], files, repairs.needed(rows, sessions))
 
 
 def find_slow(study: Study) -> Findings:

@@ -93,7 +93,7 @@ def _note(study: Study) -> str:
             f"Changes are against {earlier}." if study.window else f"Changes are for {later}, against {earlier}."
         )
     if study.unpaired:
-        said.append("Days that the log misses are left out of both.")
+        said.append("Days with gaps in the log are left out of both.")
     if study.goals and not study.question.goal:
         said.append(f"A conversion is {words.text(study.goals[0], 70)}, since no goal is set.")
     return " ".join(said)
@@ -101,7 +101,7 @@ def _note(study: Study) -> str:
 
 def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[str, Chart]:
     table, every = traffic.table.tail(_MOST_SLOTS), traffic.every
-    if table.is_empty():
+    if table.height < 2:
         return {}
     before = None
     if study.window and study.periods:

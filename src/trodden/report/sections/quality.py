@@ -81,7 +81,7 @@ def _terms(study: Study) -> dict[str, str]:
         "Time zone": words.zone(account.timezone) * study.sessions.has_times,
         "Format": ", ".join(account.formats),
         "Columns": "; ".join(f"{role}: {name}" for role, name in account.columns.items()),
-        "Options": shlex.join(flags({**account.options, "goal": study.question.goal, "compare": study.site.compare})),
+        "Options": shlex.join(flags({**study.options, "goal": study.question.goal, "compare": study.site.compare})),
         "Version": f"Trodden {__version__}, with the seed {study.site.random_state}",
     }
     return {term: meaning for term, meaning in terms.items() if meaning}

@@ -20,13 +20,16 @@ _TELLING_BITS = 0.5  # on a smaller axis, noise would look like a rise
 def find(study: Study) -> Findings:
     study.require_visits()
     is_whole = not study.question.narrows
-    site = study.site if is_whole else replace(study.site, sessions=study.visits, earlier_model=None)
+    site = study.site
+    if not is_whole:  # a slice has no store, whose own segments a passing question must not replace
+        site = replace(site, sessions=study.visits[:] if site.live else study.visits, earlier_model=None)
     model, labelled = (
         site.segment_model,
         Study(replace(site, sessions=site.segmented), replace(study.question, where=())),
     )
     listing = breakdown(labelled, "segment", "segments", "Segments", wide=True)
-    if not is_whole:  # these segments are not those that a filter knows
+    are_filters = is_whole and not study.has("segment")
+    if not are_filters:  # a filter knows other segments than these
         columns = listing.columns[0]._replace(filters=None), *listing.columns[1:]
         listing = replace(listing, columns=columns, command=study.command("segments"))
     files = {"segments": model.describe()}
@@ -42,7 +45,7 @@ def find(study: Study) -> Findings:
         if model.n_clusters_ > 1
         else Text("These visits do not fall into segments, or are too few to tell.", "finding")
     )
-    return Findings([lead, *draw(model, is_whole, study.command("segments"))], files, method=method)
+    return Findings([lead, *draw(model, are_filters, study.command("segments"))], files, method=method)
 
 
 def draw(model: "Segments", filters: bool = False, command: str = "") -> list[Block]:
