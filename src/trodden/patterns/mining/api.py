@@ -11,7 +11,7 @@ from trodden.patterns.mining.association import all_rules
 from trodden.patterns.mining.best import best_patterns, best_rules
 from trodden.patterns.mining.query import Pages, Query
 from trodden.patterns.mining.thresholds import MAX_PATTERNS, Listing
-from trodden.patterns.mining.tree import Kind, Level, as_table, unabsorbed
+from trodden.patterns.mining.tree import Keeps, Level, as_table, unabsorbed
 from trodden.quantities import parse_share
 from trodden.sessions import Sessions
 
@@ -20,7 +20,7 @@ def itemsets(
     sessions: Sessions,
     min_support: float | str | None = None,
     *,
-    kind: Kind = "all",
+    kind: Keeps = "all",
     top: int | None = None,
     containing: Pages = (),
     without: Pages = (),
@@ -48,7 +48,7 @@ def sequences(
     min_support: float | str | None = None,
     *,
     contiguous: bool = False,
-    kind: Kind = "all",
+    kind: Keeps = "all",
     top: int | None = None,
     containing: Pages = (),
     without: Pages = (),
@@ -99,16 +99,16 @@ def rules(
 def _patterns(query: Query, noun: str, min_support: float | str | None, max_patterns: int, warn: bool) -> pl.DataFrame:
     if min_support is not None:
         return Listing(query, noun, partial(_tabulate, query), warn).at(parse_share(min_support), max_patterns)
-    if query.kind != "all":
-        raise TroddenError(f"Listing the {query.kind} {noun} needs a support. Give one, such as --min-support 1%.")
+    if query.keeps != "all":
+        raise TroddenError(f"Listing the {query.keeps} {noun} needs a support. Give one, such as --min-support 1%.")
     query = query if query.max_length == 1 else replace(query, min_length=max(query.min_length, 2))
     return _explained_if_empty(best_patterns(query), Listing(query, noun, partial(_tabulate, query), warn))
 
 
 def _tabulate(query: Query, levels: list[Level], most: int) -> pl.DataFrame:
-    kept = [query.admits(level) & (level.count > 0) for level in levels]
-    if query.kind != "all" and query.shape != "set":
-        kept = [both & marks for both, marks in zip(kept, unabsorbed(levels, query.kind == "closed"), strict=True)]
+    kept = [query.admits(level) for level in levels]
+    if query.keeps != "all" and query.shape != "set":
+        kept = [both & marks for both, marks in zip(kept, unabsorbed(levels, query.keeps == "closed"), strict=True)]
     chosen = [
         (level, None if marks.all() else np.flatnonzero(marks)) for level, marks in zip(levels, kept, strict=True)
     ]

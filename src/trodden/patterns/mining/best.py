@@ -22,7 +22,7 @@ _FEWEST_VISITORS = 5
 _RANKED_A_RESULT = 300
 
 
-class Survey:
+class Pool:
     """Candidate patterns, with the counts that chance would give them."""
 
     def __init__(self, query: Query, longest: int) -> None:
@@ -80,26 +80,24 @@ class Survey:
 
 def best_patterns(query: Query) -> pl.DataFrame:
     """Itemsets or sequences in which every page belongs, and no two pages are together in a better one."""
-    survey, sessions = Survey(query, _LONGEST_PATTERN), len(query.sessions)
+    pool, sessions = Pool(query, _LONGEST_PATTERN), len(query.sessions)
     scored = []
-    for level in survey.levels[1:]:
-        sound = survey.added(level)[1].all(axis=1) & level.has_no_repeats()
-        score = evidence(level.count[sound], sessions, survey.expected[level.length - 1][sound])
+    for level in pool.levels[1:]:
+        sound = pool.added(level)[1].all(axis=1) & level.has_no_repeats()
+        score = evidence(level.count[sound], sessions, pool.expected[level.length - 1][sound])
         scored.append((score, level.as_shown()[sound]))
 
     def rows() -> Iterator[tuple[list[str], int, int]]:
         together: set[tuple[int, int]] = set()
-        for pattern in survey.ranked(scored):
+        for pattern in pool.ranked(scored):
             pairs = set(combinations(sorted(pattern), 2))
-            if together.isdisjoint(pairs) and survey.is_widespread(
-                holders := survey.finder.holders(pattern, query.shape)
-            ):
+            if together.isdisjoint(pairs) and pool.is_widespread(holders := pool.finder.holders(pattern, query.shape)):
                 together |= pairs
-                survey.shown.update(pattern)
-                yield survey.names(pattern), len(holders), len(survey.finder.holders(pattern[:1], "set"))
+                pool.shown.update(pattern)
+                yield pool.names(pattern), len(holders), len(pool.finder.holders(pattern[:1], "set"))
 
     schema = pl.Schema({"pages": pl.List(pl.String), "count": pl.Int64(), "started": pl.Int64()})
-    table = pl.DataFrame(list(islice(rows(), survey.top)), schema, orient="row")
+    table = pl.DataFrame(list(islice(rows(), pool.top)), schema, orient="row")
     count = pl.col("count")
     table = table.select(
         "pages", count, support=support(table["count"], sessions), completion=count / pl.col("started")
@@ -109,10 +107,10 @@ def best_patterns(query: Query) -> pl.DataFrame:
 
 def best_rules(query: Query, min_confidence: float) -> pl.DataFrame:
     """Rules with one consequent that beat all their simpler forms, and join pages that better rules have not joined."""
-    survey = Survey(query, _LONGEST_RULE)
-    finder, scored = survey.finder, []
-    for above, level in zip(survey.levels, survey.levels[1:], strict=False):
-        score, sound = survey.added(level, or_alone=True)
+    pool = Pool(query, _LONGEST_RULE)
+    finder, scored = pool.finder, []
+    for above, level in zip(pool.levels, pool.levels[1:], strict=False):
+        score, sound = pool.added(level, or_alone=True)
         sound &= level.count[:, None] / above.count[level.shorter] >= min_confidence
         itemset, column = np.nonzero(sound)
         antecedent = above.as_shown()[level.shorter[itemset, column]]
@@ -123,9 +121,9 @@ def best_rules(query: Query, min_confidence: float) -> pl.DataFrame:
 
     def rows() -> Iterator[tuple[list[str], list[str], int, int, int]]:
         group: dict[int, set[int]] = {}
-        for rule in survey.ranked(scored):
+        for rule in pool.ranked(scored):
             joined = group.get(rule[-1], set()).issuperset(rule[:-1])
-            if joined or not survey.is_widespread(holders := finder.holders(rule, "set")):
+            if joined or not pool.is_widespread(holders := finder.holders(rule, "set")):
                 continue
             backwards = len(rule) == 2 and finder.usually_first(rule[1], rule[0])
             if backwards and len(holders) / count(rule[1:]) >= min_confidence:
@@ -133,8 +131,14 @@ def best_rules(query: Query, min_confidence: float) -> pl.DataFrame:
             if len(holders) / count(rule[:-1]) >= min_confidence:
                 merged = set(rule).union(*(group.get(page, ()) for page in rule))
                 group |= dict.fromkeys(merged, merged)
-                survey.shown.update(rule)
-                yield survey.names(rule[:-1]), survey.names(rule[-1:]), len(holders), count(rule[:-1]), count(rule[-1:])
+                pool.shown.update(rule)
+                yield (
+                    pool.names(rule[:-1]),
+                    pool.names(rule[-1:]),
+                    len(holders),
+                    count(rule[:-1]),
+                    count(rule[-1:]),
+                )
 
-    table = pl.DataFrame(list(islice(rows(), survey.top)), RULE_COUNTS, orient="row")
+    table = pl.DataFrame(list(islice(rows(), pool.top)), RULE_COUNTS, orient="row")
     return with_figures(table, len(query.sessions))

@@ -3,11 +3,8 @@
 import numpy as np
 
 from trodden.arrays import Array
-from trodden.patterns.mining.projection import ALL, CLOSED, CONTIGUOUS, MAXIMAL
-from trodden.patterns.mining.tree import FOCUS_SHIFT, Kind, Shape
+from trodden.patterns.mining.tree import FOCUS_SHIFT, Keeps, Shape
 from trodden.sessions.counting import pack, run_starts, unpack
-
-_SET_MODES = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 
 
 class Database:
@@ -15,8 +12,8 @@ class Database:
 
     An itemset is a sequence in rows whose items are sorted and distinct, so one search serves all shapes. Only
     `usable` pages with at least `least` views take part. If `focus` marks some sessions, only those count towards a
-    threshold, though a pattern's count is still that of all. Itemsets that are not of the `kind` asked for are left
-    out, or have a count of 0.
+    threshold, though a pattern's count is still that of all. The search `keeps` all sequences, and the
+    itemsets that are asked for. It seeks closed and maximal ones in the sessions in focus alone, and reads whole rows.
     """
 
     def __init__(
@@ -24,14 +21,16 @@ class Database:
         session: Array,
         page: Array,
         shape: Shape,
-        kind: Kind,
+        keeps: Keeps,
         least: int,
         usable: Array,
         focus: Array | None = None,
     ) -> None:
         self.shape = shape
-        self.mode = {"set": _SET_MODES[kind], "gaps": ALL, "contiguous": CONTIGUOUS}[shape]
-        sessions = int(session[-1]) + 1 if len(session) else 0
+        self.keeps = keeps if shape == "set" else "all"
+        if self.keeps != "all" and focus is not None:
+            session, page = session[focus[session]], page[focus[session]]
+        sessions = len(focus) if focus is not None else int(session[-1]) + 1 if len(session) else 0
         self.weights = 1 + ((np.ones(sessions, np.int64) if focus is None else focus.astype(np.int64)) << FOCUS_SHIFT)
 
         views = np.bincount(page, minlength=len(usable)) * usable
@@ -55,7 +54,7 @@ class Database:
         every = item, view, session.view(np.uint32).take(view)
         first = every if shape == "set" else _where_changing(item, every[2], *every)
         item, view, row = every if shape == "contiguous" else first
-        after = view + 1 if self.mode < CLOSED else np.searchsorted(session, np.arange(sessions)).take(row)
+        after = view + 1 if self.keeps == "all" else np.searchsorted(session, np.arange(sessions)).take(row)
         self.places = np.stack([after.astype(np.uint32) + row, row], axis=1)
         items = np.arange(len(self.page_of) + 1, dtype=np.uint32)
         self.first_place = np.searchsorted(item, items)

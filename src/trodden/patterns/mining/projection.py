@@ -1,11 +1,8 @@
-"""The one kernel: prefix projection (Pei and others, 2001), with the database reduction of LCM (Uno and others, 2004).
+"""The kernel for all patterns: prefix projection (Pei and others, 2001), reduced as in LCM (Uno and others, 2004).
 
 A *row* is a run of items in `cells` that ends with 0, and stands for as many sessions as its weight says. A pattern's
 *places* are the cells that follow it, each with its row. Growing a pattern copies what follows it into new rows,
 without the items that have become rare, and merges rows that come out equal. All of it lives on stacks.
-
-For closed and maximal itemsets a place is the start of its row, so that the items before the last are weighed too. An
-item that all of a pattern's rows hold is in every closed set that holds the pattern, so branches that skip it are cut.
 
 Indices are unsigned in the hot loops, which spares Numba's test for negative ones.
 """
@@ -16,7 +13,6 @@ from trodden.arrays import Array
 from trodden.kernels import kernel
 
 OUT_OF_ROOM, OVER_BUDGET = -1, -2
-ALL, CONTIGUOUS, CLOSED, MAXIMAL = range(4)
 PATTERNS, PAGES, STEPS = range(3)
 """A budget: patterns found, the sum of their lengths, and cells read."""
 ITEM, LENGTH, WEIGHT, FIRST_PLACE, LAST_PLACE, FREE_CELL, FREE_PLACE, FREE_ROW = range(8)
@@ -33,7 +29,7 @@ def grow(  # noqa: C901
     pending: int,
     stack: Array,
     needed: Array,
-    mode: int,
+    contiguous: bool,
     parts: int,
     part: int,
     cells: Array,
@@ -48,11 +44,10 @@ def grow(  # noqa: C901
 
     A pattern of length n needs a weight of `needed[n - 1]`, and `needed` ends with a weight that none has. `found` gets
     each one's last item, length and weight, depth first. `rows` holds each row's weight and first cell, `twins` is a
-    hash table of rows, and `tallies` starts at zero. `budget` is counted down. An itemset that is not closed, or not
-    maximal, as `mode` asks, is found with a weight of 0. The pairs of first items are dealt into `parts`, and only one
-    `part` is searched.
+    hash table of rows, and `tallies` starts at zero. `budget` is counted down. The pairs of first items are dealt into
+    `parts`, and only one `part` is searched.
     """
-    count, contiguous, whole_rows = 0, mode == CONTIGUOUS, mode >= CLOSED
+    count = 0
     while pending:
         pending -= 1
         length, first, last = stack[pending, LENGTH], stack[pending, FIRST_PLACE], stack[pending, LAST_PLACE]
@@ -65,6 +60,7 @@ def grow(  # noqa: C901
             return OUT_OF_ROOM
         own_item, own_weight = stack[pending, ITEM], stack[pending, WEIGHT]
         found[0, count], found[1, count], found[2, count] = own_item, length, own_weight
+        count += 1
 
         # Weigh the items that follow.
         touched = read = 0
@@ -92,17 +88,6 @@ def grow(  # noqa: C901
         if max(free_cell, free_place, free_row) + read >= len(cells) or pending + touched > len(stack):
             return OUT_OF_ROOM
 
-        lowest, highest = 0, tallies.shape[1]
-        if whole_rows:
-            lowest, tallies[SUM, own_item] = own_item, 0
-            for index in range(touched):
-                item = uint32(tallies[TOUCHED, index])
-                if tallies[SUM, item] == own_weight:
-                    highest = min(highest, item)
-                if tallies[SUM, item] >= (own_weight if mode == CLOSED else needed[0]):
-                    found[2, count] = 0
-        count += highest > lowest
-
         # Push the frequent ones, and set places aside for those that can grow further.
         children, first_place = pending, free_place
         for index in range(touched):
@@ -110,7 +95,7 @@ def grow(  # noqa: C901
             weight, size = tallies[SUM, item], tallies[SIZE, item]
             tallies[SUM, item] = tallies[SEEN_IN, item] = tallies[SIZE, item] = 0
             elsewhere = dealt > 1 and (own_item + item) % dealt != part
-            if weight >= needed[length] and (elsewhere or not lowest < item <= highest):
+            if weight >= needed[length] and elsewhere:
                 tallies[NEXT_PLACE, item] = _KEPT
             elif weight >= needed[length]:
                 stack[pending, ITEM], stack[pending, LENGTH], stack[pending, WEIGHT] = item, length + 1, weight
@@ -151,7 +136,7 @@ def grow(  # noqa: C901
                 item = cells[cell]
                 target = uint32(tallies[NEXT_PLACE, item])
                 if target > _KEPT and (contiguous or tallies[SEEN_IN, item] != row + 1):
-                    places[target, 0], places[target, 1] = start if whole_rows else cell + 1, row
+                    places[target, 0], places[target, 1] = cell + 1, row
                     tallies[SEEN_IN, item], tallies[NEXT_PLACE, item] = row + 1, target + 1
 
         for child in range(children, pending):
@@ -159,6 +144,6 @@ def grow(  # noqa: C901
             stack[child, LAST_PLACE] = max(stack[child, FIRST_PLACE], tallies[NEXT_PLACE, item])
             stack[child, FREE_CELL], stack[child, FREE_PLACE], stack[child, FREE_ROW] = free_cell, free_place, free_row
             tallies[SEEN_IN, item] = tallies[NEXT_PLACE, item] = 0
-        for index in range(touched * (whole_rows or dealt > 1)):
+        for index in range(touched * (dealt > 1)):
             tallies[NEXT_PLACE, tallies[TOUCHED, index]] = 0
     return count

@@ -10,7 +10,7 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.errors import TroddenError
-from trodden.patterns.mining.tree import Kind, Level, Shape
+from trodden.patterns.mining.tree import Keeps, Level, Shape
 from trodden.sessions import Sessions, require_sessions
 from trodden.sessions.counting import session_ids
 from trodden.sessions.globs import matches
@@ -30,12 +30,12 @@ class Query:
     min_length: int = 1
     max_length: int | None = None
     top: int | None = None
-    kind: Kind = "all"
+    keeps: Keeps = "all"
 
     def __post_init__(self) -> None:
         require_sessions(self.sessions)
-        if self.kind not in get_args(Kind):
-            raise TroddenError(f"kind must be one of {', '.join(get_args(Kind))}, not {self.kind!r}.")
+        if self.keeps not in get_args(Keeps):
+            raise TroddenError(f"kind must be one of {', '.join(get_args(Keeps))}, not {self.keeps!r}.")
         for name, value in {"top": self.top, "min_length": self.min_length}.items():
             if value is not None and value < 1:
                 raise TroddenError(f"{name} must be 1 or more, not {value}.")
@@ -74,7 +74,7 @@ class Query:
         if most_views and self.sessions.lengths.max(initial=0) > most_views:
             early = np.arange(len(session)) - self.sessions.offsets[session] < most_views
             session, page = session[early], page[early]
-        return Database(session, page, self.shape, self.kind, least, self.usable, focus)
+        return Database(session, page, self.shape, self.keeps, least, self.usable, focus)
 
     def admits(self, level: Level) -> Array:
         """Mark the patterns that pass the filters."""

@@ -10,14 +10,14 @@ import numpy as np
 from trodden.arrays import Array
 from trodden.kernels import in_threads
 from trodden.patterns.mining.database import Database
-from trodden.patterns.mining.projection import OUT_OF_ROOM, STEPS, TOUCHED, grow
-from trodden.patterns.mining.tree import FOCUS_SHIFT, Level, as_levels
+from trodden.patterns.mining.projection import OUT_OF_ROOM, STEPS
+from trodden.patterns.mining.rooms import ClosureRoom, Crop, Part, ProjectionRoom
+from trodden.patterns.mining.tree import FOCUS_SHIFT, Level
 
 NEVER = 2**62
 _PAGES_A_PATTERN = 15
 _TASKS = 48
 _CELLS_A_TASK = 7_000
-_CELLS_A_PATTERN = 4
 _WORTH_THREADS = 30_000
 _FORECAST_AFTER_SHARE, _FORECAST_AFTER_STEPS = 0.01, 20_000_000
 _FORECAST_MARGIN, _SLICES_THAT_CLEAR = 4, 4
@@ -80,25 +80,26 @@ class _Search:
         first = np.flatnonzero(database.item_weights >= self.needed[0])[sample.start :: sample.stride] + 1
         tasks = min(_TASKS, len(first), 1 + len(database.cells) // _CELLS_A_TASK)
         self.tasks = [first[task::tasks] for task in range(tasks)]
-        self.results: dict[int, tuple[Array, Array, Array]] = {}
+        self.results: dict[int, Crop] = {}
+        self.room = ProjectionRoom if database.keeps == "all" else ClosureRoom
         self.spent = np.zeros(3, np.int64)
 
     def run(self, allowed: Array) -> bool:
         """Whether all the tasks end within this budget."""
         over, lock, own = threading.Event(), threading.Lock(), threading.local()
+        part = Part(self.sample.parts, self.sample.part)
 
         def work(task: int) -> None:
-            own.room = getattr(own, "room", None) or _Room(self.database, 1)
+            own.room = getattr(own, "room", None) or self.room(self.database, 1)
             while not over.is_set() and task not in self.results:
                 budget = (before := allowed - self.spent).copy()
-                count = own.room.grow(self.tasks[task], self.needed, self.sample, budget)
+                count = own.room.grow(self.tasks[task], self.needed, part, budget)
                 if count == OUT_OF_ROOM and own.room.can_grow(self.most_patterns):
-                    own.room = _Room(self.database, own.room.scale * 4)
+                    own.room = self.room(self.database, own.room.scale * 4)
                 elif count < 0:
                     over.set()
                 else:
-                    item, length, weight = own.room.found[:, :count]
-                    self.results[task] = self.database.page_of.take(item), length.astype(np.uint32), weight.copy()
+                    self.results[task] = own.room.crop(count)
                     with lock:
                         self.spent += before - budget
 
@@ -108,35 +109,5 @@ class _Search:
 
     def found(self, allowed: Array) -> Found:
         parts = [self.results[task] for task in range(len(self.tasks))]
-        levels = as_levels(self.database.shape, *map(np.concatenate, zip(*parts, strict=True))) if parts else []
+        levels = self.room.levels(self.database, *map(np.concatenate, zip(*parts, strict=True))) if parts else []
         return Found(levels, int(self.spent[STEPS]), float(np.max(self.spent / allowed)))
-
-
-class _Room:
-    """One thread's stacks, which begin with the database. What is never touched takes no memory."""
-
-    def __init__(self, database: Database, scale: int) -> None:
-        self.database, self.scale = database, scale
-        size = (3 * len(database.cells) + 50_000) * scale
-        self.cells, self.places = np.empty(size, np.uint32), np.empty((size, 2), np.uint32)
-        self.rows = np.empty((size, 2), np.int64)
-        self.cells[: len(database.cells)] = database.cells
-        self.places[: len(database.places)] = database.places
-        self.rows[: len(database.weights), 0] = database.weights
-        self.twins = np.zeros(1 << 13, np.uint32)
-        self.found = np.empty((3, min(8 * size, 2_000_000 * scale)), np.int64)
-        self.stack = np.empty((8 * len(database.page_of) + 20_000 * scale, 8), np.int64)
-
-    def can_grow(self, patterns: int) -> bool:
-        return self.scale == 1 or len(self.cells) < _CELLS_A_PATTERN * patterns or self.found.shape[1] <= patterns
-
-    def grow(self, first: Array, needed: Array, sample: _Slice, budget: Array) -> int:
-        data = self.database
-        free = len(data.cells), len(data.places) + 1, len(data.weights)
-        columns = first, 1, data.item_weights[first - 1], data.first_place[first], data.first_place[first + 1], *free
-        for number, column in enumerate(columns):
-            self.stack[: len(first), number] = np.asarray(column)
-        tallies = np.zeros((TOUCHED + 1, len(data.page_of)), np.int64)
-        stacks = self.cells, self.places, self.rows, self.twins
-        search = needed, data.mode, sample.parts, sample.part
-        return grow(len(first), self.stack, *search, *stacks, tallies, budget, self.found)

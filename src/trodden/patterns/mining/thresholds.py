@@ -29,7 +29,7 @@ class NoPatternsWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Listing:
-    """One kind of full listing. `tabulate` turns levels into its table, or None if that has more rows than allowed."""
+    """A full listing. `tabulate` turns levels into its table, or None if that has more rows than allowed."""
 
     query: Query
     noun: str
@@ -78,7 +78,7 @@ class Listing:
 
         longest = int(self.query.sessions.lengths.max(initial=1))
         longest = min(longest, self.query.max_length or longest)
-        longest += self.query.kind != "all"  # whether a pattern is closed depends on those one page longer
+        longest += self.query.keeps != database.keeps  # whether a sequence is closed depends on those one page longer
         steps = patterns * _STEPS_A_PATTERN + len(database.cells) * _STEPS_A_VIEW
         return search_unless_hopeless(database, [least] * longest, patterns, steps)
 

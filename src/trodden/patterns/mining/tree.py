@@ -10,32 +10,37 @@ from trodden.arrays import Array
 from trodden.sessions.counting import pack
 
 Shape = Literal["set", "gaps", "contiguous"]
-Kind = Literal["all", "closed", "maximal"]
+Keeps = Literal["all", "closed", "maximal"]
 FOCUS_SHIFT = 32
 """A weight counts all sessions in its lower half, and the sessions in focus in its upper half."""
 _NAMES = pl.List(pl.String)
+_NO_PARENTS = np.empty(0, np.int64)
 _WORTH_THREADS = 30_000
 
 
 class Level:
-    """The patterns of one length. Each is a `parent`, from the level `above`, and one more page."""
+    """The patterns of one length. In a tree, each is a `parent`, from the level `above`, and one more `page`."""
 
-    def __init__(self, above: "Level | None", parent: Array, page: Array, weight: Array, shape: Shape) -> None:
-        self.above, self.parent, self.page, self.shape = above, parent, page, shape
+    def __init__(
+        self, shown: Array, weight: Array, shape: Shape, above: "Level | None" = None, parent: Array = _NO_PARENTS
+    ) -> None:
+        self.above, self.parent, self.shape = above, parent, shape
         self.count, self.in_focus = weight & (1 << FOCUS_SHIFT) - 1, weight >> FOCUS_SHIFT
-        self.length: int = above.length + 1 if above else 1
-        self.pages: Array = np.empty((len(page), self.length), np.uint32)[:, :: self._direction]
-        self.pages[:, -1] = page
-        if above:
-            _as_records(self.pages[:, :-1][:, :: self._direction])[:] = _as_records(above.as_shown()).take(parent)
+        self.length: int = shown.shape[1]
+        self.pages: Array = shown[:, :: _direction(shape)]
+        self.page = self.pages[:, -1]
 
-    @property
-    def _direction(self) -> int:
-        return -1 if self.shape == "set" else 1
+    @classmethod
+    def below(cls, above: "Level | None", parent: Array, page: Array, weight: Array, shape: Shape) -> "Level":
+        level = cls(np.empty((len(page), above.length + 1 if above else 1), np.uint32), weight, shape, above, parent)
+        level.page[:] = page
+        if above:
+            _as_records(level.pages[:, :-1][:, :: _direction(shape)])[:] = _as_records(above.as_shown()).take(parent)
+        return level
 
     def as_shown(self) -> Array:
         """`pages` in the order that users see, which is how they lie in memory: a set's most viewed page is first."""
-        return self.pages[:, :: self._direction]
+        return self.pages[:, :: _direction(self.shape)]
 
     @cached_property
     def _index(self) -> tuple[Array, Array]:
@@ -69,6 +74,10 @@ class Level:
         return pages.gather(pl.Series(ids.ravel())).reshape((len(ids), self.length)).cast(_NAMES)
 
 
+def _direction(shape: Shape) -> int:
+    return -1 if shape == "set" else 1
+
+
 def _as_records(matrix: Array) -> Array:
     """View each row as one value, which NumPy copies much faster than a short row."""
     return matrix.view(f"V{matrix.itemsize * matrix.shape[1]}")[:, 0]
@@ -76,14 +85,30 @@ def _as_records(matrix: Array) -> Array:
 
 def as_levels(shape: Shape, page: Array, length: Array, weight: Array) -> list[Level]:
     """Turn patterns in depth-first order, each given by its last page, into levels."""
-    order = np.argsort(length.astype(np.min_scalar_type(length.max(initial=0))), kind="stable")
     levels: list[Level] = []
-    above = order[:0]
-    for places in np.split(order, np.cumsum(np.bincount(length)[1:]))[:-1]:
+    above = _NO_PARENTS
+    for places in _places_by_length(length):
         parent = np.searchsorted(above, places) - bool(levels)
-        levels.append(Level(levels[-1] if levels else None, parent, page.take(places), weight.take(places), shape))
+        levels.append(
+            Level.below(levels[-1] if levels else None, parent, page.take(places), weight.take(places), shape)
+        )
         above = places
     return levels
+
+
+def by_length(pages: Array, length: Array, count: Array) -> list[Level]:
+    """Turn itemsets whose pages lie end to end into levels, which form no tree."""
+    ends = np.cumsum(length)
+    return [
+        Level(pages.take(ends.take(places)[:, None] - np.arange(1, size + 1)), count.take(places), "set")
+        for size, places in enumerate(_places_by_length(length), 1)
+        if len(places)
+    ]
+
+
+def _places_by_length(length: Array) -> list[Array]:
+    order = np.argsort(length.astype(np.min_scalar_type(length.max(initial=0))), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(length)[1:]))[:-1]
 
 
 def unabsorbed(levels: list[Level], same_count: bool) -> list[Array]:
