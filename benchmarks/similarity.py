@@ -23,6 +23,11 @@ def run() -> Iterator[Row]:
         sessions, given = simulate(count, 50_000).sessions, f"{count:,} sessions, 50,000 pages"
         yield Row("relevance", given, call(partial(relevance, sessions), runs=1))
         yield Row("iass to 100 sessions", given, call(partial(dissimilarity, sessions, sessions[:100]), runs=1))
+    for name, count in ("nasa", 2_500), ("wikispeedia", 2_000):
+        lists = list({frozenset(pages): pages for pages in real_lists(name)}.values())[:count]
+        sessions, given = Sessions.from_lists(lists), f"{len(lists):,} distinct {name} sessions"
+        cost, peer_cost = (call(partial(each, sessions, measure="iass"), 5) for each in (dissimilarity, with_scipy))
+        yield Row("iass", given, cost, "SciPy", peer_cost)
     sessions = Sessions.from_lists(real_lists("wikispeedia")[:8_000])
     for measure in MEASURES:
         row = Row(

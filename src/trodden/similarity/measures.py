@@ -14,7 +14,6 @@ from trodden.similarity.relevance import PageNorms
 from trodden.similarity.vectors import WEIGHTED, Vectors, check_measure
 
 _ROWS_A_TASK = 1 << 17
-_TILE = 256
 
 
 def dissimilarity(sessions: Sessions, others: Sessions | None = None, *, measure: str = "iass") -> NDArray[np.float32]:
@@ -28,7 +27,7 @@ def dissimilarity(sessions: Sessions, others: Sessions | None = None, *, measure
         raise TroddenError("dissimilarity takes Sessions, as from Sessions.from_lists, and measure=NAME by keyword.")
     measure = check_measure(measure)
     _require_room(len(sessions), len(sets[-1]))
-    norms = PageNorms.of(*sets) if measure in WEIGHTED else None
+    norms = PageNorms.of(*sets) if measure in WEIGHTED and any(each.has_times for each in sets) else None
     return between(*(Vectors.of(each, measure, norms) for each in sets))
 
 
@@ -48,23 +47,19 @@ def between(rows: Vectors, columns: Vectors | None = None) -> NDArray[np.float32
         return out
     fill = alignment.fill if rows.measure == "alignment" else profiles.fill
     lanes = blocks(len(others), profiles.LANES)
-    if columns is None:
-        tasks = [((start, len(rows)), (start, stop)) for start, stop in lanes]
-    else:
-        tasks = list(product(blocks(len(rows), _ROWS_A_TASK), lanes))
     _ = rows.layout, rows.keys, others.keys  # worked out once, before the threads start
-    in_threads(lambda task: fill(rows, others, task[0], task[1], out), tasks)
+
+    def fill_triangle(band: tuple[int, int]) -> None:
+        fill(rows, rows, (band[0], len(rows)), band, out)
+        profiles.mirror(out, *band)
+
     if columns is None:
-        in_threads(lambda band: _mirror(out, *band), blocks(len(out), _TILE))
+        in_threads(fill_triangle, lanes)
+    else:
+        in_threads(
+            lambda task: fill(rows, others, task[0], task[1], out), product(blocks(len(rows), _ROWS_A_TASK), lanes)
+        )
     return out
-
-
-def _mirror(square: NDArray[np.float32], start: int, stop: int) -> None:
-    """Copy a band of the lower triangle to the upper, in tiles that stay in the cache."""
-    corner = np.tril(square[start:stop, start:stop], -1)
-    square[start:stop, start:stop] = corner + corner.T
-    for left in range(stop, len(square), _TILE):
-        square[start:stop, left : left + _TILE] = square[left : left + _TILE, start:stop].copy().T
 
 
 def _require_room(rows: int, columns: int) -> None:

@@ -3,11 +3,13 @@
 USS and HSS both count two pages' shared ancestors and divide by a function of the deeper page's depth. So a session's
 *profile*, its similarity to every page, comes from adding its weights at its pages' ancestors and summing down the
 tree. Profiles are filled for `LANES` sessions at once, side by side, and the other sessions are swept against them.
+A row that none of them adds to equals its parent, and shares its *slot*, which keeps the profiles small.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from trodden.arrays import Array
 from trodden.kernels import kernel
@@ -15,7 +17,8 @@ from trodden.kernels import kernel
 if TYPE_CHECKING:
     from trodden.similarity.vectors import Vectors
 
-LANES = 64
+LANES = 128
+_TILE = 64
 # Whether each of ASS, AUSS and AHSS takes part.
 _PARTS = {"auss": (0, 1, 0), "ahss": (0, 0, 1), "iass": (1, 1, 1)}
 
@@ -52,7 +55,8 @@ def fill(swept: "Vectors", others: "Vectors", rows: tuple[int, int], columns: tu
     parts = np.array(_PARTS.get(swept.measure, (1, 0, 0)), np.float32)
     planes = 3 if swept.measure in _PARTS else 1
     is_jaccard = swept.measure == "jaccard"
-    profile = np.zeros((len(layout.depths), planes, stop - start), np.float32)
+    profile = np.empty((len(layout.depths) + 1, planes, stop - start), np.float32)
+    slots = np.zeros(len(layout.depths), np.uint32)
     _profile(
         others.offsets[start : stop + 1],
         others.page_ids,
@@ -62,12 +66,14 @@ def fill(swept: "Vectors", others: "Vectors", rows: tuple[int, int], columns: tu
         tree.paths,
         tree.page_depths,
         *layout[:4],
+        slots,
         profile,
     )
     _sweep(
         profile.reshape(len(profile), -1),
         swept.offsets,
         layout.entry_rows,
+        slots,
         swept.weights,
         swept.magnitudes,
         swept.totals,
@@ -95,15 +101,20 @@ def _profile(
     row_depths: Array,
     row_parents: Array,
     page_rows: Array,
+    slots: Array,
     profile: Array,
 ) -> None:
-    """Fill `profile[row, plane, lane]`. The planes are for the cosine, USS and HSS."""
-    rows, planes, lanes = profile.shape
+    """Fill `profile[slots[row], plane, lane]`. The planes are for the cosine, USS and HSS, and slot 0 is blank."""
+    _, planes, lanes = profile.shape
+    used = _deal_slots(page_ids[offsets[0] : offsets[lanes]], planes > 1, paths, node_starts, page_rows, slots)
+    cells = profile.reshape(-1)
+    for cell in range(used * planes * lanes):
+        cells[cell] = 0
     for lane in range(lanes):
         for entry in range(offsets[lane], offsets[lane + 1]):
             page, weight = page_ids[entry], weights[entry]
             if page_rows[page] >= 0:
-                profile[page_rows[page], 0, lane] = weight * cosine_scales[lane]
+                profile[slots[page_rows[page]], 0, lane] = weight * cosine_scales[lane]
             if planes == 1:
                 continue
             for level in range(page_depths[page] + 1):
@@ -112,16 +123,35 @@ def _profile(
                     deeper = page_depths[page] if page_depths[page] > row_depths[row] else row_depths[row]
                     # USS counts edges, so not the root; a page's last edge would take its own USS past 1.
                     if deeper <= 1 and level == deeper:
-                        profile[row, 1, lane] += weight * tree_scales[0, lane]
+                        profile[slots[row], 1, lane] += weight * tree_scales[0, lane]
                     elif 0 < level < deeper:
-                        profile[row, 1, lane] += weight * tree_scales[0, lane] / (deeper - 1)
-                    profile[row, 2, lane] += weight * tree_scales[1, lane] / (deeper + 1)
-    for row in range(rows):
-        if row_parents[row] >= 0:
-            for plane in range(1, planes):
-                own, inherited = profile[row, plane], profile[row_parents[row], plane]
-                for lane in range(lanes):
-                    own[lane] += inherited[lane]
+                        profile[slots[row], 1, lane] += weight * tree_scales[0, lane] / (deeper - 1)
+                    profile[slots[row], 2, lane] += weight * tree_scales[1, lane] / (deeper + 1)
+    for row in range(len(slots) if planes > 1 else 0):
+        above = slots[row_parents[row]] if row_parents[row] >= 0 else 0
+        if not slots[row]:
+            slots[row] = above
+        elif above:
+            own, inherited = uint64(slots[row] * planes * lanes), uint64(above * planes * lanes)
+            for place in range(uint64(lanes), uint64(planes * lanes)):
+                cells[own + place] += cells[inherited + place]
+
+
+@kernel
+def _deal_slots(pages: Array, has_tree: bool, paths: Array, node_starts: Array, page_rows: Array, slots: Array) -> int:
+    """Give each row that these pages add to a slot of its own, and say how many slots that makes."""
+    used = 1
+    for page in pages:
+        if page_rows[page] >= 0 and not slots[page_rows[page]]:
+            slots[page_rows[page]], used = used, used + 1
+        for level in range(paths.shape[1] if has_tree else 0):
+            node = paths[page, level]
+            if node < 0:
+                break
+            for row in range(node_starts[node], node_starts[node + 1]):
+                if not slots[row]:
+                    slots[row], used = used, used + 1
+    return used
 
 
 @kernel
@@ -129,6 +159,7 @@ def _sweep(
     profile: Array,
     offsets: Array,
     entry_rows: Array,
+    slots: Array,
     weights: Array,
     magnitudes: Array,
     totals: Array,
@@ -142,27 +173,40 @@ def _sweep(
     sums: Array,
     out: Array,
 ) -> None:
-    lanes, width, zero, one = len(lane_keys), len(sums), np.float32(0), np.float32(1)
-    cosine, uss, hss = sums[:lanes], sums[lanes : 2 * lanes], sums[2 * lanes :]
+    lanes, width, zero, one = uint64(len(lane_keys)), uint64(len(sums)), np.float32(0), np.float32(1)
+    uss, hss = (lanes, lanes + lanes) if width > lanes else (uint64(0), uint64(0))
     for session in range(start, stop):
+        first, last = offsets[session], offsets[session + 1]
+        row, weight = slots[entry_rows[first]], weights[first] if (last - first) % 2 else zero
         for place in range(width):
-            sums[place] = zero
-        for entry in range(offsets[session], offsets[session + 1]):
-            row, weight = entry_rows[entry], weights[entry]
+            sums[place] = weight * profile[row, place]
+        for entry in range(first + (last - first) % 2, last, 2):  # two at a time halves the trips through `sums`
+            row, next_row = slots[entry_rows[entry]], slots[entry_rows[entry + 1]]
+            weight, next_weight = weights[entry], weights[entry + 1]
             for place in range(width):
-                sums[place] += weight * profile[row, place]
+                sums[place] += weight * profile[row, place] + next_weight * profile[next_row, place]
         total, key = totals[session], keys[session]
-        cosine_scale, tree_scale = one / magnitudes[session], one / total
+        cosine_scale, tree_scale = one / magnitudes[session], one / total if width > lanes else zero
         if is_jaccard:
             for lane in range(lanes):
-                cosine[lane] /= total + lane_totals[lane] - cosine[lane]
+                sums[lane] /= total + lane_totals[lane] - sums[lane]
             cosine_scale = one
+        target, left = uint64(session), uint64(column)
         for lane in range(lanes):
-            cosine[lane] *= cosine_scale
-        for lane in range(len(hss)):
-            tree = (uss[lane] if uss[lane] > hss[lane] else hss[lane]) * tree_scale
-            cosine[lane] = tree if tree > cosine[lane] else cosine[lane]
-        target = out[session, column : column + lanes]
-        for lane in range(lanes):
-            gap = one - cosine[lane]
-            target[lane] = zero if lane_keys[lane] == key else gap * gap
+            cosine = sums[lane] * cosine_scale
+            tree = (sums[uss + lane] if sums[uss + lane] > sums[hss + lane] else sums[hss + lane]) * tree_scale
+            gap = one - (tree if tree > cosine else cosine)
+            out[target, left + lane] = zero if lane_keys[lane] == key else gap * gap
+
+
+@kernel
+def mirror(square: Array, start: int, stop: int) -> None:
+    """Copy some columns of the lower triangle to their rows, in tiles that stay in the cache."""
+    for column in range(start, stop):
+        square[column, column] = 0
+        for row in range(column + 1, stop):
+            square[column, row] = square[row, column]
+    for top in range(stop, len(square), _TILE):
+        for column in range(uint64(start), uint64(stop)):
+            for row in range(uint64(top), uint64(min(top + _TILE, len(square)))):
+                square[column, row] = square[row, column]

@@ -43,7 +43,8 @@ class Vectors:
         if measure == "alignment":
             offsets, views = _gather(sessions.offsets[:-1], np.minimum(sessions.lengths, MAX_ALIGNED_VIEWS))
             return cls(measure, tree, offsets, sessions.page_ids[views], np.ones(len(views), np.float32))
-        found = touched(sessions, (norms or PageNorms.of(sessions)) if measure in WEIGHTED else None)
+        is_timed = measure in WEIGHTED and sessions.has_times
+        found = touched(sessions, (norms or PageNorms.of(sessions)) if is_timed else None)
         weights = found.rop if measure in WEIGHTED else np.ones(len(found.page_ids))
         return cls(measure, tree, found.offsets, found.page_ids, weights.astype(np.float32))
 
@@ -65,9 +66,9 @@ class Vectors:
         return self.on(UrlTree(self.tree.pages.gather(np.unique(self.page_ids))))
 
     def distinct(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
-        """Merge identical sessions: give one session of each kind, each session's kind, and each kind's count."""
-        _, first, kinds, counts = np.unique(self.keys, return_index=True, return_inverse=True, return_counts=True)
-        return first, kinds, counts
+        """Identical sessions are one *variant*. Give each one's first session, each session's variant, and counts."""
+        _, first, variants, counts = np.unique(self.keys, return_index=True, return_inverse=True, return_counts=True)
+        return first, variants, counts
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
