@@ -24,12 +24,12 @@ def is_curlie(file: str) -> bool:
 def curlie_listings(files: list[str]) -> Iterator[pl.DataFrame]:
     """`-c` files hold a URL first and its category's id last; `-s` files hold an id and then its path."""
     parts: dict[str, list[pl.DataFrame]] = {"c": [], "s": []}
-    for kind, piece in _kinds_and_pieces(files):
+    for letter, piece in _letters_and_pieces(files):
         fields = pl.Series(piece.split("\n")).str.strip_chars_end().str.split("\t").list
         first, second, last = (fields.get(place, null_on_oob=True) for place in (0, 1, -1))
-        key, value = (last, first) if kind == "c" else (first, second)
+        key, value = (last, first) if letter == "c" else (first, second)
         # Adding "" copies the text, so that the descriptions around it can be freed.
-        parts[kind].append(pl.DataFrame({"id": key.cast(pl.Int64, strict=False), "value": value + ""}).drop_nulls())
+        parts[letter].append(pl.DataFrame({"id": key.cast(pl.Int64, strict=False), "value": value + ""}).drop_nulls())
     if not (parts["c"] and parts["s"]):
         raise FileError(
             files[0], "Curlie's dump needs both rdf-NAME-c.tsv and rdf-NAME-s.tsv. Give a folder with both."
@@ -40,8 +40,8 @@ def curlie_listings(files: list[str]) -> Iterator[pl.DataFrame]:
         yield parts["c"].pop().rename({"value": "url"}).join(paths, on="id", maintain_order="left")
 
 
-def _kinds_and_pieces(files: list[str]) -> Iterator[tuple[str, str]]:
-    partners = [_PART.sub(rf"\1{kind}\3", file) for file in files for kind in "cs"]
+def _letters_and_pieces(files: list[str]) -> Iterator[tuple[str, str]]:
+    partners = [_PART.sub(rf"\1{letter}\3", file) for file in files for letter in "cs"]
     for file in dict.fromkeys([*files, *filter(os.path.exists, partners)]):
         announce(f"Reading {Path(file).name}")
         if part := _PART.search(file):

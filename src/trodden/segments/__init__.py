@@ -2,7 +2,7 @@
 
 from trodden.segments.comparison import compare, measures_experiment
 from trodden.segments.estimator import Segments
-from trodden.segments.finding import find_segments, segmented
+from trodden.segments.finding import find_segments, in_segment, segmented
 from trodden.segments.methods import METHODS
 from trodden.segments.titles import read_titles
 from trodden.segments.validity import validity
@@ -12,6 +12,7 @@ __all__ = [
     "Segments",
     "compare",
     "find_segments",
+    "in_segment",
     "measures_experiment",
     "read_titles",
     "segmented",

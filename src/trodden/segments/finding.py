@@ -7,6 +7,7 @@ from trodden.errors import FileError
 from trodden.segments.estimator import Segments
 from trodden.segments.titles import Titles
 from trodden.sessions import Sessions, require_sessions
+from trodden.sessions.counting import at_entry
 
 STORE_MODEL = "segments.npz"
 Model = Segments | str | Path
@@ -58,10 +59,26 @@ def segmented(
     given = require_sessions(sessions).views["segment"]
     if not len(sessions) or (model is None and given.null_count() < len(given)):
         return sessions
-    fitted = (
-        _opened(model) or _last_model(sessions) or find_segments(sessions, titles=titles, random_state=random_state)
-    )
+    fitted = _placer(sessions, model, titles, random_state)
     return sessions.with_dimension("segment", fitted.segment_names(sessions, titles))
+
+
+def in_segment(
+    sessions: Sessions, segment: int | str, model: Model | None = None, *, random_state: int | None = 0
+) -> Sessions:
+    """The visits of the segment with this number or name, placed as by `segmented`.
+
+    >>> sessions = Sessions.from_lists([["/shop/a", "/shop/b"]] * 60 + [["/help/a", "/help/b"]] * 40)
+    >>> len(in_segment(sessions, 0, Segments(2).fit(sessions)))
+    60
+    """
+    fitted = _placer(require_sessions(sessions), model, None, random_state)
+    name, placed = fitted.names_[fitted.number_of(segment)], segmented(sessions, fitted)
+    return placed[(at_entry(placed, "segment") == name).to_numpy()]
+
+
+def _placer(sessions: Sessions, model: Model | None, titles: Titles | None, random_state: int | None) -> Segments:
+    return _opened(model) or _last_model(sessions) or find_segments(sessions, titles=titles, random_state=random_state)
 
 
 def _opened(model: Model | None) -> Segments | None:

@@ -19,11 +19,11 @@ _STAGES = ((8.0, 0.5, 50), (1.5, 0.8, 90))  # the pull's exaggeration, the momen
 def flat_map(sessions: Sessions, seed: int) -> Array:
     """An x and a y from 0 to 1 for each session. Identical sessions form a small cloud."""
     rng, vectors = np.random.default_rng(seed), Vectors.of(sessions, "cosine")
-    first, kinds, counts = vectors.distinct()
+    first, variants, counts = vectors.distinct()
     rows = Features.with_words(sessions).rows(sessions)
     rows = unit_rows(rows[first].multiply(rarities(rows)).tocsr()).astype(np.float32)
-    points = _lay_out((rows @ rows.T).toarray(), rng)[kinds]
-    spread = 0.003 * np.sqrt(counts[kinds] - 1)[:, None] * max(np.ptp(points), 1e-3)
+    points = _lay_out((rows @ rows.T).toarray(), rng)[variants]
+    spread = 0.003 * np.sqrt(counts[variants] - 1)[:, None] * max(np.ptp(points), 1e-3)
     points = points + spread * rng.normal(size=points.shape)
     return (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-12)
 

@@ -34,9 +34,9 @@ def settings_of(params: Mapping[str, Any]) -> tuple[str, str, Settings, list[str
     """The method, what is clustered, the settings, and a note for each option that the method does not read."""
     name = check_choice("method", params["method"], METHODS)
     of = check_choice("of", params["of"], ("sessions", "visitors", "pages"))
-    for option, (kind, least, most) in _RANGES.items():
-        if (value := params[option]) is not None and not (isinstance(value, kind) and least <= value <= most):  # type: ignore[operator]
-            number = "whole number" if kind is Integral else "number"
+    for option, (number_type, least, most) in _RANGES.items():
+        if (value := params[option]) is not None and not (isinstance(value, number_type) and least <= value <= most):  # type: ignore[operator]
+            number = "whole number" if number_type is Integral else "number"
             raise TroddenError(f"{option} must be a {number} from {least:g} to {most:,.0f}, not {value!r}.")
     given = {option: params[option] for method in METHODS.values() for option in method.options}
     given["n_clusters"] = _n_clusters(params["n_clusters"])

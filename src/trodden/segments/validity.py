@@ -57,13 +57,13 @@ def _davies_bouldin(spreads: Array, gaps: Array) -> float:
 
 def silhouettes(distances: Array, labels: Array) -> Array:
     """Each point's silhouette. Unlike scikit-learn's, this takes noise (which scores 0) and any number of clusters."""
-    kinds, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    if (kinds >= 0).sum() < 2:
+    distinct, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if (distinct >= 0).sum() < 2:
         return np.zeros(len(labels))
-    sums, own = by_label(clusters, len(kinds)) @ distances, (clusters, np.arange(len(labels)))
+    sums, own = by_label(clusters, len(distinct)) @ distances, (clusters, np.arange(len(labels)))
     inside, means = sums[own] / np.maximum(sizes[clusters] - 1, 1), sums / sizes[:, None]
     means[own] = np.inf
-    outside = means[kinds >= 0].min(0)
+    outside = means[distinct >= 0].min(0)
     scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12)
     return np.where((labels >= 0) & (sizes[clusters] > 1), scores, 0)
 

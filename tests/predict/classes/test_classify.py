@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -40,7 +41,7 @@ def test_the_planted_page_is_the_first_that_is_not_simply_on_the_way(shop):
 
 
 def test_both_classes_have_the_same_lengths_and_nothing_from_the_goal_on():
-    examples = goal_examples(goal_by_length_alone(), "/goal", 20_000, np.random.default_rng(0))
+    examples = goal_examples(goal_by_length_alone(), {"goal": "/goal"}, 20_000, np.random.default_rng(0))
     reached = examples.labels == "goal"
     ours, theirs = (np.bincount(examples.sessions.lengths[side]) for side in (reached, ~reached))
     assert list(ours * ((~reached).sum() // reached.sum())) == list(theirs)
@@ -133,6 +134,29 @@ def test_an_event_tables_own_ids_are_not_taken_for_session_numbers(run, first):
     done = run("classify", "events.csv", "--labels", "labels.csv")
     assert done.returncode == 2
     assert "own session ids" in done.stderr
+
+
+def test_the_first_of_several_goals_counts():
+    lists = [["/offer", "/b", "/a"], ["/offer", "/a", "/b"], ["/offer", "/b"]] * 10 + [["/blog", "/about"]] * 60
+    found = classify(Sessions.from_lists(lists), goal=["sale=/a", "/b", "/never"])
+    assert (found.goal, found.goal_rate) == ("sale or /b or /never", 1 / 3)
+    assert found.associations.select("pages", "count").rows() == [(["/offer"], 30)]
+
+
+def test_a_named_event_in_the_settings_is_a_goal_but_gives_way_to_labels(run):
+    visits = [[("page_view", "/offer"), ("purchase", "/offer"), ("page_view", "/after")], [("page_view", "/blog")]] * 30
+    rows = [
+        f"2026-03-02T10:0{step}:00Z,u{user},{event},{page}\n"
+        for user, visit in enumerate(visits)
+        for step, (event, page) in enumerate(visit)
+    ]
+    Path("events.csv").write_text("time,user_id,event,url\n" + "".join(rows))
+    Path("trodden.toml").write_text('[goals]\nblog = "/blog"\nsale = "purchase"\n')
+    found = json.loads(run("classify", "events.csv", "--goal", "sale", "--json").stdout)
+    assert (found["goal"], found["goal_rate"]) == ("sale", 0.5)
+    assert [row["page"] for row in found["pages"]] == ["/offer"]
+    Path("labels.csv").write_text("session,page,label\n" + "".join(f"{n},/{n % 2},{n % 2}\n" * 2 for n in range(40)))
+    assert json.loads(run("classify", "events.csv", "--labels", "labels.csv", "--json").stdout)["goal"] is None
 
 
 def test_a_goal_that_visits_only_land_on_cannot_be_learnt():

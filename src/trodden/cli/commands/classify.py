@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trodden.cli.app import app
+from trodden.cli.commands._goals import goal_option, read_for
 from trodden.cli.commands._options import count_option
 from trodden.cli.commands._tables import deliver
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
@@ -20,8 +21,10 @@ _MEASURES = "auto, cosine, jaccard, euclidean, manhattan, minkowski, canberra, a
 @reads_input
 def classify(
     source: Source,
+    context: typer.Context,
     goal: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="A page pattern, or a post such as 'POST /checkout'.")
+        list[str] | None,
+        goal_option("A page pattern, 'POST /path', an event, or a goal in trodden.toml. Several count as one."),
     ] = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table with the columns session (or visitor) and label.")
@@ -46,14 +49,14 @@ def classify(
 
     Example: trodden classify access.log --goal 'POST /checkout'
     """
-    import polars as pl
-
     from trodden.output import write_table
     from trodden.predict import classes
 
     if predictions and not labels:
         raise TroddenError("--predictions needs --labels: whether a finished visit reached a goal is already known.")
-    sessions = source.read()
+    is_sites_own = goal == (context.default_map or {}).get("goal")
+    goal = None if labels and is_sites_own else goal
+    sessions = read_for(source, goal)
     with working():
         found = classes.classify(
             sessions,
@@ -69,8 +72,7 @@ def classify(
         )
         if predictions:
             write_table(found.predict(sessions), predictions)
-    pages = found.pages.with_columns(pl.concat_list("page")).rename({"page": "pages"})
-    if deliver(pl.concat([pages, found.sequences]), output, as_json, found.summary()):
+    if deliver(found.associations, output, as_json, found.summary()):
         _describe(found)
 
 

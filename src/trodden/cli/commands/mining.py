@@ -9,7 +9,6 @@ import typer
 
 from trodden.cli.app import app
 from trodden.cli.commands._options import count_option, share_option
-from trodden.cli.commands._segments import choose_segment, fit_segments, segment_option
 from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
 from trodden.cli.terminal import show, working
@@ -22,7 +21,7 @@ Support = Annotated[
     float | None,
     share_option("List all that this share of visits hold, such as 1% or 0.01."),
 ]
-Kind = Annotated[
+Keeps = Annotated[
     Literal["all", "closed", "maximal"],
     typer.Option(help="Leave out those that a longer one holds with the same count (closed), or at all (maximal)."),
 ]
@@ -36,7 +35,7 @@ Without = Annotated[
 MinLength = Annotated[int, count_option("The fewest pages in one.")]
 MaxLength = Annotated[int | None, count_option("The most pages in one.")]
 MaxPatterns = Annotated[int | None, count_option("Stop past this many patterns, and not 5,000,000.")]
-Segment = Annotated[str | None, segment_option("Only this kind of visit: its number or name in `trodden segments`.")]
+Segment = Annotated[str | None, typer.Option(metavar="NUMBER|NAME", help="Only this segment of `trodden segments`.")]
 
 
 @app.command()
@@ -70,7 +69,7 @@ def rules(
 def itemsets(
     source: Source,
     min_support: Support = None,
-    kind: Kind = "all",
+    kind: Keeps = "all",
     top: Top = 10,
     containing: Containing = None,
     without: Without = None,
@@ -97,7 +96,7 @@ def sequences(
     source: Source,
     min_support: Support = None,
     contiguous: Annotated[bool, typer.Option("--contiguous", help="Allow no other pages in between.")] = False,
-    kind: Kind = "all",
+    kind: Keeps = "all",
     top: Top = 10,
     containing: Containing = None,
     without: Without = None,
@@ -143,8 +142,11 @@ def _mine(
     listing = "min_support" in options
     sessions, of = source.read(), ""
     if segment is not None:
-        name, members = choose_segment(fit_segments(sessions, random_state), segment)
-        sessions, of = sessions[members], f" of the segment {name}"
+        from trodden.segments import in_segment
+
+        with working():
+            sessions = in_segment(sessions, segment, random_state=random_state)
+        of = f" of the segment {sessions.views['segment'].first() or segment}"
     find: Callable[..., pl.DataFrame] = getattr(mining, noun)
     with working(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", mining.NoPatternsWarning)

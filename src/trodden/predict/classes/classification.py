@@ -9,8 +9,9 @@ import polars as pl
 from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.output import as_records
+from trodden.patterns.goals import Goals, named_goals
 from trodden.patterns.mining import contrast
-from trodden.predict.classes.examples import REACHED, goal_examples
+from trodden.predict.classes.examples import REACHED, goal_examples, goal_name
 from trodden.predict.classes.labels import Labels, labelled_examples
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.predict.classes.quality import deal_folds, held_out_shares, quality_by_class
@@ -27,6 +28,7 @@ class Classification:
     """What `classify` found. `docs/classes.md` describes the tables' columns."""
 
     goal: str | None
+    """The goal's name, or several joined by "or"."""
     goal_rate: float | None
     """The share of all sessions that reach the goal."""
     accuracy: float
@@ -56,6 +58,12 @@ class Classification:
             f"against a base rate of {row['base_rate']:.1%} among those compared."
         )
 
+    @property
+    def associations(self) -> pl.DataFrame:
+        """`pages` and `sequences` in one table, in which a page is a sequence of one."""
+        pages = self.pages.with_columns(pl.concat_list("page")).rename({"page": "pages"})
+        return pl.concat([pages, self.sequences])
+
     def predict(self, sessions: Sessions) -> pl.DataFrame:
         """Each session's likeliest `label`, and the `share` of its neighbours that have it."""
         announce("Labelling every visit")
@@ -77,7 +85,7 @@ def classify(
     sessions: Sessions,
     labels: Labels | None = None,
     *,
-    goal: str | None = None,
+    goal: Goals = None,
     label_column: str | None = None,
     measure: str = "auto",
     n_neighbors: int | None = None,
@@ -86,19 +94,24 @@ def classify(
     sample_size: int = SAMPLE_SIZE,
     random_state: int | None = 0,
 ) -> Classification:
-    """Learn from `labels`, or from whether sessions reach a `goal` such as `/thanks` or `POST /checkout`.
+    """Learn from `labels`, or from whether sessions reach a `goal` such as `/thanks`, `POST /checkout` or `purchase`.
 
+    Of several goals, the first that a session reaches counts.
     `labels` is a label or None for each session, or a table or its file, with a column `session` or `visitor` and a
     column `label`. At most `sample_size` sessions are used. `measure`, `n_neighbors` and `p` go to `NearestNeighbours`.
     The `auto` measure is `cosine` for a goal, and for labels the better of `cosine` and `iass`.
+
+    >>> sessions = Sessions.from_lists([["/offer", "/thanks"]] * 50 + [["/blog", "/about"]] * 100)
+    >>> classify(sessions, goal="sale=/thanks").pages["page"].to_list()
+    ['/offer']
     """
     require_sessions(sessions)
     if sample_size < _SMALLEST_SAMPLE:
         raise TroddenError(f"sample_size must be {_SMALLEST_SAMPLE} or more, not {sample_size}.")
-    rng = np.random.default_rng(random_state)
-    if goal is not None and labels is None:
-        examples = goal_examples(sessions, goal, sample_size, rng)
-    elif labels is not None and goal is None:
+    rng, goals = np.random.default_rng(random_state), named_goals(goal)
+    if goals and labels is None:
+        examples = goal_examples(sessions, goals, sample_size, rng)
+    elif labels is not None and not goals:
         examples = labelled_examples(sessions, labels, label_column, sample_size, rng)
     else:
         raise TroddenError("Give either a goal (--goal /thanks) or a table of labels (--labels labels.csv).")
@@ -109,7 +122,7 @@ def classify(
             f"{len(np.unique(names))}. Label more visits."
         )
 
-    measures = [measure] if measure != "auto" else ["cosine"] if goal else ["cosine", "iass"]
+    measures = [measure] if measure != "auto" else ["cosine"] if goals else ["cosine", "iass"]
     folds, trials = deal_folds(known, rng), []
     for each in measures:
         model = NearestNeighbours(n_neighbors, each, p).fit(known, names)
@@ -118,7 +131,7 @@ def classify(
     accuracy, model, shares = max(trials, key=lambda trial: trial[0])
     quality = quality_by_class(model.classes_, names, shares)
     base_rate = quality["base_rate"][0]
-    if goal is not None:
+    if goals:
         quality = quality.filter(label=REACHED)
     announce("Looking for what goes with each class")
     found = pl.concat(
@@ -127,7 +140,7 @@ def classify(
     )
     single = pl.col("pages").list.len() == 1
     return Classification(
-        goal,
+        goal_name(goals) or None,
         examples.goal_rate,
         accuracy,
         base_rate,

@@ -6,7 +6,7 @@ import numpy as np
 
 from trodden.arrays import Array
 from trodden.errors import TooLittleDataError
-from trodden.patterns.goals import views_before_goal
+from trodden.patterns.goals import arrivals, views_before_goal
 from trodden.sessions import Sessions
 from trodden.sessions.counting import session_ids
 
@@ -23,12 +23,16 @@ class Examples(NamedTuple):
     goal_rate: float | None = None
 
 
-def goal_examples(sessions: Sessions, goal: str, sample_size: int, rng: np.random.Generator) -> Examples:
+def goal_name(goals: dict[str, str]) -> str:
+    return " or ".join(goals)
+
+
+def goal_examples(sessions: Sessions, goals: dict[str, str], sample_size: int, rng: np.random.Generator) -> Examples:
     """Cut each visit that reached the goal just before it, and match it with others that are cut to the same length.
 
     Every such visit gets the same number of matches or is left out, so both classes have exactly the same lengths.
     """
-    before = views_before_goal(sessions, goal)
+    goal, before = goal_name(goals), _views_before_any(sessions, list(goals.values()))
     usable, others = rng.permutation(np.flatnonzero(before > 0)), rng.permutation(np.flatnonzero(before < 0))
     cases = usable[: sample_size // 2]
     for matches in range(min(_MOST_MATCHES, sample_size // max(1, len(cases)) - 1), 0, -1):
@@ -42,15 +46,15 @@ def goal_examples(sessions: Sessions, goal: str, sample_size: int, rng: np.rando
             f"have a visit as long to compare with. It takes {_FEWEST_VISITS}: give more logs or another goal."
         )
 
-    cut = np.zeros(len(sessions), np.int64)
+    kept_views = np.zeros(len(sessions), np.int64)
     for length, quota in quotas.items():
-        cut[cases[before[cases] == length][:quota]] = length
+        kept_views[cases[before[cases] == length][:quota]] = length
         chosen = np.flatnonzero(sessions.lengths[others] >= length)[: quota * matches]
-        cut[others[chosen]] = length
+        kept_views[others[chosen]] = length
         others = np.delete(others, chosen)
-    whole = sessions[cut > 0]
+    whole = sessions[kept_views > 0]
     session = session_ids(whole)
-    views = whole.views.filter(np.arange(len(session)) - whole.offsets[session] < cut[cut > 0][session])
+    views = whole.views.filter(np.arange(len(session)) - whole.offsets[session] < kept_views[kept_views > 0][session])
 
     notes = [
         f"{reached:,} of {len(sessions):,} visits ({reached / len(sessions):.1%}) reach {goal}. The pages before it in "
@@ -63,8 +67,14 @@ def goal_examples(sessions: Sessions, goal: str, sample_size: int, rng: np.rando
     }
     if reasons := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
         notes.append(f"Left out: {'; '.join(reasons)}.")
-    labels = np.where(before[cut > 0] > 0, REACHED, NOT_REACHED)
+    labels = np.where(before[kept_views > 0] > 0, REACHED, NOT_REACHED)
     return Examples(Sessions(views), labels, notes, float(reached / len(sessions)))
+
+
+def _views_before_any(sessions: Sessions, goals: list[str]) -> Array:
+    reached = [goal for goal in goals if len(arrivals(sessions, goal))] or goals
+    before = np.array([views_before_goal(sessions, goal) for goal in reached])
+    return np.asarray(np.where(before < 0, before.max(0), before).min(0))
 
 
 def _quotas(needed: Array, available: Array, matches: int) -> dict[int, int]:

@@ -12,6 +12,7 @@ from trodden.errors import TroddenError
 from trodden.predict.classes.examples import Examples
 from trodden.sessions import Sessions
 from trodden.sessions.counting import at_entry
+from trodden.sessions.splits import sample
 
 Labels = str | Path | pl.DataFrame | pl.Series | Sequence[Any] | Array
 
@@ -30,7 +31,7 @@ def labelled_examples(
     numbers = names.is_not_null().arg_true().to_numpy()
     notes = [f"{len(numbers):,} of {len(sessions):,} visits have a label."]
     if len(numbers) > sample_size:
-        numbers = np.sort(rng.choice(numbers, sample_size, replace=False))
+        numbers = numbers[sample(len(numbers), sample_size, rng)]
         notes.append(f"A random sample of {sample_size:,} of them is used.")
     return Examples(sessions[numbers], np.array(names[numbers].to_list()), notes)
 
@@ -76,7 +77,7 @@ def _by_number(sessions: Sessions, rows: pl.DataFrame, key: str, name: str) -> p
     number = rows["key"].str.replace_all(r"[,\s]", "").cast(pl.Float64, strict=False)
     if len(strangers := rows["key"].filter(~number.is_in(keys.cast(pl.Float64).implode()).fill_null(False))):
         raise TroddenError(f"{name} names {key} '{strangers[0]}', which this input does not have. {_WHICH_NUMBERS}")
-    if any("event" in each for each in sessions.account.formats):
+    if "events" in sessions.account.origins:
         raise TroddenError(f"{name} may use the event table's own {key} ids, which are not kept. {_WHICH_NUMBERS}")
     known = _one_label_each(rows.with_columns(key=number.cast(pl.Int32)), key, name)
     return keys.to_frame("key").join(known, on="key", how="left", maintain_order="left")["label"]

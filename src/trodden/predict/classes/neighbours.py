@@ -21,9 +21,9 @@ _LANES = 32
 
 
 class _Found(NamedTuple):
-    """For each kind of query: its nearest kinds of known session, their distances, and its neighbours' classes."""
+    """For each variant of query: the nearest known variants, their distances, and its neighbours' classes."""
 
-    kinds: Array
+    variants: Array
     nearest: Array
     distances: Array
     votes: Array
@@ -60,8 +60,8 @@ class NearestNeighbours(Estimator):
 
         orders = dict(zip(COUNT_MEASURES, (2, 1, self.p, None), strict=True))
         self._space = CountSpace(sessions, orders[measure]) if measure in orders else MeasureSpace(sessions, measure)
-        self._members = np.zeros((self._space.kinds.max() + 1, len(classes)), np.int64)
-        np.add.at(self._members, (self._space.kinds, codes), 1)
+        self._members = np.zeros((self._space.variants.max() + 1, len(classes)), np.int64)
+        np.add.at(self._members, (self._space.variants, codes), 1)
         self.classes_ = classes
         usual = min(_MOST_BY_DEFAULT, math.ceil(math.sqrt(len(sessions)) / 2))
         self.n_neighbors_ = min(self.n_neighbors or usual, len(sessions))
@@ -70,11 +70,11 @@ class NearestNeighbours(Estimator):
     def predict_proba(self, sessions: Sessions) -> Array:
         """The share of each session's neighbours in each of `classes_`."""
         found = self._search(sessions)
-        return (found.votes / found.votes.sum(axis=1, keepdims=True))[found.kinds]
+        return (found.votes / found.votes.sum(axis=1, keepdims=True))[found.variants]
 
     def predict(self, sessions: Sessions) -> Array:
         found = self._search(sessions)
-        return self.classes_[found.votes.argmax(axis=1)][found.kinds]
+        return self.classes_[found.votes.argmax(axis=1)][found.variants]
 
     def score(self, sessions: Sessions, labels: ArrayLike) -> float:
         """The share of right predictions."""
@@ -88,9 +88,9 @@ class NearestNeighbours(Estimator):
         taken = np.diff(reached, prepend=0).ravel()
         within = np.arange(taken.sum()) - np.repeat(taken.cumsum() - taken, taken)
         places = np.repeat((sizes.cumsum() - sizes)[found.nearest].ravel(), taken) + within
-        numbers = np.argsort(self._space.kinds, kind="stable")[places].reshape(-1, wanted)
+        numbers = np.argsort(self._space.variants, kind="stable")[places].reshape(-1, wanted)
         distances = np.repeat(self._space.finish(found.distances).ravel(), taken).reshape(-1, wanted)
-        return distances[found.kinds], numbers[found.kinds]
+        return distances[found.variants], numbers[found.variants]
 
     def _search(self, sessions: Sessions) -> _Found:
         from trodden.kernels import blocks, in_threads
@@ -98,8 +98,8 @@ class NearestNeighbours(Estimator):
 
         self.require_fit()
         queries = self._space.queries(sessions) if len(sessions) else None
-        kinds = queries.kinds if queries else np.empty(0, int)
-        count = kinds.max(initial=-1) + 1
+        variants = queries.variants if queries else np.empty(0, int)
+        count = variants.max(initial=-1) + 1
         nearest, votes = np.zeros((count, self.n_neighbors_), np.int32), np.zeros((count, len(self.classes_)), np.int64)
         distances = np.empty(nearest.shape)
         if queries:
@@ -110,4 +110,4 @@ class NearestNeighbours(Estimator):
                 distances[rows] = np.take_along_axis(measured, nearest[rows], axis=1)
 
             in_threads(work, blocks(count, _LANES * max(1, _CELLS_A_TASK // len(self._members) // _LANES)))
-        return _Found(kinds, nearest, distances, votes)
+        return _Found(variants, nearest, distances, votes)

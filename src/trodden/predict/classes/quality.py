@@ -6,8 +6,8 @@ import polars as pl
 from trodden.arrays import Array
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.progress import announce
-from trodden.sessions import Sessions
-from trodden.sessions.counting import at_entry
+from trodden.sessions import Sessions, splits
+from trodden.sessions.counting import visitors
 
 FOLDS = 5
 _VISITORS_A_FOLD = 4
@@ -16,10 +16,9 @@ _Z_95 = 1.96
 
 def deal_folds(sessions: Sessions, rng: np.random.Generator) -> Array:
     """Each session's fold. A visitor's sessions are alike, so they stay together unless visitors are very few."""
-    groups = at_entry(sessions, "visitor").rank("dense").fill_null(1).to_numpy() - 1
-    if groups.max() + 1 < FOLDS * _VISITORS_A_FOLD:
-        groups = np.arange(len(sessions))
-    return rng.permutation(groups.max() + 1)[groups] % FOLDS
+    visitor = visitors(sessions)
+    are_few = len(np.unique(visitor)) < FOLDS * _VISITORS_A_FOLD
+    return splits.folds(np.arange(len(sessions)) if are_few else visitor, FOLDS, rng)
 
 
 def held_out_shares(model: NearestNeighbours, sessions: Sessions, labels: Array, folds: Array) -> Array:

@@ -17,9 +17,9 @@ _EXACT_BITS = 50
 
 
 class Queries(NamedTuple):
-    """Sessions to measure: each one's `kind`, and a function from a range of kinds to rows of distances."""
+    """Sessions to measure: each one's variant, and a function from a range of variants to rows of distances."""
 
-    kinds: Array
+    variants: Array
     measure: Callable[[int, int], Array]
 
 
@@ -29,15 +29,15 @@ class MeasureSpace:
     def __init__(self, sessions: Sessions, measure: str) -> None:
         self.norms = PageNorms.of(sessions)
         vectors = Vectors.of(sessions, measure, self.norms)
-        first, self.kinds, _ = vectors.distinct()
+        first, self.variants, _ = vectors.distinct()
         self.known = vectors[first]
 
     def queries(self, sessions: Sessions) -> Queries:
         vectors = Vectors.of(sessions, self.known.measure, self.norms)
-        first, kinds, _ = vectors.distinct()
+        first, variants, _ = vectors.distinct()
         tree = UrlTree(pl.concat([self.known.tree.pages, vectors.tree.pages]).unique().sort())
         known, asked = self.known.on(tree), vectors[first].on(tree)
-        return Queries(kinds, lambda start, stop: between(known, asked[start:stop]).T.astype(np.float64, order="C"))
+        return Queries(variants, lambda start, stop: between(known, asked[start:stop]).T.astype(np.float64, order="C"))
 
     def finish(self, distances: Array) -> Array:
         return distances
@@ -48,7 +48,7 @@ class CountSpace:
 
     def __init__(self, sessions: Sessions, p: float | None) -> None:
         self.p, self.pages = p, sessions.pages
-        self.kinds, offsets, pages, counts = self._distinct(sessions)
+        self.variants, offsets, pages, counts = self._distinct(sessions)
         order = np.argsort(pages, kind="stable")
         self.index = np.searchsorted(pages[order], np.arange(len(self.pages) + 2))
         self.holders = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[order]
@@ -56,19 +56,19 @@ class CountSpace:
         self.alone = np.add.reduceat(counts ** float(p or 0), offsets[:-1])
 
     def _distinct(self, sessions: Sessions) -> tuple[Array, Array, Array, Array]:
-        """Each session's kind, and each kind's pages and counts. An unknown page has the id after the last."""
+        """Each session's variant, and each variant's pages and counts. An unknown page has the id after the last."""
         vectors = replace(Vectors.of(sessions, "cosine"), weights=sessions.matrix().data)
-        first, kinds, _ = vectors.distinct()
+        first, variants, _ = vectors.distinct()
         vectors = vectors[first]
         ids = np.empty(len(sessions.pages), np.int64)
         ids[sessions.page_ids] = sessions.page_ids_in(self.pages) % (len(self.pages) + 1)
         most = 2 ** (_EXACT_BITS / (self.p or 1))  # larger powers would drown the other pages' terms
-        return kinds, vectors.offsets, ids[vectors.page_ids], vectors.weights.clip(max=most).astype(np.int64)
+        return variants, vectors.offsets, ids[vectors.page_ids], vectors.weights.clip(max=most).astype(np.int64)
 
     def queries(self, sessions: Sessions) -> Queries:
         from trodden.predict.classes.loops import sum_terms
 
-        kinds, offsets, pages, counts = self._distinct(sessions)
+        variants, offsets, pages, counts = self._distinct(sessions)
         powers = np.arange(max(counts.max(), self.held.max()) + 1.0) ** self.p if self.p else np.empty(0)
 
         def measure(start: int, stop: int) -> Array:
@@ -76,7 +76,7 @@ class CountSpace:
             sum_terms(offsets[start:], pages, counts, self.index, self.holders, self.held, self.alone, powers, out)
             return out
 
-        return Queries(kinds, measure)
+        return Queries(variants, measure)
 
     def finish(self, sums: Array) -> Array:
         """Take the root. Counts are whole, so a sum below one half is rounding error."""

@@ -33,7 +33,7 @@ class _Neighbourhoods:
         return np.unique(np.minimum(np.quantile(self.cores, _CORE_SHARES) + 1e-6, 0.99))
 
     def fit(self, kept: Array, labels: Array, reaches: Array, **chosen: float) -> Fit:
-        """Keep one of each kind among the `kept` sessions, or a single noise session if there are none."""
+        """Keep one of each variant among the `kept` sessions, or a single noise session if there are none."""
         kept = np.flatnonzero(kept) if kept.any() else np.zeros(1, int)
         kept = kept[np.sort(self.vectors[kept].distinct()[0])]
         placer = Exemplars(self.vectors[kept].compact(), self.norms, labels[kept], reaches[kept])
@@ -43,12 +43,12 @@ class _Neighbourhoods:
 def fit_dbscan(sessions: Sessions, settings: Settings) -> Fit:
     """A new session joins its nearest core session's cluster, if that lies within the radius."""
     near = _Neighbourhoods(sessions, settings)
-    first, kinds, counts = near.vectors.distinct()
+    first, variants, counts = near.vectors.distinct()
     squared = near.squared[np.ix_(first, first)]
 
     def cluster(radius: float) -> Array:
         model = DBSCAN(radius, min_samples=near.min_samples, metric="precomputed")
-        return model.fit_predict(squared, sample_weight=counts)[kinds]
+        return model.fit_predict(squared, sample_weight=counts)[variants]
 
     radius, labels = clearest(np.sqrt(near.squared), ((float(each), cluster(each)) for each in near.radii))
     return near.fit(near.cores <= radius, labels, np.full(len(labels), radius), radius=radius)

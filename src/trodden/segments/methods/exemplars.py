@@ -40,7 +40,7 @@ class Exemplars(Placer):
         usual = self.norms.table[rows[rows >= 0]].with_columns(page=sessions.pages.filter(rows >= 0))
         norms = replace(self.norms, table=usual)
         vectors, exemplars = Vectors.of(sessions, self.vectors.measure, norms).on(tree), self.vectors.on(tree)
-        first, kinds, _ = vectors.distinct()
+        first, variants, _ = vectors.distinct()
 
         def place_part(part: Vectors) -> Array:
             distances = between(part, exemplars)
@@ -48,4 +48,4 @@ class Exemplars(Placer):
             within = distances[np.arange(len(part)), nearest] <= self.reaches[nearest] + 1e-6
             return np.where(within, self.labels[nearest], NOISE)
 
-        return in_parts(place_part, vectors[first], _PAIRS_AT_A_TIME // len(exemplars))[kinds]
+        return in_parts(place_part, vectors[first], _PAIRS_AT_A_TIME // len(exemplars))[variants]

@@ -27,13 +27,13 @@ _TOLERANCE = 1e-6
 def fit(sessions: Sessions, settings: Settings) -> Fit:
     norms, rng = PageNorms.of(sessions), settings.rng
     vectors = Vectors.of(sessions, settings.measure, norms)
-    first, kinds, counts = vectors.distinct()
+    first, variants, counts = vectors.distinct()
     distinct, weights = vectors[first], counts.astype(np.float32)
     entries = _ALIGNED_VIEWS if settings.measure == "alignment" else _SEARCHED_ENTRIES
     limit = min(_SEARCHED, max(_SHORTLIST, int(entries / vectors.lengths.mean())))
     sample, drawn = np.arange(len(first)), counts
     if len(first) > limit:
-        sample, drawn = np.unique(rng.choice(kinds, limit, replace=False), return_counts=True)
+        sample, drawn = np.unique(rng.choice(variants, limit, replace=False), return_counts=True)
     searched, k = distinct[sample], min(settings.n_clusters or 1, len(sample))
     start, fitted_on = rng.choice(len(sample), k, replace=False, p=drawn / drawn.sum()), int(drawn.sum())
     if settings.algorithm == "alternate":

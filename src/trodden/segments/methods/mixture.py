@@ -183,17 +183,17 @@ class _Sample:
         return Mixture(self.features, log_lifts.astype(np.float32), np.log(np.sqrt(shares.sum(0) + 1)))
 
     def without_empty(self, shares: Array) -> Mixture:
-        """Give each component that wins no session the worst-fitting kind of session that others can spare."""
+        """Give each component that wins no session the worst-fitting variant of session that others can spare."""
         model, k = self.model(shares), shares.shape[1]
         labels = model.place_rows(self.rows)
         empty = np.setdiff1d(np.arange(k), labels)
         if not len(empty):
             return model
-        _, first, kinds = np.unique(self.rows @ np.sqrt(np.arange(len(self.features)) + np.pi), True, True)
+        _, first, variants = np.unique(self.rows @ np.sqrt(np.arange(len(self.features)) + np.pi), True, True)
         fits = (self.rows @ model.log_lifts).max(1) * self.temperatures
         for session in first[np.argsort(fits[first], kind="stable")]:
             if len(empty) and (labels[first] == labels[session]).sum() > 1:
-                labels[kinds == kinds[session]], empty = empty[0], empty[1:]
+                labels[variants == variants[session]], empty = empty[0], empty[1:]
         return Mixture(self.features, self.model(np.eye(k)[labels]).log_lifts, np.zeros(k))
 
 
