@@ -2,11 +2,13 @@
 
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 
 from trodden.ingest.bot_names import identified
 from trodden.sessions.events import BOT_SCHEMA, conform
 
+MOST_PAGES = 500_000
 REDIRECTS = (301, 302, 303, 307, 308)
 _KEYS = ("bot", "reason", "verified", "day", "page", "status", "has_query", "redirected_again_at")
 _FOLLOWS_WITHIN = timedelta(seconds=5)
@@ -40,6 +42,22 @@ def _next_redirects(requests: pl.DataFrame) -> pl.Series:
 def merged_bots(tables: list[pl.DataFrame]) -> pl.DataFrame:
     """A page may be in several rows, since the tables are only joined end to end."""
     return identified(pl.concat(tables))
+
+
+def bounded(counts: pl.DataFrame, viewed: pl.Series) -> pl.DataFrame:
+    """Past `MOST_PAGES`, count the least requested pages together, under no name. Those that people `viewed` stay."""
+    if counts.height <= MOST_PAGES:
+        return counts
+    codes = (counts["page"].to_physical() + 1).fill_null(0).to_numpy()
+    requests = np.bincount(codes, counts["requests"].to_numpy())
+    if np.count_nonzero(requests) <= MOST_PAGES:
+        return counts
+    too_few = np.partition(requests, -MOST_PAGES - 1)[-MOST_PAGES - 1]
+    is_named = pl.Series(requests.take(codes) > too_few) | counts["page"].is_in(viewed.unique().implode())
+    keys = [name for name in (*_KEYS, "operator", "purpose") if name not in ("page", "redirected_again_at")]
+    rest = counts.lazy().filter(~is_named.fill_null(False)).group_by(keys)
+    rest = rest.agg(pl.sum("requests"), total(pl.col("bytes")), total(pl.col("seconds"))).collect(engine="streaming")
+    return pl.concat([counts.filter(is_named), conform(rest, BOT_SCHEMA)])
 
 
 def total(column: pl.Expr) -> pl.Expr:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from trodden.ingest import exclusions, path_completion
+from trodden.ingest.bot_counts import bounded
 from trodden.ingest.public_pages import with_public
 from trodden.ingest.rules import GAP_MINUTES, Rules
 from trodden.ingest.secrets import with_secrets_masked
@@ -40,7 +41,7 @@ def merged(parts: list[Sessionised], others: pl.DataFrame, rest: Sessions, rules
     rows, visitors = _numbered(parts)
     views, named = _apart(_with_own_throughout(rows))
     del rows
-    others, bots = _with_visitor_numbers(others, visitors), rest.bots
+    others, bots = _with_visitor_numbers(others, visitors), bounded(rest.bots, views["page"])
     if "public" not in views and set(rest.account.origins) != {"lists"}:
         both = pl.concat([others, named], how="diagonal_relaxed")
         views, both, bots = with_secrets_masked(views, both, bots, rules.options.keep_ids)

@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-_HOST = re.compile(r"(?i)^(?:https?://|(?=[\w-]+(?:\.[\w-]+)+(?::\d+)?/))(?:www\.)?([^/?#:]*)(?::\d+)?")
+from trodden.ingest.page_names import plain_url
 
 
 class Speller:
     """Overlooks the scheme, a final slash or `index.html`, escapes, letter case, and queries that name no content.
 
-    `main_site` is the host that a bare path is on, where page names have hosts. The server asks once for each page
-    of a request, so this is plain Python, and not the tables of `visits.names`.
+    `main_site` is the host that a bare path is on, where page names have hosts.
     """
 
     def __init__(self, pages: Sequence[str], main_site: str) -> None:
@@ -27,9 +26,7 @@ class Speller:
         return plain if plain in self._known else self._pages.get(plain.lower(), plain)
 
     def _plain(self, typed: str) -> str:
-        host = _HOST.match(typed := typed.strip())
-        path, _, query = typed[host.end() if host else 0 :].partition("#")[0].partition("?")
-        path = re.sub(r"(^|/)index\.html?$", "", unquote(path)).strip("/")
+        host, path, query = plain_url(typed)
         kept = sorted(pair for pair in query.split("&") if pair.partition("=")[0].lower() in self._parameters)
-        site = host[1] if host and self._main_site else self._main_site
-        return f"{site}/{path}?{unquote('&'.join(kept))}".removesuffix("?")
+        site = host if host and self._main_site else self._main_site
+        return f"{site}{path}?{unquote('&'.join(kept))}".removesuffix("?")

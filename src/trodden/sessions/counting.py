@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.sessions.distinct import distinct_values
+
 if TYPE_CHECKING:
     from trodden.sessions.model import Sessions
 
@@ -104,7 +106,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def of(cls, values: pl.Series) -> "Groups":
-        names = values.unique().sort()
+        names = (distinct_values(values) if values.dtype == pl.Categorical else values.unique()).sort()
         if names.dtype == pl.Categorical:
             codes = (names.to_physical() + 1).fill_null(0).to_numpy()
             places = np.zeros(codes.max(initial=0) + 1, np.int32)

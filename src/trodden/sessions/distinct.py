@@ -5,20 +5,37 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
+
 
 def describe_each(column: pl.Series, describe: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:
     """Give `describe` the distinct strings of a categorical column, null among them, and each row its answer."""
     if column.null_count() == len(column):
         return _repeated(describe(pl.Series(column.name, [None], pl.String)), len(column))
-    codes = (column.to_physical() + 1).fill_null(0).to_numpy()
-    is_used = np.zeros(codes.max() + 1, bool)
-    is_used[codes] = True
-    used = pl.Series(column.name, np.flatnonzero(is_used)).replace(0, None) - 1
-    answers = describe(used.cast(pl.UInt32).cat.to(column.dtype).cast(pl.String))
+    codes, is_used = _codes(column)
+    answers = describe(_values(is_used, column).cast(pl.String))
     if answers.height == 1:
         return _repeated(answers, len(column))
     rows = pl.Series((np.cumsum(is_used, dtype=np.uint32) - 1).take(codes))
     return pl.DataFrame([gathered(each, rows) for each in answers])
+
+
+def distinct_values(column: pl.Series) -> pl.Series:
+    """A categorical column's values, found by marking its codes, which is quicker than hashing them."""
+    return _values(_codes(column)[1], column)
+
+
+def _codes(column: pl.Series) -> tuple[Array, Array]:
+    """Each row's code, with 0 for null, and whether each code is used."""
+    codes = (column.to_physical() + 1).fill_null(0).to_numpy()
+    is_used = np.zeros(codes.max(initial=0) + 1, bool)
+    is_used[codes] = True
+    return codes, is_used
+
+
+def _values(is_used: Array, column: pl.Series) -> pl.Series:
+    used = pl.Series(column.name, np.flatnonzero(is_used)).replace(0, None) - 1
+    return used.cast(pl.UInt32).cat.to(column.dtype)
 
 
 def gathered(column: pl.Series, rows: pl.Series) -> pl.Series:

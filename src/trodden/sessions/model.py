@@ -15,8 +15,9 @@ from trodden.display import notebook_html
 from trodden.errors import TroddenError
 from trodden.sessions import splits
 from trodden.sessions.account import Account
-from trodden.sessions.counting import Groups, at_entry, visitors
+from trodden.sessions.counting import Groups, at_entry, run_starts, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
+from trodden.sessions.distinct import distinct_values
 from trodden.sessions.events import (
     BOT_SCHEMA,
     COVERAGE_SCHEMA,
@@ -30,6 +31,7 @@ from trodden.sessions.events import (
     stay_seconds,
     view_schema,
 )
+from trodden.sessions.url_tree import UrlTree
 from trodden.sessions.where import Mask, Where, matching
 
 if TYPE_CHECKING:
@@ -256,7 +258,7 @@ class Sessions:
 
     @cached_property
     def _distinct_pages(self) -> pl.Series:
-        return self.views["page"].unique().sort()
+        return distinct_values(self.views["page"]).sort()
 
     @cached_property
     def pages(self) -> pl.Series:
@@ -271,6 +273,10 @@ class Sessions:
         ids[codes] = np.arange(len(codes))
         return ids[self.views["page"].to_physical().to_numpy()]
 
+    @cached_property
+    def url_tree(self) -> UrlTree:
+        return UrlTree(self.pages)
+
     def page_ids_in(self, pages: pl.Series) -> NDArray[np.int32]:
         """Each view's place in another list of pages, such as a model's, or -1 for a page that it lacks."""
         places = self.pages.replace_strict(pages, pl.int_range(len(pages), eager=True), default=-1)
@@ -278,12 +284,12 @@ class Sessions:
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
-        return np.bincount(self.views["session"].to_numpy()).astype(np.int64)
+        return np.diff(self.offsets)
 
     @cached_property
     def offsets(self) -> NDArray[np.int64]:
         """Session `i` is the views from `offsets[i]` up to `offsets[i + 1]`."""
-        return np.concatenate(([0], np.cumsum(self.lengths)))
+        return np.append(np.flatnonzero(run_starts(self.views["session"].to_numpy())), self.views.height)
 
     @property
     def has_times(self) -> bool:

@@ -10,6 +10,7 @@ from protego import Protego
 import trodden
 from tests.lines import line, walk
 from trodden import TroddenError
+from trodden.ingest import bot_counts
 from trodden.ingest.bot_names import known_bot
 from trodden.patterns.bots import bot_trends, findings
 from trodden.simulate import simulate
@@ -244,3 +245,10 @@ def test_a_proposal_spares_search_engines_and_takes_no_text_from_the_log(read_li
     )
     with pytest.raises(TroddenError, match="left alone"):
         proposal.write(robots)
+
+
+def test_an_endless_crawl_keeps_its_totals_and_the_pages_that_matter(read_lines, monkeypatch):
+    monkeypatch.setattr(bot_counts, "MOST_PAGES", 5)
+    pages = [*(f"/calendar/{n}" for n in range(50)), "/a", "/popular", "/popular"]
+    sessions = read_lines([*readers(1), *(crawl("GPTBot", at, page, GPT) for at, page in enumerate(pages))])
+    assert trodden.bots(sessions, "page")["page", "requests"].rows() == [(None, 50), ("/popular", 2), ("/a", 1)]

@@ -1,6 +1,7 @@
 """What about the bots needs doing: a search engine that fails or has stopped, and a crawler that takes too much."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ _FEWEST_A_DAY, _FEWEST_DAYS, _SHORTEST_ABSENCE = 5, 7, 3
 _LARGE_SHARE, _FEWEST_HEAVY_REQUESTS, _RECENT_DAYS = 0.2, 1_000, 7
 _FAINT_ENGINE = 0.05
 _REMEDIES = {
-    "search": "See what it spends its crawl budget on.",
     "disguised": "It ignores robots.txt, so limit it at the server.",
     "scanner": "It ignores robots.txt, so limit it at the server.",
     "monitor": "Have it check less often.",
@@ -65,7 +65,7 @@ def _failing(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Findin
     statuses = crawls.filter(_IS_SHUT_OUT, pl.col("day") >= run["day"][0]).group_by("status").agg(REQUESTS.sum())
     status = statuses.sort(-REQUESTS, "status")["status"][0]
     evidence = (
-        f"{failed:,} of its {asked:,} requests since {run['day'][0]} failed, most with {status}. "
+        f"{failed:,} of its {asked:,} requests since {_written(run['day'][0])} failed, most with {status}. "
         "Pages that it cannot fetch drop out of search. Check the firewall, rate limits and bot rules."
     )
     yield Finding("failing", bot, f"Let {bot} in: its requests are failing", evidence, int(failed), 0)
@@ -73,7 +73,7 @@ def _failing(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Findin
 
 def _stopped(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Finding]:
     """It came nearly every day, and has now been away for three times its longest absence."""
-    last = crawls["day"].max()
+    last = crawls["day"].sort()[-1]
     before, away = days.filter((days >= crawls["day"].min()) & (days <= last)), int((days > last).sum())
     came = before.is_in(crawls["day"].implode())
     if len(before) < _FEWEST_DAYS or (rate := crawls["requests"].sum() / len(before)) < _FEWEST_A_DAY:
@@ -81,7 +81,7 @@ def _stopped(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Findin
     longest = np.diff(came.arg_true().to_numpy().astype(int)).max(initial=1) - 1
     if away >= max(_SHORTEST_ABSENCE, 3 * longest):
         evidence = (
-            f"It made about {rate:,.0f} requests a day until {last!s}, and none in the {away} days since. "
+            f"It made about {rate:,.0f} requests a day until {_written(last)}, and none in the {away} days since. "
             "Check robots.txt, and any firewall or CDN in front of this server."
         )
         yield Finding("stopped", bot, f"Find out why {bot} has stopped coming", evidence, round(rate * away), 0)
@@ -90,14 +90,19 @@ def _stopped(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Findin
 def _heavy(sessions: Sessions, days: pl.Series) -> Iterator[Finding]:
     local_day = pl.col("time").dt.convert_time_zone(sessions.account.timezone).dt.date()
     lines = sessions.coverage.filter(local_day.is_in(days.implode()))["lines"].sum()
-    recent = sessions.bots.filter(pl.col("day").is_in(days.implode())).group_by("bot", "purpose")
+    is_welcome = pl.col("purpose").is_in(["search", "ai_user"])  # these bring people, however much they take
+    recent = sessions.bots.filter(pl.col("day").is_in(days.implode()), ~is_welcome).group_by("bot", "purpose")
     large = recent.agg(pl.sum("requests", "bytes")).filter(
         max(_FEWEST_HEAVY_REQUESTS, _LARGE_SHARE * lines) <= REQUESTS
     )
     for bot, purpose, requests, size in large.sort(-REQUESTS, "bot").iter_rows():
         took = f", and took {size / 1e6:,.0f} MB" * (size >= 1e6)
         remedy = _REMEDIES.get(purpose, f"To refuse its kind in robots.txt: trodden bots --refuse {purpose}")
-        evidence = f"It made {requests:,} requests since {days[0]}{took}. {remedy}"
+        evidence = f"It made {requests:,} requests since {_written(days[0])}{took}. {remedy}"
         yield Finding(
             "heavy", bot, f"Limit {bot}: {requests / lines:.0%} of all requests", evidence, requests, requests / lines
         )
+
+
+def _written(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
