@@ -41,6 +41,7 @@ WITH_ANY_LOG = {
     "Kiosks and monitors": with_parts(range(0, 9000, 120), PAGES * 9),
     "Fast crawlers": with_parts(uneven(200, 3, 6), [f"/p/{n}" for n in range(200)]),
     "Crawlers": with_parts(uneven(40, 8, 60), [f"/p/{n}" for n in range(40)], referred=False),
+    "Scanners": [line(n, f"/themes/{n}/upload.php", method="POST", status=406, agent=chrome()) for n in range(8)],
     "Login guessers": [line(n, "/wp-login.php", method="POST", agent=chrome()) for n in range(12)],
 }
 WITH_ASSETS = {

@@ -121,8 +121,8 @@ class Identities:
         networks = [_within(halves, each) for each in (self.excluded, _CLOUDFLARE, _PRIVATE)]
         high, low = pl.lit(pl.Series(halves[0])), pl.lit(pl.Series(halves[1]))
         identity = pl.when(high > 0).then("/64 " + high.cast(pl.String)).when(low > 0).then(low.cast(pl.String))
-        block = pl.when(high > 0).then("/48 " + (high // 2**16).cast(pl.String))
-        block = block.when(low > 0).then("/24 " + (low // 2**8).cast(pl.String)).otherwise(text)
+        wide = pl.when(high > 0).then("/48 " + (high // 2**16).cast(pl.String))
+        block = wide.when(low > 0).then("/24 " + (low // 2**8).cast(pl.String)).otherwise(text)
         in_ranges = np.zeros(len(texts), np.uint64)
         for number, each in enumerate(self.ranges.networks):
             in_ranges |= _within(halves, each).astype(np.uint64) << np.uint64(number)

@@ -28,6 +28,7 @@ COUNTS = {
     "timed_steps": "came after just the same pause as the view before",
     "unlinked": "had no referrer in mid-visit",
     "reloads": "repeated the page before",
+    "refusals": "requests for different pages that were refused",
     "logins": "posts to a login",
 }
 TRAITS = (
@@ -101,6 +102,7 @@ def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
     return trail.select(
         is_present=is_page | (pl.col("method") == "POST"),
         logins=logins,
+        refusals=(kind == "page") & pl.col("status").is_between(400, 428) & pl.col("previous").is_null(),
         views_with_assets=is_asset & is_page.shift(),
         loads_assets=is_asset & is_referred,
         loads_bare_assets=is_asset & ~is_referred,

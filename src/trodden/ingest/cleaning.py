@@ -11,19 +11,14 @@ import polars as pl
 from trodden.ingest.addresses import CLIENT_COLUMNS, Identities
 from trodden.ingest.agents import describe_agents
 from trodden.ingest.bot_ranges import BotRanges
-from trodden.ingest.campaigns import campaign_fields
 from trodden.ingest.countries import country_codes
 from trodden.ingest.masking import masked
-from trodden.ingest.page_names import Naming, base_urls, site_of, split_urls
+from trodden.ingest.page_names import Naming, site_of
 from trodden.ingest.picking import picked
-from trodden.ingest.queries import actions, dropped_pairs, with_pairs
 from trodden.ingest.resource_types import (
-    LOADS_FILES,
     kind_of_content,
-    kinds_in_a_table,
-    kinds_of_urls,
-    with_data_calls_as_pages,
 )
+from trodden.ingest.targets import describe_listed_pages, describe_referrers, describe_targets, with_actions
 from trodden.ingest.users import table_clients
 from trodden.logs.batch import OWN
 from trodden.options import ReadOptions
@@ -32,11 +27,6 @@ from trodden.sessions.distinct import describe_each, map_each
 from trodden.sessions.events import OWN_IDS, conform
 from trodden.store.schema import CLEAN_SCHEMA, KIND, METHOD, ORIGIN
 
-_SEARCH_ENGINE = (
-    r"^(?:(?:[a-z]+\.)*search\.[a-z.]+|(?:(?:m|encrypted|images|cn|html|lite)\.)?"
-    r"(?:google|bing|baidu|yahoo|duckduckgo|yandex|ecosia|qwant|startpage|kagi|sogou|ask)\.[a-z]{2,3}(?:\.[a-z]{2})?"
-    r"|com\.google\.android\.googlequicksearchbox)$"
-)
 _AS_READ = ("line", "time", "status", "bytes", "seconds", "logged_at_end", "value", "fingerprint")
 
 
@@ -59,13 +49,15 @@ class Cleaner:
         """Turn `encoded` requests of one format into rows of `CLEAN_SCHEMA`."""
         naming = replace(self.naming, folds_case=folds_case)
         describe_target = (
-            _as_they_are if origin == "lists" else partial(_targets, naming, self.identities, origin == "events")
+            describe_listed_pages
+            if origin == "lists"
+            else partial(describe_targets, naming, self.identities, origin == "events")
         )
         columns = [
             picked(raw, (name for name in _AS_READ if name in raw)),
             pl.DataFrame({name: _as_logged(raw[field]) for name, field in _copied_fields(raw).items()}),
             describe_each(raw["target"], describe_target),
-            describe_each(raw["referrer"], partial(_referrers, naming)),
+            describe_each(raw["referrer"], partial(describe_referrers, naming)),
             pl.DataFrame(
                 {
                     "method": map_each(raw["method"], pl.col("method").cast(METHOD, strict=False).fill_null("other")),
@@ -81,7 +73,7 @@ class Cleaner:
         if raw["country"].count():
             logged = describe_each(raw["country"], lambda each: country_codes(each).cast(pl.Categorical).to_frame())
             requests = requests.with_columns(country=pl.coalesce(logged.to_series(), pl.col("^country$")))
-        requests = _with_actions(requests, raw["target"]).with_columns(
+        requests = with_actions(requests, raw["target"]).with_columns(
             origin=pl.lit(origin, ORIGIN),
             format=pl.lit(format_name, pl.Categorical),
             host=_first_known(requests, "host", "named_host"),
@@ -140,73 +132,3 @@ def _as_logged(column: pl.Series) -> pl.Series:
     return describe_each(
         column, lambda each: masked(each.replace(["", "-"], None)).cast(pl.Categorical).to_frame()
     ).to_series()
-
-
-def _targets(naming: Naming, identities: Identities, is_table: bool, targets: pl.Series) -> pl.DataFrame:
-    tunnel = r"^([^/\s]+):\d+$"
-    urls = targets.str.replace(tunnel, "https://$1/") if targets.str.contains(tunnel).any() else targets
-    if is_table:
-        kinds = kinds_in_a_table(parts := split_urls(urls, keeps_fragments=True))
-    else:
-        kinds = kinds_of_urls(parts := with_data_calls_as_pages(split_urls(urls)))
-        kinds = kinds.with_columns(kind=pl.when(parts["is_data"]).then(pl.lit("speculative", KIND)).otherwise("kind"))
-    named = naming.name(parts)
-    pairs = parts["query"].str.count_matches("(?:^|&)[^&#]").fill_null(0)
-    kept_pairs = named["url"].str.count_matches("[?&]") * named["url"].str.contains("?", literal=True)
-    dropped = dropped_pairs(
-        pl.select(pl.when(kinds["kind"] != "asset").then(parts["query"])).to_series(), naming.kept_keys
-    )
-    places = dropped["query"].is_not_null().arg_true()
-    keys = (identities.pseudonyms(dropped["query"][places]) % 2**32).cast(pl.UInt32)
-    described = [
-        parts.select("host", query_dropped=pairs > kept_pairs, query_key=keys.clear(len(urls)).scatter(places, keys)),
-        base_urls(urls).to_frame("base_url"),
-        dropped,
-        campaign_fields(parts["query"]),
-        named,
-        kinds,
-    ]
-    return pl.concat(described, how="horizontal").with_columns(pl.col(pl.String).cast(pl.Categorical))
-
-
-def _with_actions(requests: pl.DataFrame, targets: pl.Series) -> pl.DataFrame:
-    """A post's `parameter` is the pair that names its action, and its `url` keeps that."""
-    places = (requests["method"] == "POST").arg_true()
-    if places.is_empty():
-        return requests
-    found = describe_each(targets[places], lambda each: actions(split_urls(each)["query"]).to_frame("action"))
-    is_named = pl.col("url").cast(pl.String).str.contains(pl.col("action"), literal=True)
-    action = pl.when(~is_named).then("action")
-    posts = found.with_columns(requests["url"][places]).select(parameter=action, url=with_pairs(pl.col("url"), action))
-    return requests.with_columns(
-        requests[each.name].clone().scatter(places, each) for each in posts.cast(pl.Categorical)
-    )
-
-
-def _as_they_are(pages: pl.Series) -> pl.DataFrame:
-    return (
-        pages.cast(pl.Categorical)
-        .to_frame("page")
-        .with_columns(
-            *(pl.lit(None, pl.Categorical).alias(name) for name in ("host", "base_url", "url", "parameter")),
-            kind=pl.lit("page", KIND),
-            query_dropped=pl.lit(None, pl.Boolean),
-            probe=False,
-            probe_if_refused=False,
-        )
-    )
-
-
-def _referrers(naming: Naming, referrers: pl.Series) -> pl.DataFrame:
-    """A referrer's host and page. The host is null where none is logged, and empty for a visit without one."""
-    parts = split_urls(referrers.replace(["", "-"], None))
-    from_search = parts["host"].str.contains(_SEARCH_ENGINE).fill_null(False)
-    parts = parts.with_columns(query=pl.when(~from_search).then("query"))
-    is_page = pl.col("path").str.starts_with("/")
-    return parts.select(
-        referrer_host=pl.when(referrers.is_not_null()).then(pl.col("host").fill_null("")).cast(pl.Categorical),
-        referrer_page=pl.when(is_page).then(naming.name(parts)["page"]).cast(pl.Categorical),
-        from_search=from_search,
-        referrer_base=base_urls(referrers).cast(pl.Categorical),
-        for_a_file=pl.col("path").str.contains(LOADS_FILES),
-    )

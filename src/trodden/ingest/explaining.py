@@ -17,8 +17,9 @@ from trodden.ingest.pipeline import Evidence, examine
 from trodden.ingest.reading import opened
 from trodden.ingest.resource_types import kinds_of_urls, with_data_calls_as_pages
 from trodden.ingest.rules import Rules, checked
+from trodden.ingest.rulings import GROUNDS
 from trodden.ingest.signs import BOT_SCORE, PERSON_SCORE, SIGNS
-from trodden.ingest.site_model import GROUNDS, SiteModel
+from trodden.ingest.site_model import SiteModel
 from trodden.ingest.slices import slices
 from trodden.ingest.verdicts import Verdicts, bot_names, not_a_person, not_a_view
 from trodden.sessions.account import REASONS

@@ -5,8 +5,8 @@ import math
 import polars as pl
 
 from trodden.errors import TroddenError
+from trodden.ingest.ordering import changes
 from trodden.ingest.rules import Rules
-from trodden.ingest.sessionising import changes
 from trodden.sessions.events import stay_seconds
 
 

@@ -45,12 +45,9 @@ def with_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
         is_range=is_range.fill_null(False), is_ahead=is_fetch & is_ahead & (pl.col("origin") == "server")
     )
     was_shown, shown_at = _shown(trail, site) if trail["is_ahead"].any() else (pl.lit(False), second)
-    trail = trail.with_columns(
-        is_view=(
-            is_fetch & ~pl.col("is_range") & pl.when("is_ahead").then(was_shown).otherwise(kind == "page")
-        ).fill_null(False),
-        second_shown=pl.when("is_ahead").then(shown_at).otherwise(second),
-    )
+    is_view = is_fetch & ~pl.col("is_range") & pl.when("is_ahead").then(was_shown).otherwise(kind == "page")
+    shown_at = pl.when("is_ahead").then(shown_at).otherwise(second)
+    trail = trail.with_columns(is_view=is_view.fill_null(False), second_shown=shown_at)
     turns_out = (
         pl.when("is_range")
         .then(pl.lit("range", KIND))
@@ -78,11 +75,13 @@ def _shown(trail: pl.DataFrame, site: SiteModel) -> tuple[pl.Expr, pl.Expr]:
     may_be_click = is_likely & pl.col("parent").is_not_null() & ~would_tell & ~pl.col("unasked") & ~NAMES_ITSELF
     may_be_click |= pl.lit(_went_back(trail))
     # A part names its page as soon as that is shown. A click does so only on leaving it.
-    by_part = ((pl.col("kind") != "page") & ~IS_STEP | pl.col("unasked")).gather(namer)
-    named_at = pl.when(by_part).then(second.gather(namer)).otherwise(second.shift().gather(namer))
-    return is_named | may_be_click, pl.when(named_at > second + PROMPT_SECONDS).then(named_at).otherwise(
-        pl.max_horizontal(second, second.shift().gather(namer))
+    by_part = (((pl.col("kind") != "page") & ~IS_STEP) | pl.col("unasked")).gather(namer)
+    just_before = second.shift().gather(namer)
+    named_at = pl.when(by_part).then(second.gather(namer)).otherwise(just_before)
+    shown_at = (
+        pl.when(named_at > second + PROMPT_SECONDS).then(named_at).otherwise(pl.max_horizontal(second, just_before))
     )
+    return is_named | may_be_click, shown_at
 
 
 def _went_back(trail: pl.DataFrame) -> pl.Series:

@@ -49,8 +49,10 @@ def _mostly(count: str, fewest: int, share: float = 0.8) -> pl.Expr:
 
 _views, _years, _is_apart, _is_idle = (pl.col(name) for name in ("views", "years", "is_apart", "is_idle"))
 _is_browser, _searched = pl.col("agent") == "browser", pl.col("arrival") == "search"
-_is_direct = pl.col("arrival") == "direct"
+_is_direct, _misses_parts = pl.col("arrival") == "direct", pl.col("missing_parts") > 1
 _takes_no_links = (pl.col("clicks") < _views / 10) & ~pl.col("hides_referrers") & _is_apart
+_is_mostly_refused = (pl.col("refusals") >= pl.max_horizontal(5, 2 * _views)) & ~pl.col("loads") & _is_apart
+_hurries_unlinked = (pl.col("quick_steps") < _views / 10) & ~pl.col("hides_referrers")
 _STALE, _CRAWLERS, _FLEETS = Group("Stale browsers"), Group("Crawlers"), Group("Browser fleets")
 _FAST, _KIOSKS = Group("Fast crawlers", "robot_speed"), Group("Kiosks and monitors", "robot_speed")
 
@@ -64,7 +66,7 @@ _OF_A_PERSON = {
     "cache": Sign("asks whether its copy of a page is fresh", -1.5, pl.col("revalidates")),
     "search": Sign("came from a search engine", -1.5, pl.col("from_search")),
     "link": Sign("follows a link at a person's pace", -1.5, pl.col("follows_links")),
-    "links": Sign("follows several links so", -2, pl.col("follows_links") & (pl.col("clicks") >= 2)),
+    "links": Sign("follows several links", -2, pl.col("follows_links") & (pl.col("clicks") >= 2)),
 }
 _OF_WHAT_IT_IS = {
     "malformed": _relative(
@@ -80,27 +82,24 @@ _OF_WHAT_IT_IS = {
 }
 _OF_WHAT_IT_DOES = {
     "no_parts": Sign("loads none of the parts that people load here", 1, pl.col("missing_parts")),
-    "never_parts": Sign("loads none in 20 views", 4, pl.col("never_loads") & _is_apart, _CRAWLERS),
+    "never_parts": Sign("loads no part in 20 views", 4, pl.col("never_loads") & _is_apart, _CRAWLERS),
     "seldom_parts": _relative(
         "loads parts for few of its many views", 6, pl.col("seldom_loads") & _takes_no_links, _CRAWLERS
     ),
-    "own_referrer": _relative("gives a page as that page's own referrer", 2.25, pl.col("names_itself") & _is_idle),
-    "from_within": Sign(
-        "starts from a page that it never fetched", 1.5, pl.col("enters_within") & (pl.col("missing_parts") > 1)
+    "own_referrer": _relative(
+        "gives a page as that page's own referrer", 2.25, pl.col("names_itself") & (_is_idle | _misses_parts)
     ),
+    "from_within": Sign("starts from a page that it never fetched", 1.5, pl.col("enters_within") & _misses_parts),
     "by_address": _relative("gives a bare address as its referrer", 2.25, pl.col("is_sent_by_address") & _is_idle),
     "reloads": _relative("takes one page again and again", 1, _is_idle & _is_browser & _mostly("reloads", 2)),
     "unlinked": _relative(
         "goes from page to page without a link", 4.5, (pl.col("unlinked") >= 9) & _takes_no_links, _CRAWLERS
     ),
-    "long_unlinked": _relative("does so 30 times", 3, (pl.col("unlinked") >= 30) & _takes_no_links, _CRAWLERS),
-    "hasty": _relative("leaves nearly every page within 5 seconds", 5, _mostly("hasty_steps", 11), _FAST),
-    "hasty_unlinked": Sign(
-        "does so without a link",
-        3,
-        _mostly("hasty_steps", 11) & (pl.col("quick_steps") < _views / 10) & ~pl.col("hides_referrers"),
-        _FAST,
+    "long_unlinked": _relative(
+        "goes on without a link 30 times", 3, (pl.col("unlinked") >= 30) & _takes_no_links, _CRAWLERS
     ),
+    "hasty": _relative("leaves nearly every page within 5 seconds", 5, _mostly("hasty_steps", 11), _FAST),
+    "hasty_unlinked": _relative("hurries on without a link", 3, _mostly("hasty_steps", 11) & _hurries_unlinked, _FAST),
     "tireless": Sign("hurries through 150 pages", 12, _mostly("hasty_steps", 150, share=0.5), _FAST),
     "timed": _relative("keeps an even beat", 2, _mostly("timed_steps", 10) & ~pl.col("follows_links"), _KIOSKS),
     "clockwork": Sign(
@@ -109,6 +108,7 @@ _OF_WHAT_IT_DOES = {
     "sleepless": Sign(
         "goes 30 hours without sleep", 12, (pl.col("hours_awake") >= 30) & _is_apart & _is_browser, _KIOSKS
     ),
+    "refused": Sign("is refused most of what it asks for", 5, _is_mostly_refused, Group("Scanners", "robot_probe")),
     "login": Sign(
         "tries to log in, and loads nothing", 3, pl.col("guesses_logins"), Group("Login guessers", "robot_probe")
     ),

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from trodden.ingest.picking import picked
-from trodden.ingest.resource_types import IS_DOCUMENT, KNOWN_ADMIN
+from trodden.ingest.resource_types import IS_DOCUMENT
 from trodden.ingest.rules import Rules
+from trodden.ingest.rulings import FEWEST_FETCHES, RULING_SCHEMA, SEVERAL_VISITORS, rule_on
 from trodden.ingest.sites import referring_sites
 from trodden.ingest.survey import Survey
 from trodden.ingest.usage import FORM, summed
@@ -15,28 +16,7 @@ from trodden.sessions.distinct import map_each
 from trodden.sessions.globs import matches
 from trodden.store.schema import KIND
 
-FEWEST_FETCHES = 4
-UNASKED_SHARE = 0.7
-SMALL_BYTES = 2000
-_ENOUGH_WITNESSES = 20
 TELLING_SHARE = 0.8
-GROUNDS = {
-    "unasked": "Browsers fetch it by themselves, and nobody goes on from it.",
-    "never_shown": "Scripts fetch it while its referrer stays on show, and nothing names it as a referrer.",
-    "script_post": "Scripts post to it as a page loads, or again and again.",
-    "opened": "People open it, and their later requests name it as a referrer.",
-}
-_IS_AUTOMATIC = (pl.col("witnessed") >= FEWEST_FETCHES) & (pl.col("automatic") >= UNASKED_SHARE * pl.col("witnessed"))
-_RULING = {
-    "page": pl.Categorical,
-    "parameter": pl.Categorical,
-    "kind": KIND,
-    "is_post": pl.Boolean,
-    "template": pl.String,
-    "ground": pl.String,
-    "learnt": KIND,
-}
-_SEVERAL_VISITORS = pl.col("least") != pl.col("greatest")
 
 
 def _no_pages() -> pl.Series:
@@ -45,8 +25,7 @@ def _no_pages() -> pl.Series:
 
 @dataclass(frozen=True)
 class SiteModel:
-    rulings: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_RULING))
-    """Each `FORM` whose first guess was wrong, with the kind that was `learnt`, the `ground`, and the `template`."""
+    rulings: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RULING_SCHEMA))
     routed: pl.Series = field(default_factory=_no_pages)
     """The pages whose query selects their content."""
     telling: pl.Series = field(default_factory=_no_pages)
@@ -95,8 +74,9 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     given = SiteModel(as_page=tuple(rules.options.as_page), not_page=tuple(rules.options.not_page))
     if not rules.judges_behaviour:
         return given
-    usage, is_linked = _with_witnesses(survey.usage), _referrers_name_pages(survey.usage)
-    rulings = pl.concat([_parts(usage), _script_posts(usage), _pages(usage)] if is_linked else [_pages(usage)])
+    usage = survey.usage
+    is_linked = _referrers_name_pages(usage)
+    rulings = rule_on(usage, is_linked)
     kinds = replace(given, rulings=rulings).kinds(usage.with_columns(method=pl.lit("GET")))
     steps = usage.with_columns(kinds).filter(pl.col("kind").is_in(["page", "speculative"]), ~pl.col("is_post"))
     pages, plain = pl.collect_all(summed(each.lazy(), "page") for each in (steps, steps.filter(kind="page")))
@@ -116,12 +96,6 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     )
 
 
-def _with_witnesses(usage: pl.DataFrame) -> pl.DataFrame:
-    """Bots fetch and post at once too. Where enough visitors load assets, only they show what browsers do unasked."""
-    suffix = "_by_loaders" if usage["linked_by_loaders"].sum() >= _ENOUGH_WITNESSES else ""
-    return usage.with_columns(witnessed="linked" + suffix, automatic="unasked" + suffix)
-
-
 def _referrers_name_pages(usage: pl.DataFrame) -> bool:
     """Not so where browsers cut referrers to the origin: every request then seems to be from the home page."""
     pages = usage.filter(~pl.col("is_post"), kind="page")
@@ -129,80 +103,12 @@ def _referrers_name_pages(usage: pl.DataFrame) -> bool:
     return bool(entered < max(5, pages["entered"].sum() / 5) or opened > pages["opened"].sum() / 20)
 
 
-def _templates() -> dict[str, pl.Expr]:
-    """The families that a URL belongs to. Evidence about one member speaks for the others."""
-    name, parameter = pl.col("page").cast(pl.String), "?" + pl.col("parameter").cast(pl.String)
-    path, query = name.str.splitn("?", 2).struct[0], parameter.fill_null("")
-    return {
-        "numbered": name.str.replace_all(r"\d+|:id", "N").str.replace_all("=[^&]*", "") + query,
-        "folder": path.str.extract(r"^(/[^/]+/).") + "*" + query,
-        "ending": "*" + path.str.extract(r"^/.*(/[^/.]+|\.[A-Za-z]+)$") + query,
-        "query": "*" + parameter,
-        "own": name + query,
-    }
-
-
-def _by_template(forms: pl.DataFrame, grounds: dict[str, pl.Expr], *templates: str) -> pl.DataFrame:
-    """The forms for which one of `grounds` holds in one of their families, with the first such."""
-    names = forms.select(**{name: each for name, each in _templates().items() if name in templates})
-    ground = pl.coalesce(pl.when(holds).then(pl.lit(name)) for name, holds in grounds.items())
-    found = []
-    for name in names:
-        members = forms.lazy().with_columns(template=name).drop_nulls("template")
-        families = summed(members, "template").select("template", ground=ground).drop_nulls()
-        found.append(members.join(families, on="template"))
-    return pl.concat(pl.collect_all(found)).unique(FORM, keep="first")
-
-
-def _ruling(forms: pl.DataFrame, learnt: pl.Expr) -> pl.DataFrame:
-    return forms.select(*FORM, "template", "ground", learnt=learnt.cast(KIND))
-
-
-def _parts(usage: pl.DataFrame) -> pl.DataFrame:
-    linked, opened, size = pl.col("linked"), pl.col("opened"), (pl.col("bytes") / pl.col("fetches")).fill_nan(None)
-    forms = usage.filter(~pl.col("is_post"), kind="page")
-    page_size = forms.filter(opened > 0).select(pl.sum("bytes") / pl.sum("fetches")).fill_nan(0).item()
-    forms = forms.filter(~map_each(forms["page"], pl.col("page").str.contains(IS_DOCUMENT)))
-    inside, entered = pl.col("inside"), pl.col("entered")
-    is_known = (inside >= FEWEST_FETCHES) & _SEVERAL_VISITORS & (opened <= inside / 100)
-    is_small = (size < min(SMALL_BYTES, page_size / 5)) & (pl.col("passed_over") >= pl.max_horizontal(2, linked / 3))
-    grounds = {
-        "unasked": is_known & _IS_AUTOMATIC & (entered <= 2 * inside),
-        "never_shown": is_known
-        & (entered <= inside / 5)
-        & (is_small | (pl.col("heralds") >= pl.max_horizontal(3, inside / 4))),
-    }
-    parts = _by_template(forms, grounds, *_templates())
-    waits_for_people = (pl.col("ground") == "unasked") & (linked >= FEWEST_FETCHES) & (pl.col("unasked") == 0)
-    is_call = (size.mean().over("template") < SMALL_BYTES) | (pl.col("ground") == "never_shown")
-    learnt = pl.when(is_call).then(pl.lit("background")).otherwise(pl.lit("asset"))
-    return _ruling(parts.filter(opened <= inside / 100, ~waits_for_people), learnt)
-
-
-def _script_posts(usage: pl.DataFrame) -> pl.DataFrame:
-    is_repeated = (pl.col("witnessed") >= _ENOUGH_WITNESSES) & (pl.col("repeats") >= 0.75 * pl.col("fetches"))
-    grounds = {"script_post": _SEVERAL_VISITORS & (_IS_AUTOMATIC | is_repeated)}
-    return _ruling(_by_template(usage.filter("is_post"), grounds, "own", "numbered"), pl.lit("script_post"))
-
-
-def _pages(usage: pl.DataFrame) -> pl.DataFrame:
-    """Pages under names that are usually something else. One person's admin screens stay what they seem."""
-    forms = usage.filter(pl.col("kind").is_in(["background", "feed", "admin"]), ~pl.col("is_post"))
-    forms = forms.filter(~map_each(forms["page"], pl.col("page").str.contains(KNOWN_ADMIN)))
-    opened, fetches = pl.col("opened"), pl.col("fetches")
-    grounds = {"opened": (opened >= 2) & (opened >= fetches / 5) & _SEVERAL_VISITORS}
-    pages = _by_template(forms, grounds, "own", "folder")
-    is_data = pl.col("page").cast(pl.String).str.contains(r"\.(?:json|xml)$") | (pl.col("unasked") > fetches / 2)
-    fits_its_family = (opened >= fetches / 5) | ((fetches < 2 * FEWEST_FETCHES) & ~is_data)
-    return _ruling(pages.filter(fits_its_family), pl.lit("page"))
-
-
 def _routed(pages: pl.DataFrame) -> pl.Series:
     """Most views have a query, visits move between its values, and people enter there, as they do not on a search."""
     queried, moves = pl.col("queried"), pl.col("moves")
     are_most = queried >= (pl.col("fetches") - pl.col("unasked")) / 2
     is_entered = pl.col("entered_with_query") >= pl.max_horizontal(2, queried / 20)
-    return pages.filter(are_most, moves >= 5, moves >= queried / 5, is_entered, _SEVERAL_VISITORS)["page"]
+    return pages.filter(are_most, moves >= 5, moves >= queried / 5, is_entered, SEVERAL_VISITORS)["page"]
 
 
 def _telling(pages: pl.DataFrame) -> pl.Series:

@@ -27,7 +27,7 @@ def viewed_sites(hosts: pl.DataFrame, is_table: bool) -> list[str]:
         pl.col("views") >= pl.sum("views") / 10,
     )
     named = per_host.filter(signs >= 2, ~pl.col("host").str.contains(ADDRESS_AS_HOST))
-    if is_table and named["views"].sum() < 0.95 * per_host["views"].sum():
+    if is_table and named["views"].sum() < 0.95 * int(per_host["views"].sum()):
         return per_host["host"].to_list()
     return (named if named.height else per_host.head(1))["host"].to_list()
 

@@ -36,20 +36,14 @@ def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     is_quiet = (pl.col("pause") > PROMPT_SECONDS) & (second - pl.col("named_before") > _LOADING_SECONDS).fill_null(True)
     # After Back the pointer still rests on the link that was followed, so the page just left is fetched ahead again.
     hovers_again = pl.col("is_ahead") & ~pl.col("is_view") & (pl.col("page") == pl.col("before")).fill_null(False)
-    returns = (
-        ((by_part & is_quiet) | (hovers_again & (pl.col("pause") > 2) & site.fetches_ahead))
-        & pl.col("was_viewed")
-        & pl.when(in_visit).then(is_telling).otherwise(enters)
-    )
+    shows_anew = (by_part & is_quiet) | (hovers_again & (pl.col("pause") > 2) & site.fetches_ahead)
+    returns = shows_anew & pl.col("was_viewed") & pl.when(in_visit).then(is_telling).otherwise(enters)
     is_view = pl.when(is_first).then(pl.when(in_visit).then(goes_on).otherwise(enters)).otherwise(returns)
-    halfway = (
-        pl.when(in_visit, pl.col("kind") == "page", ~pl.col("is_ahead"))
-        .then(second - pl.col("pause") // 2)
-        .otherwise(second)
-    )
-    return rows.filter(is_view, ~pl.col("is_fetched_next")).select(
-        "place", "row", "who", "before", "by_part", page="referrer_page", second=halfway
-    )
+    # A click names a page only on leaving it, so that view began some time before.
+    by_click = in_visit & (pl.col("kind") == "page") & ~pl.col("is_ahead")
+    began = pl.when(by_click).then(second - pl.col("pause") // 2).otherwise(second)
+    views = rows.filter(is_view, ~pl.col("is_fetched_next"))
+    return views.select("place", "row", "who", "before", "by_part", page="referrer_page", second=began)
 
 
 def _switches(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:

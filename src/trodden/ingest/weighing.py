@@ -103,7 +103,9 @@ def _missed(viewers: pl.DataFrame) -> float | None:
     """The share without assets among those who seem people on other grounds. Bots only raise it, so take the least."""
     likely = viewers.filter(_IS_PLAIN.or_(~_IS_PLAIN.any()), pl.col("views") > pl.col("documents"))
     groups = (likely["loads"].filter(likely[name]) for name in ("follows_links", "from_search", "human_pace"))
-    shares = [(len(each) - each.sum() + 0.5) / (len(each) + 1) for each in groups if len(each) >= FEWEST_LIKELY_PEOPLE]
+    shares = [
+        (len(each) - int(each.sum()) + 0.5) / (len(each) + 1) for each in groups if len(each) >= FEWEST_LIKELY_PEOPLE
+    ]
     least = min(shares, default=math.inf)
     return least if least <= MOST_MISSED else None
 
