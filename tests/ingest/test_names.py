@@ -31,6 +31,7 @@ def named(url, **options):
         ("/(S(lit3py55t21z5v55vlm25s55))/cart.aspx", "/cart.aspx", "/cart.aspx"),
         ("/?X-ARR-LOG-ID=2ec4b8ad", "/", "/"),
         ("/index.php?thread/12-kilns&s=1", "/index.php?thread/12-kilns", "/index.php?thread/12-kilns"),
+        ("/open?k9Zq/x7Lm2+Qe", "/open", "/open"),
         ("/app/#/inbox", "/app/#/inbox", "/app/#/inbox"),
         ("/?p=12", "/?p=12", "/?p=12"),
         ("/w?title=A%20B&id=1", "/w?id=1&title=A B", "/w?id=1&title=A%20B"),

@@ -80,7 +80,7 @@ def explain(*inputs: Input, page: str | None = None, client: str | None = None, 
 
 
 def _of_page(url: str, evidence: Evidence, rules: Rules) -> list[Finding]:
-    site, is_whole = evidence.decisions.site, url.startswith("/") or "/" in url.partition(".")[2]
+    site, is_whole = evidence.decisions.site, url.startswith("/") or "/" in url.partition(".")[2] or "://" in url
     parts = with_data_calls_as_pages(split_urls(pl.Series([url if is_whole else f"/{url}"])))
     name = Naming(rules.options.keep_param, rules.options.keep_ids).name(parts)["page"].item()
     spelt = pl.col("page").cast(pl.String)

@@ -25,7 +25,7 @@ _PIECES = (
 )
 _PATH_PARAMETER = r";[\w.-]+=[^/;]*"
 _COOKIELESS_SESSION = r"/\((?:[A-Z]\([\w-]+\))+\)"
-_ROUTE = r"^/?[A-Za-z][\w.%-]*/[^=&]*(?:&|$)|^/[^=&]+(?:&|$)"
+_ROUTE = r"^(?:[A-Za-z][a-z_-]{2,}/[^=&]*|/[A-Za-z][a-z_-][^=&]*)(?:&|$)"
 _INDEX_FILE = r"/index\.html?$"
 _TYPED_HOST = re.compile(r"(?i)^(?:https?://|(?=[\w-]+(?:\.[\w-]+)+(?::\d+)?/))(?:www\.)?([^/?#:]*)(?::\d+)?")
 _ESCAPES = re.compile(r"(?:%(?![01][0-9A-Fa-f]|7[Ff])[0-9A-Fa-f]{2})+")
