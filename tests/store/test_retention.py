@@ -31,6 +31,10 @@ def test_a_site_that_starts_again_is_believed_on_its_third_day():
     assert latest_sure_day(MARCH | {TODAY - timedelta(n): 200 for n in range(3)}, TODAY) == TODAY
 
 
+def test_a_flood_does_not_stop_the_days():
+    assert latest_sure_day(MARCH | {date(2023, 3, 2): 10**7}, TODAY) == date(2023, 3, 10)
+
+
 def test_a_line_from_the_future_drops_nothing_and_can_be_erased(write, store):
     trodden.add(store, write("1.log", [line(day * DAY, f"/{day}") for day in range(3)]), keep_days=3)
     done = trodden.add(store, write("2.log", [line(27_000 * DAY, "/stray")]), keep_days=3)

@@ -54,6 +54,12 @@ def test_saved_sessions_refuse_what_they_cannot_do(write, tmp_path):
         trodden.read(saved)
 
 
+def test_saved_views_with_old_mac_line_ends_still_read(write, tmp_path):
+    write_sessions(trodden.read(write("access.log", walk(["/a", "/b"]))), path := tmp_path / "views.csv")
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    assert trodden.read(path).to_lists() == [["/a", "/b"]]
+
+
 def test_saved_views_are_known_with_other_columns_in_any_order(write, tmp_path):
     sessions = trodden.read(write("access.log", walk(["/a", "/b"])))
     write_sessions(sessions, path := tmp_path / "views.csv")

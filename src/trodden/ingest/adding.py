@@ -30,7 +30,7 @@ from trodden.store.known_files import KnownFiles
 from trodden.store.log_sets import LogSet, logs_in
 from trodden.store.machines import ThisMachine
 from trodden.store.manifest import MANIFEST, Store
-from trodden.store.parts import DAY, PLACE, Part, in_groups, scan
+from trodden.store.parts import DAY, Part, in_groups, is_at, scan
 from trodden.store.retention import drop_days_before, first_kept_day, lines_by_day, reopen_days_from
 from trodden.store.schema import NEVER_STORED
 
@@ -150,7 +150,7 @@ def _merge(store: Store, new: LogSet, machine: ThisMachine, first_day: date) -> 
     copies = both.copies
     if not all(store.logs[number].has_fingerprints for number in stored):
         copies = pl.concat([copies, find_superseded(both, machine, new.logs)])
-    is_copy, losers = PLACE.is_in(copies.implode()), set((copies // 2**32).unique())
+    is_copy, losers = is_at(copies), set((copies // 2**32).unique())
     history.remove(store, [part for part in near if not losers.isdisjoint(part.logs)], is_copy)
     store.logs = both.logs
     announce("Writing the store")

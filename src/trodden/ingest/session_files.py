@@ -92,14 +92,15 @@ def _from_parquet(path: Path) -> Sessions | None:
     for earlier in range(version, FORMAT_VERSION):
         saved = _MIGRATIONS[earlier](saved)
     account = {each.name: saved["account"][each.name] for each in fields(Account) if each.name in saved["account"]}
-    bots = [Bot(**{name: bot[name] for name in bot if name in Bot._fields}) for bot in account["bots"]]
-    return Sessions(**saved | {"account": Account(**account | {"bots": bots})})
+    account["bots"] = [Bot(**{name: bot[name] for name in bot if name in Bot._fields}) for bot in account["bots"]]
+    saved["account"] = Account(**account)
+    return Sessions(**saved)
 
 
 def _is_header_of_views(line: bytes) -> bool:
-    if b"inferred" not in line:
+    if b"inferred" not in line or len(line.splitlines()) > 1:
         return False
-    return _TELLTALE_COLUMNS.issubset(next(csv.reader(line.decode("utf-8-sig", "replace").splitlines())))
+    return _TELLTALE_COLUMNS.issubset(next(csv.reader([line.decode("utf-8-sig", "replace")])))
 
 
 def _from_csv(path: Path) -> Sessions | None:

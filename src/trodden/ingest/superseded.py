@@ -11,7 +11,7 @@ import polars as pl
 from trodden.ingest.overlaps import chances, is_among, numbered, pair_counts, shared_rows
 from trodden.store.log_sets import LogSet
 from trodden.store.machines import Machines
-from trodden.store.parts import PLACE
+from trodden.store.parts import PLACE, is_at
 
 LEAST_SHARE = 1 / 2
 SHORTEST_OVERLAP = 3
@@ -20,7 +20,7 @@ _OLD, _NEW = 0, 1
 
 def find_superseded(found: LogSet, machines: Machines, new: Collection[int]) -> pl.Series:
     """The `PLACE` of each such row."""
-    is_new = pl.col("log").is_in(list(new)) & ~PLACE.is_in(found.copies.implode())
+    is_new = pl.col("log").is_in(list(new)) & ~is_at(found.copies)
     source = pl.when(pl.col("fingerprint").is_null()).then(_OLD).when(is_new).then(_NEW).alias("source")
 
     def alike_in(*columns: str) -> tuple[pl.DataFrame, pl.DataFrame]:

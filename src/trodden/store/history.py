@@ -12,7 +12,7 @@ import polars as pl
 from trodden.errors import FileError
 from trodden.logs.files import is_url
 from trodden.progress import announce
-from trodden.store.disk import PRIVATE, write_durably
+from trodden.store.disk import PRIVATE, mode_of, write_durably
 from trodden.store.manifest import KEY, LOCK, MANIFEST, DamagedStoreError, Store
 from trodden.store.parts import Part, scan
 
@@ -45,7 +45,8 @@ def writing(folder: Path) -> Iterator[Store]:
             with suppress(PermissionError):  # a folder of someone else's stays as they shared it
                 folder.chmod(PRIVATE)
         announce("Waiting for another writer of the store")
-        with FileLock(folder / LOCK, timeout=WAIT_SECONDS, **({} if names else {"mode": 0o600})):
+        (folder / LOCK).touch(mode_of(folder) & 0o666)
+        with FileLock(folder / LOCK, timeout=WAIT_SECONDS):
             if not any((folder / name).exists() for name in (MANIFEST, KEY, "requests")):
                 Store(folder).commit()
             store = Store.open(folder)
@@ -68,6 +69,8 @@ def key_of(store: Store) -> bytes:
         path.unlink(missing_ok=True)
         write_durably(path, key := secrets.token_bytes(32), PRIVATE)
         store.key_checksum = zlib.crc32(key)
+    elif path.exists() and not os.access(path, os.R_OK):
+        raise FileError(path, "this needs the store's key, which you have no permission to read. Ask its owner.")
     elif not path.exists() or zlib.crc32(key := path.read_bytes()) != store.key_checksum:
         raise DamagedStoreError(store.folder, f"{KEY} is missing or changed")
     return key

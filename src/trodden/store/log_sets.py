@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from trodden.store.parts import PLACE, Part
+from trodden.store.parts import Part, is_at
 
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 """Row-by-row work on clean requests, which can be sent to another machine."""
@@ -98,7 +98,7 @@ class LogSet:
         }
         ranks = np.zeros(max(keys, default=0) + 1, np.uint64)
         ranks[sorted(keys, key=keys.__getitem__)] = np.arange(len(keys))
-        return partial(_in_order, pl.Series(ranks << 32), self.copies)
+        return partial(_in_order, pl.Series(ranks << 32), self.copies.sort())
 
 
 def logs_in(parts: Iterable[Part]) -> list[int]:
@@ -107,7 +107,7 @@ def logs_in(parts: Iterable[Part]) -> list[int]:
 
 def _in_order(offsets: pl.Series, copies: pl.Series, requests: pl.LazyFrame) -> pl.LazyFrame:
     if len(copies):
-        requests = requests.filter(~PLACE.is_in(copies.implode()))
+        requests = requests.filter(~is_at(copies))
     order = pl.col("line").cast(pl.UInt64)
     if offsets.max():
         order += pl.col("log").map_batches(offsets.gather, pl.UInt64, is_elementwise=True)

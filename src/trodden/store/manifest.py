@@ -174,7 +174,7 @@ def _path(part: Part) -> Path:
 
 def _part(folder: Path, record: dict[str, Any]) -> Part:
     logs = {int(number): rows for number, rows in record["logs"].items()}
-    return Part(**_fields_of(Part, record) | {"data": folder / record["data"], "logs": logs})
+    return Part(**_fields_of(Part, record | {"data": folder / record["data"], "logs": logs}))
 
 
 def _fields_of(kind: Any, record: dict[str, Any]) -> dict[str, Any]:

@@ -62,6 +62,18 @@ def day_of(time: int) -> date:
     return epoch + timedelta(min(max(time // DAY, (date.min - epoch).days), (date.max - epoch).days))
 
 
+def is_at(places: pl.Series) -> pl.Expr:
+    """Whether a row's `PLACE` is one of these. `is_in` would hash them all again for every scan."""
+    if places.is_empty():
+        return pl.lit(False)
+    places = places.sort()
+
+    def is_listed(found: pl.Series) -> pl.Series:
+        return places.gather(places.search_sorted(found).clip(upper_bound=len(places) - 1)) == found
+
+    return PLACE.map_batches(is_listed, pl.Boolean, is_elementwise=True)
+
+
 def scan(parts: Iterable[Part]) -> pl.LazyFrame:
     """The parts' rows with today's columns, whichever release wrote them. Columns of their own follow."""
     alike = defaultdict[Any, list[Part]](list)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import date, timedelta
 from itertools import accumulate
+from statistics import median
 
 from trodden.store.manifest import Store
 from trodden.store.parts import Part, day_of
@@ -31,7 +32,13 @@ def latest_sure_day(lines: Mapping[date, int], today: date) -> date | None:
     counts = sorted(past.values())
     half = sum(counts) / 2
     usual = next((count for count, total in zip(counts, accumulate(counts), strict=True) if total >= half), 0)
-    days = sorted(day for day, count in past.items() if count >= usual * STRAY_SHARE)[-DAYS_TO_CONFIRM:]
+
+    def is_trickle(day: date) -> bool:
+        """After a flood or a lasting fall, a whole week of lines shows what is usual now."""
+        week = [past.get(day - timedelta(back), 0) for back in range(1, 8)] if day.toordinal() > 7 else [0]
+        return past[day] < STRAY_SHARE * (median(week) if all(week) else usual)
+
+    days = sorted(day for day in past if not is_trickle(day))[-DAYS_TO_CONFIRM:]
     sure = None
     for day in days:
         if sure and day - sure > LONGEST_GAP:
