@@ -27,12 +27,20 @@ def _shared_in_bucket(bucket: Bucket, _: Any) -> pl.DataFrame:
     rows = bucket.requests.collect()
     keys = rows["key"].sort()
     repeated = rows.filter(pl.col("key").is_in(keys.filter(keys == keys.shift()).implode()))
-    return repeated.filter((pl.min("source") != pl.max("source")).over("key"))
+    keys = repeated.select("key", "source").sort("key").filter(~_changes("key"), _changes("source"))["key"]
+    return repeated.filter(pl.col("key").is_in(keys.implode()))
 
 
 def numbered(rows: pl.DataFrame) -> pl.DataFrame:
     """Number the equal lines of each source, so that the second in one log meets the second in another."""
-    return rows.with_columns(nth=pl.int_range(pl.len(), dtype=pl.UInt32).over("key", "source"))
+    grouped = rows.select("key", "source").with_row_index().sort("key", "source", "index")
+    place, is_first = pl.int_range(pl.len(), dtype=pl.UInt32), pl.any_horizontal(_changes("key"), _changes("source"))
+    nth = grouped.select(place - pl.when(is_first).then(place).forward_fill()).to_series()
+    return rows.with_columns(nth=nth.clone().scatter(grouped["index"], nth))
+
+
+def _changes(name: str) -> pl.Expr:
+    return pl.col(name).ne_missing(pl.col(name).shift())
 
 
 def is_among(pairs: Iterable[Pair]) -> pl.Expr:
