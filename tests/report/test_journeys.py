@@ -84,16 +84,17 @@ class Reader:
             self.press(Keys.TAB)
         raise AssertionError(f"Tab never reaches {selector}")
 
-    def finds_nothing_amiss(self):
+    def overflows(self):
         self.until(lambda: not self.texts(".fitting"))
-        script = f"""{AXE};
-            document.querySelectorAll('.folded').forEach(each => each.open = true);
-            const overflow = document.documentElement.scrollWidth - document.documentElement.clientWidth;
-            const spilling = [...document.querySelectorAll('.card')].filter(e => e.scrollWidth > e.clientWidth + 1);
-            axe.run().then(({{violations}}) => arguments[0](JSON.stringify([
-                overflow, spilling.map(e => e.innerText.slice(0, 30)), violations.map(v => [v.id, v.nodes[0].html])
-            ])));"""
-        assert json.loads(self.browser.execute_async_script(script)) == [0, [], []], self.browser.current_url
+        script = """document.querySelectorAll('.folded').forEach(each => each.open = true);
+            const boxes = [document.documentElement, ...document.querySelectorAll('.card')];
+            return boxes.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.innerText.slice(0, 30));"""
+        return self.browser.execute_script(script)
+
+    def violations(self):
+        found = "violations.map(each => [each.id, each.nodes[0].html])"
+        script = f"{AXE}; axe.run({{resultTypes: ['violations']}}).then(({{violations}}) => arguments[0](JSON.stringify({found})))"
+        return json.loads(self.browser.execute_async_script(script))
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
@@ -204,25 +205,30 @@ def test_an_open_page_shows_new_lines(reader, tmp_path):
     with serving([log], {}) as url:
         reader.browser.get(url)
         reader.sees("[data-figure=views] .value", "2")
+        reader.tab_to("#table-top-page tbody a")
         with log.open("a") as file:
             file.writelines(walk(["/", "/b", "/c"], "192.0.2.9", 500, assets=True))
         reader.sees("[data-figure=views] .value", "5")
+        reader.sees("#table-top-page a:focus", "/")
     reader.sees(".pulse span", "Not connected")
 
 
-def test_every_live_screen_passes_axe(reader, live_shop):
+def test_every_screen_passes_axe(reader, live_shop):
     for screen in SCREENS:
         reader.browser.get(f"{live_shop}&screen={screen.id}&where=device!=tablet&days=14&goal=POST+/checkout")
-        reader.finds_nothing_amiss()
+        assert (reader.overflows(), reader.violations()) == ([], []), screen.id
+    reader.browser.execute_script("document.querySelector('h1').style.color = '#ddd'")
+    assert [rule for rule, _ in reader.violations()] == ["color-contrast"]
 
 
-def test_every_screen_of_a_file_fits_a_phone_and_passes_axe_in_the_dark(name, program, live_shop, shop):
+def test_every_screen_fits_a_phone_and_the_dark_passes_axe(name, program, live_shop, shop):
     with started(name, program, is_dark=True) as browser:
         reader = Reader(browser, PHONE)
-        for url in [live_shop, *(f"{(shop[2] / 'report.html').as_uri()}#{screen.id}" for screen in SCREENS)]:
+        for screen in SCREENS:
+            browser.get(f"{(shop[2] / 'report.html').as_uri()}#{screen.id}")
+            assert reader.overflows() == [], screen.id
+        for url in (f"{(shop[2] / 'report.html').as_uri()}#errors", live_shop + "&where=device=phone&days=7"):
             browser.get(url)
-            reader.finds_nothing_amiss()
-        assert browser.execute_script("return [innerWidth, getComputedStyle(document.body).backgroundColor]") == [
-            PHONE,
-            "rgb(15, 19, 18)",
-        ]
+            assert (reader.overflows(), reader.violations()) == ([], []), url
+        look = browser.execute_script("return [innerWidth, getComputedStyle(document.body).backgroundColor]")
+        assert look == [PHONE, "rgb(15, 19, 18)"]

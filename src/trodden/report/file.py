@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,7 +15,6 @@ from trodden.errors import TroddenError
 from trodden.ingest.periods import parse_period
 from trodden.output import write_folder
 from trodden.progress import announce
-from trodden.quantities import DAY
 from trodden.report import advice, page, words
 from trodden.report.blocks import Action, Figure, Findings, Headline, Terms
 from trodden.report.drawing.templating import Canvas
@@ -138,16 +136,6 @@ def _question(site: Site, goals: tuple[str, ...], since: str | None, until: str 
     if last and start and end:
         since, until = bounds(patterns.Period(start.astimezone(zone), end.astimezone(zone)))
     return Question(goal=goals, since=since or "", until=until or "")
-
-
-def with_the_period_before(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Reading options that take in a period and as long again before it, in whichever zone the log turns out to be."""
-    start, end = parse_period(options.get("since"), options.get("until"), options.get("last"), "UTC")
-    wider = {name: value for name, value in options.items() if name not in ("since", "until", "last")}
-    if start:
-        length = max((end or datetime.now(start.tzinfo)) - start, DAY)
-        wider["since"] = str((start - min(length, 20 * 365 * DAY) - 3 * DAY).date())
-    return wider | ({"until": str((end + 2 * DAY).date())} if end else {})
 
 
 def build(study: Study) -> Report:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -20,12 +20,10 @@ from trodden.patterns.coverage import coverage
 from trodden.quantities import DAY
 from trodden.report.once import once
 from trodden.report.question import Question
+from trodden.segments import Segments, find_segments, segmented
 from trodden.sessions import Sessions
 from trodden.sessions.dimensions import DIMENSIONS
 from trodden.sessions.where import Clause, Mask
-
-if TYPE_CHECKING:
-    from trodden.segments import Segments
 
 _OF_THE_PERIOD = ("since", "until", "last")
 _ENOUGH_FOR_A_WEEK = 200
@@ -42,7 +40,7 @@ class Site:
     inputs: Sequence[str] = ("INPUT",)
     live: bool = False
     titles: str | Path | None = None
-    earlier_model: "Segments | None" = None
+    earlier_model: Segments | None = None
 
     @once
     def span(self) -> Period | None:
@@ -69,22 +67,21 @@ class Site:
         """The days that the log misses, or has only a part of. Its last day is not yet over, and is no gap."""
         if not (covered := coverage(self.sessions)):
             return []
-        return [Period(covered.midnight(day), covered.midnight(day + 1)) for day in np.flatnonzero(~covered.whole[:-1])]
+        return [
+            Period(covered.midnight(day), covered.midnight(day + 1))
+            for day in np.flatnonzero(~covered.whole[:-1]).tolist()
+        ]
 
     @once
     def likely_goal(self) -> str | None:
         return patterns.likely_goal(self.sessions)
 
     @once
-    def segment_model(self) -> "Segments":
-        from trodden.segments import find_segments
-
+    def segment_model(self) -> Segments:
         return self.earlier_model or find_segments(self.sessions, titles=self.titles, random_state=self.random_state)
 
     @once
     def segmented(self) -> Sessions:
-        from trodden.segments import segmented
-
         return segmented(self.sessions, self.segment_model)
 
 

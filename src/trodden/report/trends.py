@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trodden import patterns
 from trodden.patterns import Period
+from trodden.patterns.timeline import Every
 from trodden.quantities import DAY
 from trodden.report.blocks import Change, Trends
 from trodden.report.study import Study
@@ -32,7 +33,9 @@ def reach(study: Study) -> Period | None:
 def of_visits(study: Study, by: str) -> Callable[[pl.DataFrame], Trends] | None:
     if not (whole := reach(study)) or not study.period:
         return None
-    every = "hour" if study.period.end - study.period.start < 3 * DAY and (whole.end - whole.start).days < 9 else "day"
+    every: Every = (
+        "hour" if study.period.end - study.period.start < 3 * DAY and (whole.end - whole.start).days < 9 else "day"
+    )
 
     def count(rows: pl.DataFrame) -> Trends:
         nobody = np.zeros(len(study.sessions), bool)
@@ -62,7 +65,8 @@ def from_counts(
     pool = math.ceil(len(shown) / _MOST_POINTS)
     pool = pool if is_hourly or pool == 1 else 7 * math.ceil(pool / 7)
     pools = shown[len(shown) % pool :].reshape(-1, pool)
-    lines = np.where(covered[pools].any(axis=1), counts[:, pools].sum(axis=2), None).tolist()  # type: ignore[call-overload]
+    sums, known = counts[:, pools].sum(axis=2).tolist(), covered[pools].any(axis=1).tolist()
+    lines = [[count if is_known else None for count, is_known in zip(row, known, strict=True)] for row in sums]
     label = ("From " if pool > 1 else "") + LABELS["hour" if is_hourly else "day" if pool == 1 else "week"]
     labels = pl.Series([starts[first] for first in pools[:, 0]]).dt.strftime(label).to_list()
 

@@ -64,6 +64,10 @@ def share(value: float) -> str:
     return f"{value:.1%}" if 0 < value < 0.0995 else f"{value:.0%}"
 
 
+def exact_share(value: float) -> str:
+    return f"{value * 100:g}%"
+
+
 def change(value: float) -> str:
     return f"{value + 1:,.0f}×" if value >= 9 else f"{value:+.0%}".replace("-", "−") if abs(value) >= 0.005 else "0%"
 
@@ -160,12 +164,12 @@ NUMBERS: dict[str, Callable[[Any], str]] = {
     "duration": duration,
     "size": size,
 }
-_WRITERS = NUMBERS | {"set": _joined(" + "), "path": _joined(" → "), "moment": moment}
+_WRITERS: dict[str, Callable[[Any], str]] = NUMBERS | {"set": _joined(" + "), "path": _joined(" → "), "moment": moment}
 
 
 def written(value: object, unit: str) -> str:
     """A value in one of the units of `blocks.Unit`."""
-    return "" if value is None else _WRITERS.get(unit, text)(value)
+    return "" if value is None else _WRITERS[unit](value) if unit in _WRITERS else text(value)
 
 
 OPERATORS = {"=": "is", "!=": "is not", ">=": "is at least", "<=": "is at most"}

@@ -47,11 +47,14 @@ def report(
     """
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
         raise TroddenError(f"-o names the folder for report.html and its tables. Try: -o {output.with_suffix('')}")
-    from trodden.report.file import with_the_period_before, write_report
+    from trodden.report.preparing import loading_meanwhile, with_the_period_before
 
     period = {name: source.options.get(name) for name in ("since", "until", "last")}
-    sessions = read_for(Source(source.inputs, with_the_period_before(source.options)), goal)
+    with loading_meanwhile():
+        sessions = read_for(Source(source.inputs, with_the_period_before(source.options)), goal)
     with working():
+        from trodden.report import write_report
+
         written = write_report(
             sessions,
             output,

@@ -33,7 +33,7 @@ class Axis(NamedTuple):
 
     def ticks(self, unit: str) -> list[tuple[float, str]]:
         values = (self.low + self.step * number for number in range(round((self.high - self.low) / self.step) + 1))
-        write = {"count": words.short, "share": lambda share: f"{share * 100:g}%"}.get(unit, words.NUMBERS[unit])
+        write = (words.NUMBERS | {"count": words.short, "share": words.exact_share})[unit]
         return [(self.place(value), write(round(value, 9))) for value in values]
 
 

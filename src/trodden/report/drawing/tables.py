@@ -92,8 +92,8 @@ def shown(table: Table, medium: str, settings: Mapping[str, str], actions: Seque
         top = pl.concat([top, frame.slice(size).filter(fits).head(1)])
     columns = [each for each in table.columns if table.frame[each.name].null_count() < table.frame.height]
     cells = zip(*([_cell(each, value) for value in top[each.name].to_list()] for each in columns), strict=True)
-    most = table.frame[table.bar].max() if table.bar else None
-    bars = [(value or 0) / most for value in top[table.bar].to_list()] if most else [0] * top.height  # type: ignore[index]
+    most = table.frame.select(pl.max(table.bar)).item() if table.bar else None
+    bars = [(value or 0) / most for value in top[table.bar].to_list()] if table.bar and most else [0] * top.height
     to_do = numbers_to_do(table.id, actions)
     anchors = [anchor(table.id, key) for key in top.select(table.key).rows()] if to_do else [""] * top.height
     rows = [Row(list(row), bar, at, to_do.get(at)) for row, bar, at in zip(cells, bars, anchors, strict=True)]

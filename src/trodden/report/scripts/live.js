@@ -6,7 +6,12 @@ const app = () => document.querySelector("#app");
 let asking = null;
 let typing = null;
 
-function swap(page) {
+function isBusy() {
+  const isTyping = document.activeElement.matches("input:not(:placeholder-shown), select");
+  return isTyping || document.querySelector(".menu[open]") || !getSelection().isCollapsed;
+}
+
+function swap(page, isSameQuestion) {
   const focused = document.activeElement;
   const opened = [...app().querySelectorAll("details")].map((each) => each.open && !each.matches(".menu"));
   const fresh = page.querySelector("#app");
@@ -14,30 +19,34 @@ function swap(page) {
   const details = fresh.querySelectorAll("details");
   if (sameScreen && details.length === opened.length) details.forEach((each, number) => (each.open ||= opened[number]));
   const hadFocus = app().contains(focused);
+  const stops = () => [...app().querySelectorAll("a, button, summary, input, [tabindex]")];
+  const place = stops().indexOf(focused);
   const [start, end] = [focused.selectionStart, focused.selectionEnd];
   app().replaceWith(fresh);
   document.title = page.title;
   hint.hidden = true;
   showCurrentScreen();
 
-  const again = focused.id && document.getElementById(focused.id);
+  const again = (focused.id && document.getElementById(focused.id)) || (isSameQuestion && stops()[place]);
   if (again && focused.type === "search") again.value = focused.value;
   if (hadFocus) (again || fresh.querySelector("h2")).focus({ preventScroll: true });
   if (again && focused.type === "search") again.setSelectionRange(start, end);
   if (!sameScreen) scrollTo(0, 0);
 }
 
-async function visit(url, historyStep) {
+// `historyStep` names the method of `history` that records the visit. A refresh gives way to a busy reader.
+async function visit(url, historyStep, isRefresh = false) {
   asking?.abort();
   const mine = (asking = new AbortController());
   document.body.classList.toggle("loading", Boolean(historyStep));
   try {
     const answer = await fetch(url, { signal: mine.signal });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    if (!page.querySelector("#app[data-url]")) return location.assign(url);
+    if (!page.querySelector("#app[data-url]")) return isRefresh || location.assign(url);
+    if (isRefresh && isBusy()) return;
     const { hash } = new URL(url, location);
     if (historyStep) history[historyStep](null, "", page.querySelector("#app").dataset.url + hash);
-    swap(page);
+    swap(page, isRefresh);
     if (historyStep && hash) document.getElementById(hash.slice(1))?.focus();
   } catch (error) {
     if (error.name !== "AbortError") document.body.classList.add("offline");
@@ -87,26 +96,21 @@ async function suggestValues(form) {
 }
 on("focusin", "input[name=value]", (input) => suggestValues(input.form));
 
-// New lines and finished models are shown when the reader is not in the middle of something.
-async function poll() {
-  const isFitting = Boolean(document.querySelector(".fitting"));
-  try {
-    const state = await (await fetch("state.json")).json();
-    document.body.classList.remove("offline");
-    const isTyping = document.activeElement.matches("input:not(:placeholder-shown), select");
-    const isBusy = asking || isTyping || document.querySelector(".menu[open]") || !getSelection().isCollapsed;
-    if (!isBusy && !document.hidden && (isFitting || state.edition !== app().dataset.edition)) await visit(location.href);
-  } catch {
-    document.body.classList.add("offline");
-  }
-  waitToPoll();
-}
+// New lines and finished models are shown as they come.
+const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+const isFitting = () => Boolean(document.querySelector(".fitting"));
 
-async function waitToPoll() {
-  const pause = () => new Promise((done) => setTimeout(done, POLL_WHILE_FITTING_MS));
-  for (let waited = 0; waited < POLL_MS && !(waited && document.querySelector(".fitting")); waited += POLL_WHILE_FITTING_MS) await pause();
-  poll();
+async function keepUp() {
+  for (let waited = 0; ; waited += POLL_WHILE_FITTING_MS) {
+    await pause(POLL_WHILE_FITTING_MS);
+    if (document.hidden || (waited < POLL_MS && !isFitting())) continue;
+    waited = 0;
+    const state = await fetch("state.json").then((answer) => answer.json()).catch(() => null);
+    document.body.classList.toggle("offline", !state);
+    const isBehind = state && (isFitting() || state.edition !== app().dataset.edition);
+    if (isBehind && !asking && !isBusy()) await visit(location.href, null, true);
+  }
 }
 
 showCurrentScreen();
-waitToPoll();
+keepUp();

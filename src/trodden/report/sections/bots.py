@@ -69,7 +69,7 @@ def glimpse(study: Study) -> Table | None:
         return None
     rows = bots.bots(study.dated, "purpose")
     columns = Column("purpose", "Purpose", "text", names=_PURPOSES), _REQUESTS, Column("share", "Of all", "share")
-    note = f"{words.share(rows['share'].sum())} of all requests. None is counted among the people."
+    note = f"{words.share(float(rows['share'].sum()))} of all requests. None is counted among the people."
     return Table("top-bots", "Bots", rows, columns, note, "requests", screen="bots", rows=6)
 
 
@@ -84,7 +84,7 @@ def find(study: Study) -> Findings:
     purposes = _by(study, "purpose", "Purposes", purpose, _REQUESTS, _SENT)
     pages = _by(study, "page", "What they fetch", _PAGE, _REQUESTS, _ERRORS)
     whole = purposes.frame.select(pl.sum("requests", "share", "bytes", "errors")).row(0, named=True)
-    for_ai = purposes.frame.filter(pl.col("purpose").str.starts_with("ai_"))["requests"].sum()
+    for_ai = int(purposes.frame.filter(pl.col("purpose").str.starts_with("ai_"))["requests"].sum())
     figures = [
         Figure("Requests by bots", whole["requests"], note=f"{words.share(whole['share'])} of all lines"),
         Figure("Sent to them", whole["bytes"] or None, "size"),
@@ -139,7 +139,7 @@ def advise(study: Study) -> Findings:
     """Its rows are on the screen already. A main engine that is shut out puts all the visits from search at stake."""
     actions = []
     for found in bots.findings(study.dated):
-        is_heavy, from_search = found.topic == "heavy", study.stats("channel").filter(channel="search")["visits"].sum()
+        is_heavy, from_search = found.topic == "heavy", int(study.sessions.matching("channel=search").sum())
         is_urgent = not is_heavy and (found.share >= _MAIN_ENGINE or found.bot == "Googlebot")
         action = Action(
             words.text(found.title),

@@ -51,7 +51,10 @@ def find(study: Study) -> Findings:
 def draw(comparison: patterns.Comparison, command: str = "") -> list[Block]:
     overall = comparison.table.filter(pl.col("kind").is_in(["overall", "goal"])).sort("kind", "name", descending=True)
     changed = comparison.table.filter("changed").head(_MOST_ROWS).to_dicts()
-    schema = {**comparison.table.schema, **dict.fromkeys(("what", "before", "after", "cause"), pl.String)}
+    schema: dict[str, Any] = {
+        **comparison.table.schema,
+        **dict.fromkeys(("what", "before", "after", "cause"), pl.String),
+    }
     rows = pl.DataFrame(list(map(_worded, changed)), schema)
     listing = Table(
         "changes",

@@ -1,17 +1,14 @@
 """Who reaches the goals, from where, and what goes with it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from trodden import patterns
 from trodden.errors import TooLittleDataError
+from trodden.predict import Classification, classify
 from trodden.report import words
 from trodden.report.blocks import Block, Column, Entry, Figure, Figures, Findings, Table, Text, beside
 from trodden.report.sections.breakdowns import CONVERSION_RATE, CONVERSIONS, PEOPLE, VISITS, breakdown
 from trodden.report.study import Study
-
-if TYPE_CHECKING:
-    from trodden.predict import Classification
 
 _SAMPLE = 6_000
 _SUGGESTIONS = 150
@@ -64,8 +61,6 @@ def find_breakdowns(study: Study) -> Findings:
 def find_companions(study: Study) -> Findings:
     if not study.question.goal or patterns.unreached(study.visits, study.goals[:1]):
         return Findings([])
-    from trodden.predict import classify
-
     try:
         classes = classify(study.visits, goal=study.goals[0], sample_size=_SAMPLE, random_state=study.site.random_state)
     except TooLittleDataError:
@@ -75,7 +70,7 @@ def find_companions(study: Study) -> Findings:
     return Findings(blocks, {"goal_pages": classes.pages, "goal_sequences": classes.sequences}, method=method)
 
 
-def draw_classes(classes: "Classification", command: str = "") -> list[Block]:
+def draw_classes(classes: Classification, command: str = "") -> list[Block]:
     ours, subject = ("Reached it", "the goal") if classes.goal else ("With the label", "each label")
     label = [] if classes.goal else [Column("label", "Label", "text")]
     shares = Column("share", ours, "share"), Column("other_share", "Others", "share"), Column("count", "Visits")

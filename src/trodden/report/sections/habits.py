@@ -1,6 +1,6 @@
 """Rules and sequences."""
 
-from trodden import patterns
+from trodden.patterns import mining
 from trodden.report import words
 from trodden.report.blocks import Column, Findings, Table, Text
 from trodden.report.study import Study
@@ -19,7 +19,7 @@ def find(study: Study) -> Findings:
     rules = Table(
         "rules",
         "Seen in the same visit",
-        patterns.rules(sample, top=_TOP, warn=False),
+        mining.rules(sample, top=_TOP, warn=False),
         (
             Column("antecedent", "Visits that see", "set"),
             Column("consequent", "Also see", "set"),
@@ -33,7 +33,7 @@ def find(study: Study) -> Findings:
     sequences = Table(
         "sequences",
         "Well-trodden routes",
-        patterns.sequences(sample, top=_TOP, warn=False),
+        mining.sequences(sample, top=_TOP, warn=False),
         (Column("pages", "Route", "path"), extent, Column("completion", "Of those who start", "share")),
         "In this order, though other pages may come between.",
         command=study.command("sequences", "--top", str(_TOP)),

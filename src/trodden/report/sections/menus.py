@@ -1,29 +1,23 @@
 """A short menu for each audience, cut from the URL tree."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from trodden.directories import Directories, menus
 from trodden.report import words
 from trodden.report.blocks import Block, Findings, Text, Tree, beside, folded
 from trodden.report.study import Study
-
-if TYPE_CHECKING:
-    from trodden.directories import Directories
 
 _ENTRIES = 20
 _OPEN_MENUS, _MOST_MENUS = 4, 48
 
 
 def find(study: Study) -> Findings:
-    from trodden.directories import menus
-
     model = menus(study.visits, random_state=study.site.random_state)
     method = f"Community directories by {model.method_.upper()}, judged on later visits. {model.verdict_}"
     return Findings(draw(model), {"menus": model.trees_, "menu_scores": model.scores_}, method=method)
 
 
-def draw(model: "Directories") -> list[Block]:
+def draw(model: Directories) -> list[Block]:
     for_all = model.single_ if model.recommended_ == "single" else model.popular_
     shared = _menu("One menu for everyone", for_all, "Shares are of the visits that go beyond the home page.")
     own = [

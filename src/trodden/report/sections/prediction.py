@@ -1,15 +1,11 @@
 """How well the next page can be foretold, and what prefetching it would save and waste."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from trodden.predict import Evaluation, Prefetch, outlook
 from trodden.report import words
 from trodden.report.blocks import Action, Block, Chart, Column, Figure, Figures, Findings, Table, Text, beside
 from trodden.report.study import Study
-
-if TYPE_CHECKING:
-    from trodden.predict import Evaluation, Prefetch
 
 _GUESSERS = {
     "network": "The whole visit so far",
@@ -22,8 +18,6 @@ _WEIGHT = 0.01  # a click that is a little quicker, against a person who is lost
 
 
 def find(study: Study) -> Findings:
-    from trodden.predict import outlook
-
     ahead, found = outlook(study.visits, study.site.random_state), Findings([])
     if ahead.prefetch:
         found.blocks += draw_prefetch(ahead.prefetch, study.command("prefetch"))
@@ -40,7 +34,7 @@ def find(study: Study) -> Findings:
     return found
 
 
-def draw_prefetch(plan: "Prefetch", command: str = "") -> list[Block]:
+def draw_prefetch(plan: Prefetch, command: str = "") -> list[Block]:
     replay = plan.replay
     if plan.rules.is_empty():
         return [Text(" ".join(plan.notes) or "No page is followed by another surely enough to prefetch it.", "empty")]
@@ -74,7 +68,7 @@ def draw_prefetch(plan: "Prefetch", command: str = "") -> list[Block]:
     return [Figures([gain, waste]), listing, Text(" ".join(plan.notes))]
 
 
-def draw_evaluation(evaluation: "Evaluation", command: str = "") -> list[Block]:
+def draw_evaluation(evaluation: Evaluation, command: str = "") -> list[Block]:
     scores = Table(
         "accuracy",
         "How often the next page is guessed",
@@ -100,7 +94,7 @@ def draw_evaluation(evaluation: "Evaluation", command: str = "") -> list[Block]:
     return [beside(scores, curve if len(sizes) > 1 else None)]
 
 
-def _prefetch(plan: "Prefetch", study: Study) -> list[Action]:
+def _prefetch(plan: Prefetch, study: Study) -> list[Action]:
     replay = plan.replay
     if replay.covered_share < _WORTH_SHARE or replay.covered < _WORTH_CLICKS:
         return []

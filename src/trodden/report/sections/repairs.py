@@ -1,5 +1,6 @@
 """Faults as things to do: one for each cause that is still at work, weighed by the people whom it met of late."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -36,8 +37,8 @@ def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
     )
     if live.is_empty():
         return []
-    since = live["last_seen"].max() - _RECENT  # type: ignore[operator]
-    many = _URGENT_SHARE * (sessions.local_starts.dt.convert_time_zone(str(since.tzinfo)) >= since).sum()
+    since = live.select(pl.max("last_seen")).item() - _RECENT
+    many = _URGENT_SHARE * int((sessions.local_starts >= since).sum())
     crashes = live.filter(pl.col("status") >= 500, ~pl.col("post"))
     actions: list[Action | None] = []
     if crashes["page"].n_unique() >= _SITE_WIDE_PAGES:
@@ -49,6 +50,10 @@ def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
     for fault in live.filter(~is_file, pl.int_range(pl.len()).over(alike) < MOST_ACTIONS).to_dicts():
         actions.append(_form(fault, sessions) if fault["post"] else _page(fault, many))
     return [*filter(None, actions), *_files(live.filter(is_file))]
+
+
+def _is_since(moment: datetime) -> pl.Expr:
+    return pl.col("time") >= moment.astimezone(UTC)
 
 
 def _action(fault: Fault, title: str, evidence: str, weight: float, is_urgent: bool, *explains: str) -> Action:
@@ -70,16 +75,14 @@ def _failed(fault: Fault) -> str:
     return f"It failed {words.counted(fault['hits'], 'time')}{since}, with status {fault['status']}."
 
 
-def _outage(crashes: pl.DataFrame, sessions: Sessions, since: Any, many: float) -> Action:
-    failed = sessions.others.filter(
-        pl.col("status") >= 500, pl.col("time").dt.convert_time_zone(str(since.tzinfo)) >= since
-    )
+def _outage(crashes: pl.DataFrame, sessions: Sessions, since: datetime, many: float) -> Action:
+    failed = sessions.others.filter(pl.col("status") >= 500, _is_since(since))
     worst, people = crashes.row(0, named=True), failed["visitor"].n_unique()
     statuses = words.listed(map(str, crashes["status"].unique().sort().head(3)))
     evidence = (
         f"{words.counted(failed.height, 'request')} for {words.counted(crashes['page'].n_unique(), 'page')} failed "
         f"with status {statuses}, most often {words.name(worst['url'])}. "
-        f"The last was on {words.moment(crashes['last_seen'].max())}."  # type: ignore[arg-type]
+        f"The last was on {words.moment(crashes['last_seen'].sort()[-1])}."
     )
     whole = worst | {"people": people, "recent_people": people}
     is_grave = people >= many
@@ -88,8 +91,7 @@ def _outage(crashes: pl.DataFrame, sessions: Sessions, since: Any, many: float) 
 
 
 def _form(fault: Fault, sessions: Sessions) -> Action:
-    later = pl.col("time").dt.epoch() >= fault["first_seen"].timestamp() * 1e6
-    accepted = sessions.others.filter(later, type="post", page=fault["page"]).height
+    accepted = sessions.others.filter(_is_since(fault["first_seen"]), type="post", page=fault["page"]).height
     share = fault["hits"] / (fault["hits"] + accepted)
     is_dead = share >= _DEAD_SHARE and (fault["status"] >= 500 or fault["status"] in (*_MISSING, 405) or not accepted)
     evidence = _failed(fault) + (f" That is {words.share(share)} of its posts." if accepted else " None got through.")

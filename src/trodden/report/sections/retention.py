@@ -1,5 +1,8 @@
 """How many people come back, by when they were first seen."""
 
+import math
+from typing import Literal
+
 import polars as pl
 
 from trodden import patterns
@@ -9,7 +12,7 @@ from trodden.report.blocks import Choice, Column, Findings, Grid, Table, Text, f
 from trodden.report.study import Study
 
 _EVERY = {"day": "By day", "week": "By week", "month": "By month"}
-_MOST_DAYS = {"day": 16, "week": 200}
+_MOST_DAYS: dict[Literal["day", "week", "month"], float] = {"day": 16, "week": 200, "month": math.inf}
 _MOST_COHORTS, _MOST_PERIODS = 16, 12
 
 
@@ -17,9 +20,9 @@ def find(study: Study) -> Findings:
     study.require_visits()
     if not study.period:
         raise TooLittleDataError("This input has no times, so it cannot show who comes back.")
-    days, every = (study.period.end - study.period.start).days, study.question.every
-    if every not in _EVERY:
-        every = next((name for name, most in _MOST_DAYS.items() if days < most), "month")
+    days = (study.period.end - study.period.start).days
+    asked = (name for name in _MOST_DAYS if name == study.question.every)
+    every = next(asked, None) or next(name for name, most in _MOST_DAYS.items() if days < most)
     cohorts = patterns.retention(study.sessions, every, where=study.chosen)
     choice, files = Choice("every", "The length of a period", _EVERY, every), {"retention": cohorts}
     if not cohorts["period"].max():
@@ -27,7 +30,7 @@ def find(study: Study) -> Findings:
             [choice, Text(f"These visits lie within one {every}, so nobody has had time to come back.", "empty")], files
         )
     recent = cohorts.filter(pl.col("cohort").rank("dense", descending=True) <= _MOST_COHORTS)
-    periods = range(1, min(recent["period"].max() or 1, _MOST_PERIODS) + 1)  # type: ignore[arg-type, operator, type-var]
+    periods = range(1, min(recent.select(pl.max("period")).item() or 1, _MOST_PERIODS) + 1)
     shares = {(cohort, period): share for cohort, period, share in recent["cohort", "period", "share"].rows()}
     rows = {
         f"{words.day(cohort)} · {words.people(people)}": [shares.get((cohort, period)) for period in periods]

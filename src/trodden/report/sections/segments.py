@@ -1,7 +1,6 @@
 """The segments: what sets each apart, a typical visit, a map, and why there are so many."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -10,9 +9,7 @@ from trodden.report import words
 from trodden.report.blocks import Block, Chart, Column, Findings, Profile, Scatter, Table, Text, beside, folded
 from trodden.report.sections.breakdowns import breakdown
 from trodden.report.study import Study
-
-if TYPE_CHECKING:
-    from trodden.segments import Segments
+from trodden.segments import Segments
 
 _TELLING_BITS = 0.5  # on a smaller axis, noise would look like a rise
 
@@ -48,7 +45,7 @@ def find(study: Study) -> Findings:
     return Findings([lead, *draw(model, are_filters, study.command("segments"))], files, method=method)
 
 
-def draw(model: "Segments", filters: bool = False, command: str = "") -> list[Block]:
+def draw(model: Segments, filters: bool = False, command: str = "") -> list[Block]:
     described = model.describe()
     unplaced = Table(
         "unplaced",
@@ -69,7 +66,7 @@ def draw(model: "Segments", filters: bool = False, command: str = "") -> list[Bl
     return [profiles, Text(" ".join(model.notes_)), workings]
 
 
-def _map(model: "Segments", described: pl.DataFrame) -> Scatter | None:
+def _map(model: Segments, described: pl.DataFrame) -> Scatter | None:
     if described.height < 2:
         return None
     try:
