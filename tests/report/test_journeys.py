@@ -88,12 +88,15 @@ class Reader:
         self.until(lambda: not self.texts(".fitting"))
         script = """document.querySelectorAll('.folded').forEach(each => each.open = true);
             const boxes = [document.documentElement, ...document.querySelectorAll('.card')];
-            return boxes.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.innerText.slice(0, 30));"""
+            const spilling = boxes.filter(each => each.scrollWidth > each.clientWidth + 1);
+            return spilling.map(each => each.innerText.slice(0, 30));"""
         return self.browser.execute_script(script)
 
     def violations(self):
-        found = "violations.map(each => [each.id, each.nodes[0].html])"
-        script = f"{AXE}; axe.run({{resultTypes: ['violations']}}).then(({{violations}}) => arguments[0](JSON.stringify({found})))"
+        script = f"""{AXE};
+            axe.run({{resultTypes: ['violations']}})
+                .then(found => found.violations.map(each => [each.id, each.nodes[0].html]))
+                .then(found => arguments[0](JSON.stringify(found)));"""
         return json.loads(self.browser.execute_async_script(script))
 
 
