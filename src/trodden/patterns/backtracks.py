@@ -106,10 +106,10 @@ def _seen_before(sessions: Sessions, rows: Ids, page: Ids) -> NDArray[np.bool_]:
 
 def _referrer_ids(sessions: Sessions) -> Ids:
     """The page id of each view's referrer, or -1 if it is not a page of the site."""
-    codes = sessions.pages.cast(pl.Categorical).to_physical().to_numpy()
+    codes = sessions.views["page"].to_physical().to_numpy()
     beyond = int(codes.max(initial=0)) + 1
     ids = np.full(beyond + 1, -1, np.int32)
-    ids[codes] = np.arange(len(codes))
+    ids[codes] = sessions.page_ids
     return ids[sessions.views["referrer"].to_physical().clip(upper_bound=beyond).fill_null(beyond).to_numpy()]
 
 
