@@ -166,7 +166,7 @@ class Steps(Block):
 
 @dataclass(frozen=True)
 class Tree(Block):
-    """`nodes` has `path`, `parent` and the column `weight`, and may have `title` and `link`.
+    """`nodes` has `path`, `parent` and the column `weight`, and may have `title`, `link` and `lift`.
 
     If it `filters`, its paths are this site's pages and folders.
     """

@@ -69,7 +69,7 @@ def _tree(model: Directories, name: str, entries: pl.DataFrame, about: str) -> T
     most = MOST_ENTRIES // (model.communities_.height + 1)
     note = f"{about} · {words.counted(entries.height, 'entry', 'entries')}"
     note += f", of which the {most:,} most visited are here and all are in directories.json" * (entries.height > most)
-    nodes = entries.head(most).select("path", "parent", "share", title="label")
+    nodes = entries.head(most).select("path", "parent", "share", "lift", title="label")
     if model.directory is None:
         links = model.sites_.select("link", path="category").unique("path", keep="first")
         return Tree(name, nodes.join(links, on="path", how="left", maintain_order="left"), "share", "share", note)

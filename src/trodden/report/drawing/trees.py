@@ -1,9 +1,12 @@
 """Rows with a parent, nested."""
 
+import math
 from typing import NamedTuple
 
 from trodden.report import words
 from trodden.report.blocks import Tree
+
+FIRST_BRANCHES, _MOST_OPENED = 12, 30
 
 
 class Branch(NamedTuple):
@@ -12,11 +15,12 @@ class Branch(NamedTuple):
     link: str | None
     share: float
     amount: str
+    lift: float
     children: list["Branch"]
 
 
 def branches(tree: Tree) -> list[Branch]:
-    """In the rows' order. A folder without a label or link that only holds one other gives way to it."""
+    """In the rows' order. A folder without a title that only holds one other gives way to it."""
     rows = tree.nodes.to_dicts()
     most = max(row[tree.weight] or 0 for row in rows) or 1
     made = {
@@ -26,6 +30,7 @@ def branches(tree: Tree) -> list[Branch]:
             row.get("link"),
             (row[tree.weight] or 0) / most,
             words.written(row[tree.weight], tree.unit),
+            row.get("lift") or 1,
             [],
         )
         for row in rows
@@ -34,6 +39,12 @@ def branches(tree: Tree) -> list[Branch]:
     for row in rows:
         (made[row["parent"]].children if row["parent"] in made else roots).append(made[row["path"]])
     return [_shortened(root) for root in roots]
+
+
+def most_telling(roots: list[Branch]) -> Branch | None:
+    """The branch to show open: the one that most sets this tree's visits apart, or else the busiest."""
+    openable = (each for each in roots if 0 < len(each.children) <= _MOST_OPENED)
+    return max(openable, key=lambda each: each.share * math.log(each.lift), default=None)
 
 
 def _shortened(branch: Branch) -> Branch:
