@@ -44,6 +44,18 @@ def test_a_new_post_is_placed_by_its_words(goes_on, tmp_path):
     assert Segments.load(tmp_path / "model.npz").segment_names(later).to_list() == ["Telescope", "Unplaced"]
 
 
+def test_a_page_that_says_nothing_leans_to_its_folder_but_is_not_placed_alone(tmp_path):
+    months = {"kayak": "/2020/01", "sourdough": "/2020/02", "telescope": "/2020/03"}
+    posts = [f"{month}/{subject}-{letter * 4}" for subject, month in months.items() for letter in "abcd"]
+    Segments().fit(Sessions.from_lists([[post] for post in posts] * 20)).save(tmp_path / "model.npz")
+    model = Segments.load(tmp_path / "model.npz")
+    later = Sessions.from_lists(
+        [*([f"{month}/untitled"] for month in months.values()), ["/2020/01/x", "/2020/01/y", "/2031/telescope"]]
+    )
+    assert [model.names_[each] for each in model.predict(later)] == ["Kayak", "Sourdough", "Telescope", "Telescope"]
+    assert model.segment_names(later).to_list() == ["Unplaced"] * 3 + ["Telescope"]
+
+
 def test_a_number_of_topics_can_be_asked_for():
     model = Segments(2).fit(blog()[0])
     assert (model.n_clusters_, model.apart_.mean() < 0.5) == (2, True)

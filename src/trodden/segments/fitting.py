@@ -12,7 +12,7 @@ from trodden.segments.features import draw, has_one_page
 from trodden.segments.holdout import MAX_CHOSEN, MIN_SESSIONS, Score, bits_a_page, choose_k, folds
 from trodden.segments.methods import METHODS, Method
 from trodden.segments.methods.base import NOISE, Fit, Placed, Placer, Settings
-from trodden.segments.methods.topics import find_topics, with_browsers
+from trodden.segments.methods.topics import find_topics, with_browsers, with_leanings
 from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 from trodden.similarity import Vectors
@@ -65,7 +65,7 @@ def _topics_or_mixture(items: Sessions, several: Array, settings: Settings, noun
     topics = find_topics(sample, min(wanted or MAX_CHOSEN - 1, _MOST_TOPICS))
     if topics is None or topics.weights.shape[1] < (wanted or 0) or topics.placed(sample).says_little.mean() > 2 / 3:
         return _run("mixture", items, several, settings, noun)
-    topics = topics if wanted else with_browsers(topics, sample)
+    topics = with_leanings(topics if wanted else with_browsers(topics, sample), sample)
     if several.sum() >= _ENOUGH_OF_SEVERAL:
         mixture = _run("mixture", items, several, settings, noun)
         if _says_more(mixture.placer, topics, draw(items, several, _CURVE_SESSIONS, settings.rng), settings):

@@ -1,7 +1,8 @@
 """Topics: pages gathered round the words that they share, for sites where most visits have one page.
 
 Such visits show nothing of which pages go together, so the pages' words must. The visits of several pages then have
-a veto: where they show that people do not keep to the topics, there are none.
+a veto: where they show that people do not keep to the topics, there are none. A page whose words
+say nothing leans to the topic of the pages beside it, since a blog's month or a shop's shelf often has one subject.
 """
 
 from dataclasses import dataclass, replace
@@ -11,8 +12,9 @@ import polars as pl
 from scipy import sparse
 
 from trodden.arrays import Array
-from trodden.segments.features import Features, by_label, has_one_page, word_matrix
+from trodden.segments.features import Features, by_label, has_one_page, places, spread_of, word_matrix
 from trodden.segments.methods.base import Placed, SoftPlacer
+from trodden.segments.pages import tree_of
 from trodden.segments.storage import digests, saved_as
 from trodden.segments.words import is_dated, is_home, page_titles, page_words, shared_words
 from trodden.sessions import Sessions
@@ -27,8 +29,26 @@ _KEYWORD, _COMPANION = 100, 0.75
 _ENOUGH = 0.5
 _SHARPNESS = 4
 _GUESS = 0.1  # a visit that says nothing is likelier a browser's than any one topic's
+_LEAST_LEANING = 0.4
 _FEW_WITNESSES = 10
 _LOYALTY = 0.1, 0.25
+
+
+@saved_as("Leanings")
+@dataclass(frozen=True)
+class Leanings:
+    """For each of the `folders`, the share of its pages in each cluster, where that share is large."""
+
+    folders: pl.Series
+    shares: Array
+
+    def of_pages(self, sessions: Sessions) -> Array:
+        """Those of each page's closest known folder."""
+        tree = tree_of(sessions)
+        known, closest = places(tree.names, self.folders), np.full(len(tree.pages), -1)
+        for nodes in tree.paths.T:
+            closest = np.where((nodes >= 0) & (known[nodes] >= 0), known[nodes], closest)
+        return np.pad(self.shares, ((0, 1), (0, 0)))[closest]
 
 
 @saved_as("Topics")
@@ -37,20 +57,37 @@ class Topics(SoftPlacer):
     """`weights` has a row a word and a column a topic. Each topic has one of the `keywords`.
 
     With `browsed`, there is one more cluster, for visits to no topic that have several pages or touch one of those.
+    `leanings` settle what the words leave open. They never outweigh a word, nor place a visit of one page.
     """
 
     words: pl.Series
     weights: Array
     keywords: pl.Series
     browsed: Features | None = None
+    leanings: Leanings | None = None
+
+    def pages(self, sessions: Sessions) -> Array:
+        """For each of the sessions' pages, a one for its cluster, if it has one."""
+        has = word_matrix(page_words(sessions.pages, page_titles(sessions)), self.words, len(sessions.pages))
+        subjects = _subjects(has, self.weights)
+        if self.browsed is None:
+            return subjects
+        is_browsed = np.diff(self.browsed.spread(sessions).indptr) > 0
+        return np.column_stack((subjects, is_browsed & ~subjects.any(1)))
 
     def rows(self, sessions: Sessions) -> Array:
-        has = word_matrix(page_words(sessions.pages, page_titles(sessions)), self.words, len(sessions.pages))
-        rows = sessions.matrix(binary=True) @ _subjects(has, self.weights)
-        if self.browsed is None:
-            return rows
-        browses = ~has_one_page(sessions) | (np.diff(self.browsed.rows(sessions).indptr) > 0)
-        return np.column_stack((rows, np.where(browses, 1, _GUESS) * ~rows.any(1)))
+        """A row reaches 1 only where the visit says enough."""
+        pages, seen, topics = self.pages(sessions), sessions.matrix(binary=True), self.weights.shape[1]
+        rows, leaning = seen @ pages, np.zeros((1, pages.shape[1]), np.float32)
+        if self.leanings is not None:
+            leaning = seen @ (self.leanings.of_pages(sessions) * ~pages.any(1, keepdims=True))
+            leaning *= (1 - _GUESS) / (1 + leaning.sum(1, keepdims=True))
+        if self.browsed is not None:
+            is_off_topic = ~rows[:, :topics].any(1)
+            rows[:, topics] = rows[:, topics].clip(_GUESS, 1) * is_off_topic
+            wanders = np.flatnonzero(is_off_topic & ~has_one_page(sessions))
+            rows[wanders, (rows + leaning)[wanders].argmax(1)] = 1
+        return rows + leaning
 
     def scores(self, rows: Array) -> Array:
         return _SHARPNESS * rows
@@ -61,7 +98,8 @@ class Topics(SoftPlacer):
 
     def without_names(self) -> "Topics":
         browsed = None if self.browsed is None else self.browsed.without_names()
-        return Topics(digests(self.words), self.weights, digests(self.keywords), browsed)
+        leanings = self.leanings and replace(self.leanings, folders=digests(self.leanings.folders))
+        return Topics(digests(self.words), self.weights, digests(self.keywords), browsed, leanings)
 
 
 def find_topics(sessions: Sessions, most: int) -> Topics | None:
@@ -100,6 +138,18 @@ def with_browsers(topics: Topics, sessions: Sessions) -> Topics:
     pages = features.pages.filter(on_pages & ~is_home(features.pages))
     folders = features.folders.filter(on_folders & ~is_dated(features.folders))
     return replace(topics, browsed=Features(pages, folders.filter(folders.str.contains("/"))))
+
+
+def with_leanings(topics: Topics, sessions: Sessions) -> Topics:
+    """Add what each folder's pages are about. The folder above counts as one page more."""
+    tree, pages = tree_of(sessions), topics.pages(sessions)
+    counts = spread_of(tree.paths[:, 1:], len(tree)).T @ pages
+    shares = np.zeros_like(counts)
+    for depth in range(1, tree.paths.shape[1]):
+        nodes = np.flatnonzero(tree.depths == depth)
+        shares[nodes] = (counts[nodes] + shares[tree.parents[nodes]]) / (counts[nodes].sum(1, keepdims=True) + 1)
+    known = tree.is_folder & counts.any(1)
+    return replace(topics, leanings=Leanings(tree.names.filter(known), (shares * (shares >= _LEAST_LEANING))[known]))
 
 
 def _enough_people(sessions: Sessions) -> float:
