@@ -11,7 +11,6 @@ from trodden.segments import differences as contrasts
 from trodden.segments.features import by_label, spread_of, touching
 from trodden.segments.methods.base import NOISE
 from trodden.segments.names import Nodes, name_groups
-from trodden.segments.pages import tree_of
 from trodden.segments.storage import saved_as
 from trodden.segments.words import is_dated, page_titles
 from trodden.sessions import Sessions, splits
@@ -128,7 +127,7 @@ def _names(
     sessions: Sessions, chosen: Array, labels: Array, public: pl.Series, keywords: Mapping[int, str]
 ) -> list[str]:
     """A name is saved and shown, so it comes from pages that are public or that several people saw."""
-    tree = tree_of(sessions)
+    tree = sessions.url_tree
     # The root stands for the home page here: every session lies under it, so as a folder it tells nothing.
     nodes = np.where((tree.paths == 0) & (tree.page_depths[:, None] > 0), -1, tree.paths)
     touched, people = (sessions.matrix()[chosen] @ spread_of(nodes, len(tree))).sign(), visitors(sessions)[chosen]
@@ -185,7 +184,7 @@ def _by_section(visits: pl.DataFrame, sessions: Sessions) -> pl.DataFrame:
 
     A date is no section, so a page below one stands for itself.
     """
-    tree, pages = tree_of(sessions), sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
+    tree, pages = sessions.url_tree, sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
     shared = [np.bincount(nodes[nodes >= 0], minlength=1).max() > 0.9 * len(pages) for nodes in tree.paths[pages].T]
     depth = max(1, int(np.argmin([*shared[:-1], False])))
     sections = sessions.pages.zip_with(pl.Series(is_dated(tree.sections(depth))), tree.sections(depth))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trodden.arrays import Array
-from trodden.segments.pages import own_words, tree_of
+from trodden.segments.pages import own_words
 from trodden.segments.storage import DIGEST, digests, saved_as
 from trodden.segments.words import is_dated, shared_words
 from trodden.sessions import Sessions
@@ -36,7 +36,7 @@ class Features:
     @classmethod
     def of(cls, sessions: Sessions) -> "Features":
         """Pages and all their folders."""
-        tree = tree_of(sessions)
+        tree = sessions.url_tree
         return cls(sessions.pages, tree.names.filter(tree.is_folder & (tree.depths > 0)))
 
     @classmethod
@@ -62,7 +62,7 @@ class Features:
 
     def spread(self, sessions: Sessions) -> sparse.csr_array:
         """For each of the sessions' pages, a one for itself, its folders and its words, as far as they are known."""
-        tree, starts = tree_of(sessions), np.cumsum(self.sizes)
+        tree, starts = sessions.url_tree, np.cumsum(self.sizes)
         folders = places(tree.names, self.folders)
         above = np.where((tree.paths >= 0) & (folders[tree.paths] >= 0), folders[tree.paths] + starts[0], -1)
         spread = spread_of(np.column_stack((places(sessions.pages, self.pages), above)), starts[1])

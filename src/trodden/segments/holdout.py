@@ -9,7 +9,6 @@ import polars as pl
 
 from trodden.arrays import Array
 from trodden.segments.features import by_label, incidence, spread_of
-from trodden.segments.pages import tree_of
 from trodden.sessions import Sessions, splits
 from trodden.sessions.counting import visitors
 from trodden.sessions.url_tree import UrlTree
@@ -95,7 +94,7 @@ def folds(sessions: Sessions, count: int, rng: np.random.Generator) -> list[Hold
     fold = splits.folds(visitors(sessions), count, rng)
     if np.bincount(fold, minlength=count).min() < len(sessions) / count / 3:
         fold = splits.folds(np.arange(len(sessions)), count, rng)
-    tree, halves = tree_of(sessions), _halves(sessions, rng)
+    tree, halves = sessions.url_tree, _halves(sessions, rng)
     return [Holdout(sessions, tree, fold == number, halves) for number in range(count)]
 
 

@@ -39,7 +39,7 @@ class Vectors:
     @classmethod
     def of(cls, sessions: Sessions, measure: str = "iass", norms: PageNorms | None = None) -> "Vectors":
         """`norms` come from `sessions` unless given: a model passes those that it was fitted with."""
-        measure, tree = check_measure(measure), UrlTree(sessions.pages)
+        measure, tree = check_measure(measure), sessions.url_tree
         if measure == "alignment":
             offsets, views = _gather(sessions.offsets[:-1], np.minimum(sessions.lengths, MAX_ALIGNED_VIEWS))
             return cls(measure, tree, offsets, sessions.page_ids[views], np.ones(len(views), np.float32))

@@ -14,7 +14,6 @@ from scipy import sparse
 from trodden.arrays import Array
 from trodden.segments.features import Features, by_label, has_one_page, places, spread_of, word_matrix
 from trodden.segments.methods.base import Placed, SoftPlacer
-from trodden.segments.pages import tree_of
 from trodden.segments.storage import digests, saved_as
 from trodden.segments.words import is_dated, is_home, page_titles, page_words, shared_words
 from trodden.sessions import Sessions
@@ -44,7 +43,7 @@ class Leanings:
 
     def of_pages(self, sessions: Sessions) -> Array:
         """Those of each page's closest known folder."""
-        tree = tree_of(sessions)
+        tree = sessions.url_tree
         known, closest = places(tree.names, self.folders), np.full(len(tree.pages), -1)
         for nodes in tree.paths.T:
             closest = np.where((nodes >= 0) & (known[nodes] >= 0), known[nodes], closest)
@@ -142,7 +141,7 @@ def with_browsers(topics: Topics, sessions: Sessions) -> Topics:
 
 def with_leanings(topics: Topics, sessions: Sessions) -> Topics:
     """Add what each folder's pages are about. The folder above counts as one page more."""
-    tree, pages = tree_of(sessions), topics.pages(sessions)
+    tree, pages = sessions.url_tree, topics.pages(sessions)
     counts = spread_of(tree.paths[:, 1:], len(tree)).T @ pages
     shares = np.zeros_like(counts)
     for depth in range(1, tree.paths.shape[1]):
