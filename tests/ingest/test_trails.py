@@ -12,7 +12,7 @@ from trodden.ingest.pipeline import prepare
 from trodden.ingest.reading import opened
 from trodden.ingest.rules import Rules
 from trodden.ingest.trails import latest_fetches
-from trodden.store.buckets import Bucket, share_of
+from trodden.store.buckets import Bucket
 
 
 @pytest.mark.parametrize("spread", [1, 2**59])
@@ -56,7 +56,8 @@ def test_buckets_and_slices_change_nothing(mixed_log, count, limit):
         (requests,) = for_each(lambda bucket, _: bucket.requests, lambda _: None)
 
         def in_buckets(work, extras):
-            return [work(Bucket(share_of(requests, "visitor", n, count), limit), extras(n)) for n in range(count)]
+            shares = (requests.filter(pl.col("visitor") % count == n) for n in range(count))
+            return [work(Bucket(each, limit), extras(n)) for n, each in enumerate(shares)]
 
         assert_same(prepare(in_buckets, Rules(), intake), trodden.read(mixed_log))
 

@@ -18,7 +18,7 @@ CONTENT_PARAMETERS = (
 )
 _FORUM_SCRIPT = r"/(?:view|show)(?:topic|forum|thread)\.php$"
 _FORUM_PARAMETERS = ("t", "f")
-_ABSOLUTE = r"(?s)^[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?(?<authority>[^/?#]*)(?<rest>.*)"
+_ORIGIN = r"^[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*"
 _SCHEMELESS = r"^(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?/"
 _PIECES = (
     r"(?s)^(?<path>[^?#]*)(?:\?(?<query>[^#]*))?(?:#!?(?<route>/[^?#]*)(?:\?(?<route_query>[^#]*))?|#(?<anchor>.+))?"
@@ -46,13 +46,15 @@ def split_urls(urls: pl.Series, keeps_fragments: bool = False) -> pl.DataFrame:
     frame = urls.to_frame("rest").with_columns(host=pl.lit(None, pl.String))
     places = urls.str.starts_with("/").not_().arg_true()
     if len(places):
-        url = pl.col("rest")
-        with_scheme = pl.when(url.str.contains(_SCHEMELESS)).then("http://" + url).otherwise(url)
-        parts = frame[places].with_columns(parts=with_scheme.str.extract_groups(_ABSOLUTE))
-        rest, authority = pl.col("parts").struct["rest"], pl.col("parts").struct["authority"]
-        parts = parts.select(rest=pl.coalesce("/" + rest.str.strip_prefix("/"), url), host=authority)
-        hosts = describe_hosts(parts["host"])
-        frame = pl.DataFrame([urls.alias("rest").scatter(places, parts["rest"]), frame["host"].scatter(places, hosts)])
+        given = urls[places]
+        if given.str.contains(_SCHEMELESS).any():
+            given = ("http://" + given).zip_with(given.str.contains(_SCHEMELESS), given)
+        # A regex without groups is several times faster, and the few distinct origins can be taken apart later.
+        parts = pl.DataFrame({"url": given, "origin": given.str.extract(_ORIGIN, 0)})
+        rest = pl.col("url").str.strip_prefix(pl.col("origin"))
+        rests = parts.select(pl.coalesce("/" + rest.str.strip_prefix("/"), "url")).to_series()
+        hosts = _sites_of(parts["origin"])
+        frame = pl.DataFrame([urls.alias("rest").scatter(places, rests), frame["host"].scatter(places, hosts)])
     halves = pl.col("rest").str.splitn("?", 2).struct.rename_fields(["path", "query"])
     return frame.with_columns(_tidied(frame["rest"], keeps_fragments)).select("host", halves.struct.unnest())
 
@@ -84,9 +86,10 @@ def base_urls(urls: pl.Series) -> pl.Series:
     return urls.clear(len(urls)).scatter(places, found)
 
 
-def describe_hosts(authorities: pl.Series) -> pl.Series:
-    distinct = authorities.unique().to_frame("authority").with_columns(site=site_of(pl.col("authority")))
-    return authorities.replace_strict(distinct["authority"], distinct["site"], return_dtype=pl.String)
+def _sites_of(origins: pl.Series) -> pl.Series:
+    distinct = origins.unique().to_frame("origin")
+    sites = distinct.select(site_of(pl.col("origin").str.replace(r"(?s)^.*?//(?:.*@)?", ""))).to_series()
+    return origins.replace_strict(distinct["origin"], sites, return_dtype=pl.String)
 
 
 def decoded(texts: pl.Series) -> pl.Series:
@@ -124,21 +127,25 @@ class Naming:
 
     def name(self, parts: pl.DataFrame) -> pl.DataFrame:
         """From `path` and `query`, give the `page` and the `url` that serves it, both with ids masked."""
+        pairs = parts.select("path", kept=self._kept(parts))
+        if parts["query"].count() < parts.height / 4:
+            return self._named(pairs)
+        distinct = pairs.unique()  # many URLs differ only in what is dropped
+        named = distinct.hstack(self._named(distinct))
+        return pairs.join(named, on=pairs.columns, nulls_equal=True, maintain_order="left").drop(pairs.columns)
+
+    def _named(self, pairs: pl.DataFrame) -> pl.DataFrame:
         path, kept = pl.col("path"), pl.col("kept")
-        parts = parts.select(path, kept=self._kept(parts))
-        distinct = parts.unique(maintain_order=True)
-        plain = distinct.select(path=decoded(distinct["path"]), kept=decoded(distinct["kept"]))
+        plain = pairs.select(path=decoded(pairs["path"]), kept=decoded(pairs["kept"]))
         safe = plain.select(path=masked(plain["path"]), kept=masked(plain["kept"]))
         if self.keep_ids:
             spared = plain.select(matches(self._page(path, kept), self.keep_ids)).to_series()
             safe = safe.select(pl.when(spared).then(plain[name]).otherwise(name).alias(name) for name in safe.columns)
         served = [
-            pl.when(pl.col(name).eq_missing(plain[name])).then(distinct[name]).otherwise(name) for name in safe.columns
+            pl.when(pl.col(name).eq_missing(plain[name])).then(pairs[name]).otherwise(name) for name in safe.columns
         ]
-        named = safe.select(page=self._page(path, kept), url=pl.concat_str(served, separator="?", ignore_nulls=True))
-        return parts.join(distinct.hstack(named), on=["path", "kept"], nulls_equal=True, maintain_order="left").select(
-            pl.when(path.is_not_null()).then(name).alias(name) for name in named.columns
-        )
+        named = {"page": self._page(path, kept), "url": pl.concat_str(served, separator="?", ignore_nulls=True)}
+        return safe.select(pl.when(path.is_not_null()).then(each).alias(name) for name, each in named.items())
 
     def _page(self, path: pl.Expr, kept: pl.Expr) -> pl.Expr:
         path = path.str.to_lowercase() if self.folds_case else path

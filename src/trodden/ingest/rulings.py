@@ -48,8 +48,8 @@ def _templates() -> dict[str, pl.Expr]:
     path, query = name.str.splitn("?", 2).struct[0], parameter.fill_null("")
     return {
         "numbered": name.str.replace_all(r"\d+|:id", "N").str.replace_all("=[^&]*", "") + query,
-        "folder": path.str.extract(r"^(/[^/]+/).") + "*" + query,
-        "ending": "*" + path.str.extract(r"^/.*(/[^/.]+|\.[A-Za-z]+)$") + query,
+        "folder": path.str.extract(r"^/[^/]+/", 0) + "*" + query,
+        "ending": "*" + path.str.extract(r"/[^/.]+$|\.[A-Za-z]+$", 0) + query,
         "query": "*" + parameter,
         "own": name + query,
     }
@@ -85,7 +85,10 @@ def _parts(usage: pl.DataFrame) -> pl.DataFrame:
         & (entered <= inside / 5)
         & (is_small | (pl.col("heralds") >= pl.max_horizontal(3, inside / 4))),
     }
-    parts = _by_template(forms, grounds, *_templates())
+    # A site may have millions of pages. Name their families only in the ways that the likely parts bear out.
+    is_likely = (pl.col("automatic") + pl.col("heralds") > 0) | ((size < SMALL_BYTES) & (pl.col("passed_over") > 0))
+    ways = [way for way in _templates() if _by_template(forms.filter(is_likely), grounds, way).height]
+    parts = _by_template(forms if ways else forms.clear(), grounds, *ways or ["own"])
     waits_for_people = (pl.col("ground") == "unasked") & (linked >= FEWEST_FETCHES) & (pl.col("unasked") == 0)
     is_call = (size.mean().over("template") < SMALL_BYTES) | (pl.col("ground") == "never_shown")
     learnt = pl.when(is_call).then(pl.lit("background")).otherwise(pl.lit("asset"))

@@ -17,6 +17,7 @@ from trodden.sessions.globs import matches
 from trodden.store.schema import KIND
 
 TELLING_SHARE = 0.8
+_IS_INFORMATIVE = pl.col("stems") + pl.col("leaves") + pl.col("queried") > 0
 
 
 def _no_pages() -> pl.Series:
@@ -79,7 +80,9 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     rulings = rule_on(usage, is_linked)
     kinds = replace(given, rulings=rulings).kinds(usage.with_columns(method=pl.lit("GET")))
     steps = usage.with_columns(kinds).filter(pl.col("kind").is_in(["page", "speculative"]), ~pl.col("is_post"))
-    pages, plain = pl.collect_all(summed(each.lazy(), "page") for each in (steps, steps.filter(kind="page")))
+    # Only a page that a loader of assets was linked to, or that had a query, has anything more to tell.
+    used = steps.filter(pl.col("page").is_in(pl.col("page").filter(_IS_INFORMATIVE).implode())).lazy()
+    pages, plain = pl.collect_all(summed(each, "page") for each in (used, used.filter(kind="page")))
     hosts = referring_sites(survey.referrals, usage).filter(pl.col("share") >= 0.05)["host"]
     fetches_ahead = is_linked and _fetches_ahead(plain)
     return replace(
@@ -87,7 +90,7 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
         rulings=rulings,
         routed=_routed(plain),
         telling=_telling(pages),
-        pages=pages.filter(pl.col("fetches") > 0)["page"],
+        pages=steps["page"].filter(steps["fetches"] > 0).unique(),
         hosts=(*hosts, *rules.sites),
         is_learnt=True,
         fetches_ahead=fetches_ahead,
