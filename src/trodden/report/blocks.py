@@ -12,6 +12,8 @@ Unit = Literal[
 ]  # fmt: skip
 """How a value is written. A `page` leads to what comes before and after it; a `url` need not be a page."""
 Values = Sequence[float | None]
+SURE = 3
+"""The standard errors past which a change is marked. Among dozens on a page, chance takes some past two."""
 
 
 class Block:
@@ -46,7 +48,7 @@ class Change(NamedTuple):
 
     @classmethod
     def of_counts(cls, before: float, now: float) -> "Change | None":
-        return cls.of(now / before - 1, (now - before) ** 2 > 4 * (now + before)) if before else None
+        return cls.of(now / before - 1, abs(now - before) > SURE * (now + before) ** 0.5) if before else None
 
 
 class Trends(NamedTuple):

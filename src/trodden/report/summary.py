@@ -19,7 +19,7 @@ def lines(report: Report, title: str | None = None) -> list[Line]:
 
 def _figures(report: Report) -> list[Line]:
     heading = report.headline.change_label
-    said: list[Line] = [(f"{heading:>35}", "dim")] if heading else []
+    said: list[Line] = [(f"{'In all':>25}   Change, {heading}", "dim")] if heading else []
     for label, value, unit, change, note in report.headline.figures.values():
         changed = words.change_in(change.size, unit).replace("−", "-") if change else ""
         said.append((f"  {label:<13}{words.written(value, unit) or '-':>10}{changed:>10}  {note}".rstrip(), None))

@@ -19,6 +19,7 @@ from trodden.sessions import Sessions
 from trodden.store.manifest import is_store
 
 _POLL_SECONDS, _LONGEST_REST = 1.0, 2.0
+_KEEP_SECONDS, _SHARE_FOR_KEEPING = 10, 0.03
 _ROTATION = r"(?:[.-]\d[\d_T.:-]*)?"
 _COMPRESSION = r"(?:\.(?:gz|bz2|xz|zst))?"
 
@@ -45,7 +46,8 @@ class Follower:
         self._files = set(self._given()) if self._is_local else set()
         # Copies that were rotated before the start, and not given, stay out even when they are renamed or compressed.
         self._floor = max((mark.modified for mark in _marks(_rotated(self._files) - self._files).values()), default=0)
-        self._read_marks = set(self._watched().values())
+        self._read, self._kept = self._watched(), dict[str, Mark]()
+        self._has_rotated, self._keep_by = False, 0.0
         is_ours = any(Path(each).name == STORE_MANIFEST or open_sessions(each) for each in sorted(self._files)[:1])
         if keep and not is_ours:
             self._options["keep_param"] = [*options.get("keep_param", ()), *keep]
@@ -53,21 +55,33 @@ class Follower:
         self._keeps_lines = not is_ours and set(self.first.account.origins) <= {"server", "proxy"}
 
     def follow(self, stop: Event, arrived: Callable[[Sessions], None], failed: Callable[[str], None]) -> None:
-        self.first, added, rest = None, set[Mark](), 0.0
+        self.first, rest = None, 0.0
         while self._is_local and not stop.wait(rest):
-            began, marks = time.monotonic(), self._watched()
+            began = time.monotonic()
             try:
-                if self._keeps_lines and (new := [path for path, mark in marks.items() if mark not in added]):
-                    add(
-                        self._store, *new, **{name: each for name, each in self._options.items() if name in ADD_OPTIONS}
-                    )
-                    added = {mark for _, mark in marks.items() & _marks(set(marks)).items()}
-                if not self._read_marks >= set(marks.values()):
-                    arrived(read(*[self._store] if self._keeps_lines else self._inputs, **self._options))
-                    self._read_marks = added if self._keeps_lines else set(marks.values())
+                self._catch_up(arrived)
             except (TroddenError, OSError) as error:  # a file may be caught while it is being written or moved
                 failed(str(error))
             rest = min(max(time.monotonic() - began, _POLL_SECONDS), _LONGEST_REST)
+
+    def _catch_up(self, arrived: Callable[[Sessions], None]) -> None:
+        """Until the first rotation the files hold every line, and reading them is quicker than adding them."""
+        marks = self._watched()
+        self._has_rotated |= self._keeps_lines and not _only_grew(self._read, marks)
+        if self._has_rotated:
+            self._keep(marks)
+        if marks != self._read:
+            arrived(read(*[self._store] if self._has_rotated else self._inputs, **self._options))
+            self._read = self._kept if self._has_rotated else marks
+        if self._keeps_lines and time.monotonic() > self._keep_by:
+            self._keep(marks)
+
+    def _keep(self, marks: dict[str, Mark]) -> None:
+        began = time.monotonic()
+        if new := [path for path, mark in marks.items() if mark not in self._kept.values()]:
+            add(self._store, *new, **{name: each for name, each in self._options.items() if name in ADD_OPTIONS})
+        self._kept = dict(marks.items() & _marks(set(marks)).items())
+        self._keep_by = began + max(_KEEP_SECONDS, (time.monotonic() - began) / _SHARE_FOR_KEEPING)
 
     def _given(self) -> Iterator[str]:
         for given in self._inputs:
@@ -79,6 +93,12 @@ class Follower:
         self._files |= set(self._given()) if self._is_local else set()
         marks = _marks(self._files | _rotated(self._files))
         return {path: mark for path, mark in marks.items() if path in self._files or mark.modified > self._floor}
+
+
+def _only_grew(before: dict[str, Mark], now: dict[str, Mark]) -> bool:
+    return before.keys() == now.keys() and all(
+        mark.inode == now[path].inode and mark.size <= now[path].size for path, mark in before.items()
+    )
 
 
 def _marks(paths: set[str]) -> dict[str, Mark]:

@@ -9,7 +9,7 @@ import polars as pl
 from trodden import patterns
 from trodden.quantities import DAY
 from trodden.report import words
-from trodden.report.blocks import Advice, Change, Chart, Figure, Findings, Headline, Text, Unit, beside
+from trodden.report.blocks import SURE, Advice, Change, Chart, Figure, Findings, Headline, Text, Unit, beside
 from trodden.report.sections import bots
 from trodden.report.sections.breakdowns import glimpse
 from trodden.report.study import Study
@@ -77,12 +77,12 @@ def _change(name: str, earlier: Totals, later: Totals) -> Change | None:
         return None
     if name == "bounce_rate":
         variance = sum(each[name] * (1 - each[name]) / each["visits"] for each in (earlier, later))
-        return Change.of(now - before, (now - before) ** 2 > 4 * variance > 0, more_is_better=False)
+        return Change.of(now - before, (now - before) ** 2 > SURE**2 * variance > 0, more_is_better=False)
     if name in ("people", "visits", "conversions"):
         return Change.of_counts(before, now)
     # Views and lengths come in whole visits, and vary about twice as much as the visits' number does.
     variance = sum(2 / max(each["visits"], 1) for each in (earlier, later)) * (1 if name == "views" else 3)
-    return Change.of(now / before - 1, (now / before - 1) ** 2 > 4 * variance) if before else None
+    return Change.of(now / before - 1, (now / before - 1) ** 2 > SURE**2 * variance) if before else None
 
 
 def _note(study: Study) -> str:
