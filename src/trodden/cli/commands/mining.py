@@ -146,7 +146,7 @@ def _mine(
 
         with working():
             sessions = in_segment(sessions, segment, random_state=random_state)
-        of = f" of the segment {sessions.views['segment'].first() or segment}"
+        of = f" of the segment {sessions.views['segment'].first() or segment!s}"
     find: Callable[..., pl.DataFrame] = getattr(mining, noun)
     with working(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", mining.NoPatternsWarning)

@@ -9,6 +9,7 @@ Sparse rows are read item by item. Where it is cheaper, a branch goes on with a 
 
 from typing import Any, NamedTuple
 
+import numba
 from numba.extending import intrinsic
 from numpy import int64, uint32, uint64
 
@@ -78,7 +79,7 @@ def close(pending: int, cells: Array, wanted: Wanted, space: Space, budget: Arra
                 counts[item], touched[uint32(met)] = count + 1, item
                 met += count == 0
                 cell = uint32(cell + 1)
-            read += int64(cell - start) + 1
+            read += int64(cell - start) + 1  # type: ignore[assignment]
 
         length = smaller = frequent = ahead = rows_ahead = 0
         for index in range(met):
@@ -209,7 +210,7 @@ def _close_by_bits(
                 continue
             run, count = uint64(lists[other, 0] * words), 0
             for word in range(size):
-                count += _ones(bits[held + word] & bits[run + word])
+                count += _ones(bits[held + word] & bits[run + word])  # type: ignore[call-arg]
             tests += 1
             if count < rows:
                 lists[free, 0], lists[free, 1] = lists[other, 0], count
@@ -266,6 +267,4 @@ def _test_steps(words: int) -> int:
 @intrinsic
 def _ones(_: Any, word: Any) -> Any:
     """The number of bits that are set, in one instruction."""
-    from numba.types import int64 as signed
-
-    return signed(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+    return numba.int64(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
