@@ -3,6 +3,7 @@
 The files beside this are never written again. A new format version adds a folder.
 """
 
+import gzip
 import json
 import shutil
 from pathlib import Path
@@ -41,3 +42,12 @@ def test_models_open(folder, expected):
     sessions = trodden.read(folder / "views.parquet")
     assert trodden.Segments.load(folder / "segments.npz").predict(sessions).tolist() == expected["segments"]
     assert trodden.NextPage.load(folder / "next-page.npz").predict([["/"], ["/shop"]], top=3) == expected["next"]
+
+
+def test_a_store_of_format_2_knows_its_lines_in_another_file(tmp_path):
+    """Fingerprints must never change, and this file is not one that the store knows whole."""
+    folder = Path(__file__).parent / "2"
+    lines = gzip.decompress((folder / "access.log.gz").read_bytes()).splitlines(keepends=True)
+    (tmp_path / "some.log").write_bytes(b"".join(lines[::2]))
+    store = shutil.copytree(folder / "store", tmp_path / "store")
+    assert trodden.add(store, tmp_path / "some.log").lines_added == 0
