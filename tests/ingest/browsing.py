@@ -47,11 +47,11 @@ def nothing(visit, page):
     pass
 
 
-def browse(people=30, click=fetch, show=picture, pages=PAGES, steps=(2, 6), seed=0):
+def browse(people=30, click=fetch, show=picture, pages=PAGES, steps=(2, 6), seed=0, agents=None):
     """Each enters by a fetch, goes on by `click`, and calls `show` once a page is on show."""
     draw, visits = random.Random(seed), []
     for number in range(people):
-        visit = Visit(address(number), 600 * number, draw)
+        visit = Visit(address(number), 600 * number, draw, agents[number % len(agents)] if agents else chrome())
         for page in draw.sample(pages, draw.randrange(*steps)):
             if visit.pages:
                 click(visit, page)

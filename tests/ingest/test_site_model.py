@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 import trodden
-from tests.ingest.browsing import PAGES, browse, fetch, lines_of, nothing, paths, picture
-from tests.lines import SITE, line, walk
+from tests.ingest.browsing import PAGES, browse, chrome, fetch, lines_of, nothing, paths, picture
+from tests.lines import BROWSER, SITE, line, walk
 
 
 def word(visit):
@@ -250,3 +250,15 @@ def test_a_return_counts_if_the_page_loads_a_part_anew(read_lines):
 def test_entering_from_an_old_tab_adds_no_view(read_lines):
     parts = [line(1, f"/{n}.png", referrer=f"{SITE}/x") for n in range(4)]
     assert read_lines([line(0, "/x", referrer=f"{SITE}/about"), *parts, *lines_of(browse())]).to_lists()[0] == ["/x"]
+
+
+def test_where_only_chromium_fetches_ahead_every_fetch_of_the_others_is_a_view(read_lines):
+    def click(visit, page):
+        (fetch if "Firefox" in visit.agent else fetching_ahead(str))(visit, page)
+
+    def show(visit, page):
+        if page != "/contact" or "Firefox" not in visit.agent:
+            picture(visit, page)
+
+    visits = browse(60, click, show, agents=[chrome(), BROWSER, chrome()])
+    assert read_lines(lines_of(visits)).to_lists() == paths(visits)

@@ -40,7 +40,7 @@ def with_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     is_range, is_ahead = is_range & site.is_learnt, (kind == "speculative") & site.is_learnt
     if site.fetches_ahead:
         loads = for_visitor(trail, (kind == "asset") & pl.col("parent").is_not_null()) > 0
-        is_ahead |= pl.col("parent").is_not_null() & loads
+        is_ahead |= pl.col("parent").is_not_null() & loads & (pl.col("is_chromium") | (not site.only_chromium))
     trail = trail.with_columns(
         is_range=is_range.fill_null(False), is_ahead=is_fetch & is_ahead & (pl.col("origin") == "server")
     )

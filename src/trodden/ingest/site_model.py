@@ -39,6 +39,8 @@ class SiteModel:
     """The papers' presets take each line as it stands."""
     fetches_ahead: bool = False
     """Whether whole pages are fetched before a click, with nothing in the line to say so."""
+    only_chromium: bool = False
+    """Whether other browsers fetch nothing ahead."""
     hides_pages: bool = False
     """Whether browsers often name a page that they did not fetch, as they do behind a cache."""
     waste: float = math.inf
@@ -84,7 +86,7 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     used = steps.filter(pl.col("page").is_in(pl.col("page").filter(_IS_INFORMATIVE).implode())).lazy()
     pages, plain = pl.collect_all(summed(each, "page") for each in (used, used.filter(kind="page")))
     hosts = referring_sites(survey.referrals, usage).filter(pl.col("share") >= 0.05)["host"]
-    fetches_ahead = is_linked and _fetches_ahead(plain)
+    fetches_ahead, only_chromium = _fetching_ahead(plain) if is_linked else (False, False)
     return replace(
         given,
         rulings=rulings,
@@ -94,6 +96,7 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
         hosts=(*hosts, *rules.sites),
         is_learnt=True,
         fetches_ahead=fetches_ahead,
+        only_chromium=only_chromium,
         hides_pages=_hides_pages(survey.referrals, steps),
         waste=_waste(steps if fetches_ahead else steps.filter(kind="speculative")),
     )
@@ -136,8 +139,19 @@ def _waste(steps: pl.DataFrame) -> float:
     return abandoned / confirmed if confirmed >= FEWEST_FETCHES else math.inf
 
 
-def _fetches_ahead(pages: pl.DataFrame) -> bool:
-    """A page loads its parts whether or not people go on from it. If it seems not to, some fetches were never shown."""
-    expected = pl.col("leaves") * pl.col("stems_with_parts") / pl.col("stems")
-    wanted, found = pages.filter(pl.col("stems") > 0).select(expected.sum(), pl.sum("leaves_with_parts")).row(0)
-    return bool(found <= 0.7 * wanted and wanted - found >= max(5, 2.5 * wanted**0.5))
+def _fetching_ahead(pages: pl.DataFrame) -> tuple[bool, bool]:
+    """Whether browsers fetch pages ahead, and whether only Chromium does, as under speculation rules.
+
+    A page loads its parts whether or not people go on from it. If it seems not to, some fetches were never shown.
+    """
+    pages, rate = pages.filter(pl.col("stems") > 0), pl.col("stems_with_parts") / pl.col("stems")
+    everyone, chromium = (
+        pages.select((pl.col(leaves) * rate).sum(), pl.sum(f"{leaves}_with_parts")).row(0)
+        for leaves in ("leaves", "chromium_leaves")
+    )
+    falls_short = any(
+        found <= 0.7 * expected and expected - found >= max(5, 2.5 * expected**0.5)
+        for expected, found in (everyone, chromium)
+    )
+    expected, found = everyone[0] - chromium[0], everyone[1] - chromium[1]
+    return falls_short, falls_short and expected >= 3 and found >= 0.7 * expected

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.ingest.ordering import changes, stable_order, visit_order
-from trodden.ingest.picking import picked
+from trodden.ingest.picking import overlaid, picked
 
 PROMPT_SECONDS = 5
 """Within this time of its page, a request was more likely made by the browser than by a person."""
@@ -14,6 +14,7 @@ DAY = 86_400
 COLUMNS = (
     *("order", "time", "visitor", "origin", "agent", "method", "status", "kind", "bytes", "network"),
     *("host", "page", "parameter", "query_key", "referrer_host", "referrer_page", "from_search"),
+    *("firefox", "browser", "os"),
 )
 IS_SERVED = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
 IS_GET = pl.col("method") == "GET"
@@ -22,6 +23,7 @@ NAMES_ITSELF = (pl.col("page") == pl.col("referrer_page")).fill_null(False)
 SECOND = (pl.col("time").cast(pl.Int64) // 1_000_000).fill_null(0)
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it keeps keys distinct
 _NONE = -1
+_IS_CHROMIUM = ~(pl.col("firefox") | (pl.col("browser") == "Safari") | (pl.col("os") == "iOS")).fill_null(False)
 
 
 def trail_of(requests: pl.DataFrame) -> pl.DataFrame:
@@ -55,7 +57,9 @@ def trail_of(requests: pl.DataFrame) -> pl.DataFrame:
         who=pl.col("visitor").rle_id(),
         lines=place.shift(-1, fill_value=head.height) - place,
     )
-    rest = [name for name in COLUMNS if name not in (*runs.columns, "time", "agent", "order")]
+    requests = overlaid(requests, requests.select(is_chromium=_IS_CHROMIUM).to_series())
+    unneeded = (*runs.columns, "time", "agent", "order", "firefox", "browser", "os")
+    rest = [name for name in (*COLUMNS, "is_chromium") if name not in unneeded]
     return _linked(runs.hstack(picked(requests, rest, runs["row"])))
 
 

@@ -11,7 +11,7 @@ from trodden.sessions.distinct import describe_each
 
 _FEWEST_PARTS = 3
 _LOADING_SECONDS = 2 * PROMPT_SECONDS
-_TO_FIND_SWITCHES = ("place", "who", "second", "kind", "page", "referrer_page", "parent", "is_ahead")
+_TO_FIND_SWITCHES = ("place", "who", "second", "kind", "page", "referrer_page", "parent")
 _TO_JUDGE_THEM = ("row", "lines", "method", "status", "is_view")
 
 
@@ -34,13 +34,10 @@ def unfetched_views(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
         enters = has_parts | (by_part & (has_views | is_followed))
     goes_on = is_telling & (by_part | (pl.col("kind") != "page") | site.hides_pages) & ~pl.col("is_renamed")
     is_quiet = (pl.col("pause") > PROMPT_SECONDS) & (second - pl.col("named_before") > _LOADING_SECONDS).fill_null(True)
-    # After Back the pointer still rests on the link that was followed, so the page just left is fetched ahead again.
-    hovers_again = pl.col("is_ahead") & ~pl.col("is_view") & (pl.col("page") == pl.col("before")).fill_null(False)
-    shows_anew = (by_part & is_quiet) | (hovers_again & (pl.col("pause") > 2) & site.fetches_ahead)
-    returns = shows_anew & pl.col("was_viewed") & pl.when(in_visit).then(is_telling).otherwise(enters)
+    returns = by_part & is_quiet & pl.col("was_viewed") & pl.when(in_visit).then(is_telling).otherwise(enters)
     is_view = pl.when(is_first).then(pl.when(in_visit).then(goes_on).otherwise(enters)).otherwise(returns)
     # A click names a page only on leaving it, so that view began some time before.
-    by_click = in_visit & (pl.col("kind") == "page") & ~pl.col("is_ahead")
+    by_click = in_visit & (pl.col("kind") == "page")
     began = pl.when(by_click).then(second - pl.col("pause") // 2).otherwise(second)
     views = rows.filter(is_view, ~pl.col("is_fetched_next"))
     return views.select("place", "row", "who", "before", "by_part", page="referrer_page", second=began)
@@ -62,7 +59,7 @@ def _switches(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     in_visit = ~changes("who") & (second.diff() <= VISIT_SECONDS)
     rows = rows.with_columns(before=pl.when(in_visit).then(on_show))
     is_switch = pl.col("names") & named.ne_missing(pl.col("before"))
-    may_return = ((pl.col("kind") != "page") | pl.col("is_ahead")) & pl.lit(trail["is_view"]).gather("parent")
+    may_return = (pl.col("kind") != "page") & pl.lit(trail["is_view"]).gather("parent")
     is_suspect = is_switch & (pl.col("parent").is_null() | may_return)
     rows = rows.filter(for_visitor(rows, is_suspect) > 0)
     rows = rows.hstack(picked(trail, _TO_JUDGE_THEM, rows["place"]))

@@ -71,6 +71,8 @@ def usage_of(trail: pl.DataFrame) -> pl.DataFrame:
         stems_with_parts=is_sample & went_on & has_parts,
         leaves=is_sample & ~went_on,
         leaves_with_parts=is_sample & ~went_on & has_parts,
+        chromium_leaves=is_sample & ~went_on & pl.col("is_chromium"),
+        chromium_leaves_with_parts=is_sample & ~went_on & has_parts & pl.col("is_chromium"),
         bytes=pl.when(counts).then("bytes"),
         squares=pl.when(counts).then(pl.col("bytes").cast(pl.Float64) ** 2),
         least=pl.when(counts).then("visitor"),

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from trodden.ingest.crowds import fleets, with_crowds
-from trodden.ingest.page_names import ADDRESS_AS_HOST
 from trodden.ingest.releases import years_behind
 from trodden.ingest.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED, Group
 from trodden.sessions.distinct import map_each
@@ -23,6 +22,9 @@ _OF_LIKELY_PEOPLE = (
     *("loads", "follows_links", "from_search", "human_pace", "is_engaged"),
 )
 _LEAST_TO_NAME = 0.7
+_IS_PUBLIC_ADDRESS = pl.col("referrer_host").str.contains(r"^[0-9.]+$") & ~pl.col("referrer_host").str.contains(
+    r"^(?:10|127|172|192)\."
+)
 _IS_PLAIN = pl.col("oddity").is_null() & ~(pl.col("years") > 4).fill_null(False)
 
 
@@ -79,7 +81,7 @@ def _described(visitors: pl.DataFrame) -> pl.DataFrame:
         is_engaged=is_open & (loads | pl.col("names_its_page") | follows_links),
         years=years_behind(visitors["browser"], visitors["browser_version"], visitors["first_second"]),
         is_hosted=map_each(visitors["network_name"], pl.col("network_name").str.contains(HOSTING)),
-        is_sent_by_address=map_each(visitors["referrer_host"], pl.col("referrer_host").str.contains(ADDRESS_AS_HOST)),
+        is_sent_by_address=map_each(visitors["referrer_host"], _IS_PUBLIC_ADDRESS),
     )
 
 
