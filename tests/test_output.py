@@ -131,3 +131,8 @@ def test_a_full_output_and_a_hangup_end_cleanly(tmp_path):
         with pipe.open("w"):
             reading.send_signal(signal.SIGHUP)
         assert (reading.wait(60), reading.stderr.read()) == (128 + signal.SIGHUP, "")
+
+
+def test_a_result_is_written_again_beside_its_input(run, tmp_path):
+    (tmp_path / "a.log").write_text("".join(walk(["/", "/a"], assets=True)))
+    assert [run("flows", ".", "--page", "/", "-o", "flows.csv").returncode for _ in range(2)] == [0, 0]

@@ -92,7 +92,8 @@ def reads_input(command: Callable[..., None]) -> Callable[..., None]:
     """Turn a command's first parameter, a `Source`, into the INPUT argument and all the reading options."""
 
     def with_source(inputs: list[str], options: dict[str, Any], **own: Any) -> None:
-        _refuse_input_as_output(own.get("output"), [*inputs, *(each for name, each in own.items() if name != "output")])
+        files = [each for name, each in own.items() if isinstance(each, Path) and name != "output"]
+        _refuse_input_as_output(own.get("output"), [*map(Path, inputs), *files])
         command(Source(inputs, options), **own)
 
     first, *own = inspect.signature(command).parameters.values()
@@ -101,13 +102,15 @@ def reads_input(command: Callable[..., None]) -> Callable[..., None]:
     return takes_options(READING_OPTIONS)(with_source)
 
 
-def _refuse_input_as_output(output: Path | None, given: list[object]) -> None:
-    if not (output and Path(output).is_file()):
+def _refuse_input_as_output(output: Path | None, inputs: list[Path]) -> None:
+    """In a folder of inputs, only saved sessions can be both read and taken for an earlier result."""
+    if not (output and output.is_file()):
         return
-    for path in (Path(each) for each in given if isinstance(each, str | Path) and os.path.exists(each)):  # noqa: PTH110 (any text)
-        if path.samefile(output) or (
-            Path(output).suffix != ".npz" and Path(output).resolve().is_relative_to(path.resolve())
-        ):
+    from trodden.ingest.session_files import open_sessions
+
+    for path in filter(os.path.exists, inputs):
+        is_inside = output.resolve().is_relative_to(path.resolve())
+        if path.samefile(output) or (is_inside and open_sessions(str(output)) is not None):
             raise FileError(output, "is part of this command's input, so it is left alone. Choose another name.")
 
 
