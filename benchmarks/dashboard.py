@@ -102,11 +102,7 @@ class _DuckDB:
             ),
             "seen": seen,
         }.items():
-            enums = {
-                column: pl.Enum(table[column].drop_nulls().unique().cast(pl.String))
-                for column in LISTS
-                if column in table
-            }
+            enums = [column for column in LISTS if column in table]
             self.database.register("given", table.cast(dict.fromkeys(enums, pl.String)).to_arrow())
             for column in enums:
                 self.database.execute(f"CREATE TYPE {column}_name AS ENUM (SELECT DISTINCT {column} FROM given)")

@@ -92,7 +92,7 @@ def test_a_segment_filters_and_a_refit_is_to_the_chosen_visits(owner, shop):
         ("where=source=gogle.com", 200, "No visit matches"),
         ("since=yesteryear", 400, "takes a date"),
         ("since=2026-03-09&until=2026-03-01", 400, "must come before"),
-        ("since=1850-01-01", 400, "of this era"),
+        ("days=50000", 400, "less than a century"),
         ("days=-1", 400, "whole number"),
         ("since=2031-01-01", 200, "Overview"),
         ("screen=nowhere&metric=x&sort.pages=x&rows.pages=x&every=x", 200, "Top pages"),

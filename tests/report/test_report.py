@@ -99,7 +99,7 @@ def test_writing_changes_nothing_in_the_process(log, tmp_path, monkeypatch):
 def test_the_command_loads_neither_a_server_nor_scikit_learn(log, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "trodden", "report", log, "--goal", "POST /checkout"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "trodden.report.file" in done.stderr
+    assert "trodden.report.screens" in done.stderr
     assert not re.findall(r"\| +(sklearn|uvicorn|starlette)$", done.stderr, re.MULTILINE)
 
 

@@ -5,9 +5,9 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
-from trodden import patterns
 from trodden.report import words
 from trodden.report.drawing.templating import Canvas, inlined, templates
 from trodden.report.screens import SCREENS, Screen
@@ -53,8 +53,8 @@ def period_of(study: Study) -> str:
 
 def warnings_of(study: Study) -> list[str]:
     """What changes the meaning of the numbers."""
-    visits, warnings = int(study.chosen.sum()), list(study.sessions.account.warnings)
-    if study.window and len(study.sessions) and not patterns.visits_in(study.sessions, study.window).any():
+    visits, warnings = int(np.count_nonzero(study.chosen)), list(study.sessions.account.warnings)
+    if study.window and len(study.sessions) and not study.site.visits_in(study.window).any():
         warnings.append(f"No visit began in {period_of(study)}.")
     if 0 < visits < _FEW_VISITS and not (study.site.live and study.question.narrows):
         warnings.append(f"With only {words.counted(visits, 'visit')}, the shares and rankings are rough.")

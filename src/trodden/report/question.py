@@ -1,7 +1,8 @@
 """What the reader asks to see. On the live page all of it is in the URL."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -46,15 +47,17 @@ class Question:
         given["tables"] = {name: value for name, value in last.items() if name.partition(".")[0] in _OF_TABLES}
         return cls(**given)
 
-    def pairs(self, without: Iterable[str] = ()) -> list[tuple[str, str]]:
-        given = [(each.name, getattr(self, each.name)) for each in fields(self)[:-1]]
-        changed = [(name, value) for name, value in given if value != getattr(Question, name)]
-        flat = [(name, item) for name, value in changed for item in (value if name in _LISTS else [value])]
-        return [(name, value) for name, value in [*flat, *self.tables.items()] if value and name not in without]
+    def pairs(self, without: Iterable[str] = (), **changes: Any) -> list[tuple[str, str]]:
+        asked = vars(self) | changes
+        tables, flat = asked.pop("tables"), list[tuple[str, str]]()
+        for name, value in asked.items():
+            if value and value != getattr(Question, name):
+                flat += [(name, item) for item in value] if name in _LISTS else [(name, value)]
+        return [(name, value) for name, value in [*flat, *tables.items()] if value and name not in without]
 
     def link(self, **changes: Any) -> str:
         """A relative URL, so that the page works under any path."""
-        query = urlencode(replace(self, **changes).pairs(), safe="/=:*!", quote_via=quote)
+        query = "&".join(map(_quoted, self.pairs(**changes)))
         return f"?{query}" if query else "./"
 
     def to_screen(self, screen: str, **changes: Any) -> str:
@@ -78,6 +81,11 @@ class Question:
     @property
     def narrows(self) -> bool:
         return bool(self.where or self.since or self.until or self.days)
+
+
+@lru_cache(4_096)
+def _quoted(pair: tuple[str, str]) -> str:
+    return urlencode([pair], safe="/=:*!", quote_via=quote)
 
 
 def goals_of(goal: str | Sequence[str] | Mapping[str, str] | None) -> tuple[str, ...]:

@@ -1,10 +1,11 @@
 """What a section is given: the site's visits, and the reader's question about them."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -27,6 +28,7 @@ from trodden.sessions.where import Clause, Mask
 
 _OF_THE_PERIOD = ("since", "until", "last")
 _ENOUGH_FOR_A_WEEK = 200
+_PERIODS_KEPT = 16
 _MOST_DAYS = 36_600
 
 
@@ -52,7 +54,7 @@ class Site:
         if self.compare is None:
             with suppress(TooLittleDataError):
                 weeks = patterns.default_periods(self.sessions, "7d")
-                if max(patterns.visits_in(self.sessions, week).sum() for week in weeks) >= _ENOUGH_FOR_A_WEEK:
+                if max(self.visits_in(week).sum() for week in weeks) >= _ENOUGH_FOR_A_WEEK:
                     return "7d"
         return self.compare
 
@@ -71,6 +73,10 @@ class Site:
             Period(covered.midnight(day), covered.midnight(day + 1))
             for day in np.flatnonzero(~covered.whole[:-1]).tolist()
         ]
+
+    @once
+    def visits_in(self) -> Callable[[Period], Mask]:
+        return lru_cache(_PERIODS_KEPT)(partial(patterns.visits_in, self.sessions))
 
     @once
     def likely_goal(self) -> str | None:
@@ -177,7 +183,7 @@ class Study:
 
     @once
     def chosen(self) -> Mask:
-        return self.passing & patterns.visits_in(self.sessions, self.window) if self.window else self.passing
+        return self.passing & self.site.visits_in(self.window) if self.window else self.passing
 
     @once
     def unpaired(self) -> list[Period]:
@@ -196,8 +202,8 @@ class Study:
         """The visits that are compared: the earlier period's and the later's, or nothing."""
         paired = self.passing
         for day in self.unpaired:
-            paired = paired & ~patterns.visits_in(self.sessions, day)
-        return [paired & patterns.visits_in(self.sessions, period) for period in self.periods or ()]
+            paired = paired & ~self.site.visits_in(day)
+        return [paired & self.site.visits_in(period) for period in self.periods or ()]
 
     @once
     def dated(self) -> Sessions:

@@ -65,7 +65,7 @@ def from_counts(
     pool = math.ceil(len(shown) / _MOST_POINTS)
     pool = pool if is_hourly or pool == 1 else 7 * math.ceil(pool / 7)
     pools = shown[len(shown) % pool :].reshape(-1, pool)
-    sums, known = counts[:, pools].sum(axis=2).tolist(), covered[pools].any(axis=1).tolist()
+    sums, known = counts[:, pools].sum(axis=2).tolist(), [bool(each.any()) for each in covered[pools]]
     lines = [[count if is_known else None for count, is_known in zip(row, known, strict=True)] for row in sums]
     label = ("From " if pool > 1 else "") + LABELS["hour" if is_hourly else "day" if pool == 1 else "week"]
     labels = pl.Series([starts[first] for first in pools[:, 0]]).dt.strftime(label).to_list()

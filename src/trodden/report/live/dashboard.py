@@ -1,6 +1,7 @@
 """The live page's answers, from the latest visits."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from itertools import count
@@ -22,7 +23,7 @@ from trodden.report.study import Site, Study
 from trodden.sessions import Sessions
 from trodden.sessions.dimensions import DIMENSIONS
 
-_ANSWERS_KEPT = 8
+_ANSWERS_KEPT, _SECTIONS_AT_ONCE = 8, 2
 _GROWTH_FOR_NEW_SEGMENTS = 1.25
 _SUGGESTIONS = 200
 _log = logging.getLogger("trodden")
@@ -139,9 +140,11 @@ class Dashboard:
         question, results = study.question, {}
         narrowed = {name: getattr(question, name) for name in ("where", "since", "until", "days") if question.refit}
         offer = [Refit(bool(question.refit))] if question.narrows else []
+        with ThreadPoolExecutor(_SECTIONS_AT_ONCE) as pool:
+            counted = {each: pool.submit(edition.findings, each, question) for each in screen.sections if not each.fits}
         for section in screen.sections:
-            if not section.fits:
-                results[section] = edition.findings(section, question)
+            if section in counted:
+                results[section] = counted[section].result()
                 continue
             found = results[section] = self._fits.findings(
                 section, edition.site, Question(goal=question.goal, **narrowed)

@@ -106,7 +106,7 @@ def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[s
     before = None
     if study.window and study.periods:
         earlier = study.periods[0]
-        visits = study.passing & patterns.visits_in(study.sessions, earlier)
+        visits = study.passing & study.site.visits_in(earlier)
         before = patterns.traffic(study.sessions, every, goal=study.goals or None, where=visits, period=earlier).table
     is_one_day = every == "hour" and table["time"].dt.date().n_unique() == 1
     labels = table["time"].dt.strftime("%H:00" if is_one_day else LABELS[every]).to_list()
