@@ -48,7 +48,7 @@ class Shown(NamedTuple):
     def is_wide(self) -> bool:
         """Whether a phone has to show each row as a few lines."""
         texts = sum(column.unit not in words.NUMBERS for column in self.columns)
-        return texts > 1 or len(self.columns) + bool(self.slots) > _NARROW_COLUMNS
+        return len(self.columns) + bool(self.slots) + (texts > 1) > _NARROW_COLUMNS
 
 
 def anchor(table: str, key: Sequence[object]) -> str:

@@ -101,7 +101,7 @@ def _note(study: Study) -> str:
 
 def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[str, Chart]:
     table, every = traffic.table.tail(_MOST_SLOTS), traffic.every
-    if table.height < 2:
+    if table.height < 2 or not len(study.sessions):
         return {}
     before = None
     if study.window and study.periods:
@@ -117,7 +117,14 @@ def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[s
         series = {label: table[name].to_list()}
         if before is not None:
             series["The period before"] = (before[name].to_list() + [None] * table.height)[: table.height]
-        return Chart(f"{label} each {every}", labels, series, "area", unit, days=days)
+        return Chart(
+            f"{label} each {every}",
+            labels,
+            series,
+            "area" if table.height > 3 or before is not None else "columns",
+            unit,
+            days=days,
+        )
 
     return {name: chart(name) for name in names}
 

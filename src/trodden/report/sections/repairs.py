@@ -20,7 +20,7 @@ TABLES = {
 KEY = ("request", "status")
 _RECENT = 7 * DAY
 _MISSING = (404, 410)
-_SITE_WIDE_PAGES = 5
+_SITE_WIDE_PAGES, _MANY_IN_ALL = 5, 20
 _DEAD_SHARE = 0.25
 """A form is dead when this share of its posts fails."""
 _URGENT_SHARE = 0.01
@@ -38,13 +38,14 @@ def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
     if live.is_empty():
         return []
     since = live.select(pl.max("last_seen")).item() - _RECENT
-    many = _URGENT_SHARE * int((sessions.local_starts >= since).sum())
+    many = max(_URGENT_SHARE * int((sessions.local_starts >= since).sum()), FEWEST_PEOPLE)
     crashes = live.filter(pl.col("status") >= 500, ~pl.col("post"))
     actions: list[Action | None] = []
     if crashes["page"].n_unique() >= _SITE_WIDE_PAGES:
         actions.append(_outage(crashes, sessions, since, many))
         live = live.filter((pl.col("status") < 500) | pl.col("post"))
-    live = live.filter(pl.col("recent_people") >= FEWEST_PEOPLE)
+    # On a quiet site, a week may bring only one of the many who meet a fault.
+    live = live.filter((pl.col("recent_people") >= FEWEST_PEOPLE) | (pl.col("people") >= _MANY_IN_ALL))
     is_file = pl.col("kind") == "asset"
     alike = "kind", "status", "on_site", pl.col("linked_from").is_null().alias("unlinked")
     for fault in live.filter(~is_file, pl.int_range(pl.len()).over(alike) < MOST_ACTIONS).to_dicts():
@@ -141,7 +142,7 @@ def _files(missing: pl.DataFrame) -> list[Action]:
         alike = (
             each
             for each in groups
-            if each[0]["url"].rpartition("/")[0] == folder or each[0]["linked_from"] == fault["linked_from"]
+            if each[0]["url"].rpartition("/")[0] == folder or each[0]["linked_from"] == (fault["linked_from"] or "")
         )
         if group := next(alike, None):
             group.append(fault)

@@ -1,7 +1,7 @@
 """Where visits come from."""
 
-from trodden.errors import TooLittleDataError
-from trodden.report.blocks import Findings, beside
+from trodden import patterns
+from trodden.report.blocks import Findings, Text, beside
 from trodden.report.sections.breakdowns import breakdown
 from trodden.report.study import Study
 
@@ -10,10 +10,10 @@ def find(study: Study) -> Findings:
     study.require_visits()
     files = {f"{by}s": study.stats(by, brief=study.site.live) for by in ("source", "campaign")}
     if not study.has("source"):
-        said = (
-            "This input has no referrers or campaign tags. The Combined log format would show where people come from."
+        remedy = " The Combined log format would show where people come from." * patterns.records_failures(
+            study.sessions
         )
-        raise TooLittleDataError(said)
+        return Findings([Text(f"This input has no referrers or campaign tags.{remedy}", "empty")], files)
     channels = breakdown(study, "channel", "channels", "Channels", wide=True)
     referrers = breakdown(study, "referrer", "referrers", "Referring pages")
     blocks = [
