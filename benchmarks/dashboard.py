@@ -80,6 +80,7 @@ def _in_chromium(url: str) -> Iterator[Cost]:
         for by in LISTS:
             for row in range(1, CLICKS_A_LIST + 1):
                 tab.goto(url)
+                tab.wait_for_timeout(500)  # as a reader would, until the first page is painted
                 times.append(tab.eval_on_selector(f"#table-top-{by} tbody tr:nth-child({row}) a", timed_click) / 1000)
     yield Cost(statistics.median(times))
 
