@@ -133,6 +133,6 @@ def test_a_full_output_and_a_hangup_end_cleanly(tmp_path):
         assert (reading.wait(60), reading.stderr.read()) == (128 + signal.SIGHUP, "")
 
 
-def test_a_result_is_written_again_beside_its_input(run, tmp_path):
+def test_a_page_named_like_a_folder_is_no_input(run, tmp_path):
     (tmp_path / "a.log").write_text("".join(walk(["/", "/a"], assets=True)))
-    assert [run("flows", ".", "--page", "/", "-o", "flows.csv").returncode for _ in range(2)] == [0, 0]
+    assert [run("flows", "a.log", "--page", "/", "-o", "flows.csv").returncode for _ in range(2)] == [0, 0]
