@@ -121,4 +121,4 @@ def _as_document(thing: object) -> str:
     return to_document(thing)
 
 
-display.drawers.update(notebook=_draw, document=_as_document)
+display.drawers.update({"notebook": _draw, "document": _as_document})

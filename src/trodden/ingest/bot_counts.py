@@ -55,8 +55,8 @@ def bounded(counts: pl.DataFrame, viewed: pl.Series) -> pl.DataFrame:
     too_few = np.partition(requests, -MOST_PAGES - 1)[-MOST_PAGES - 1]
     is_named = pl.Series(requests.take(codes) > too_few) | counts["page"].is_in(viewed.unique().implode())
     keys = [name for name in (*_KEYS, "operator", "purpose") if name not in ("page", "redirected_again_at")]
-    rest = counts.lazy().filter(~is_named.fill_null(False)).group_by(keys)
-    rest = rest.agg(pl.sum("requests"), total(pl.col("bytes")), total(pl.col("seconds"))).collect(engine="streaming")
+    groups = counts.lazy().filter(~is_named.fill_null(False)).group_by(keys)
+    rest = groups.agg(pl.sum("requests"), total(pl.col("bytes")), total(pl.col("seconds"))).collect(engine="streaming")
     return pl.concat([counts.filter(is_named), conform(rest, BOT_SCHEMA)])
 
 

@@ -89,8 +89,8 @@ def _outside_series(steps: pl.DataFrame, names: pl.Series) -> pl.DataFrame:
     if not steps.select(may_continue.any()).item():
         return steps
     short = names.filter(names.str.contains(_SHORT_NUMBER)).str.extract_groups(_SHORT_NUMBER).struct.unnest()
-    series = short.group_by(family=_family(pl.col("before"))).agg(pl.n_unique("value"))
-    series = series.filter(pl.col("value") >= _FEWEST_SHARED_SIBLINGS)["family"]
+    sizes = short.group_by(family=_family(pl.col("before"))).agg(pl.n_unique("value"))
+    series = sizes.filter(pl.col("value") >= _FEWEST_SHARED_SIBLINGS)["family"]
     return steps.filter(~(may_continue & pl.col("family").is_in(series.implode())))
 
 
@@ -111,10 +111,10 @@ def _is_code() -> pl.Expr:
     is_run = stem.str.contains("^[A-Za-z0-9]+$")
     is_token = is_run | (stem.str.contains("^[A-Za-z0-9_=+-]+$") & stem.str.contains("[a-z][A-Z]|[0-9][A-Z][a-z]"))
     switches = stem.str.count_matches("[0-9][A-Za-z]|[A-Za-z][0-9]")
-    random = pl.when(is_mixed).then(
+    if_mixed = pl.when(is_mixed).then(
         is_token & (length >= 6) & ((usual < 0.6) | (switches >= 3)) & ~stem.str.contains(_CAMEL_CASE)
     )
-    random = random.otherwise(
+    random = if_mixed.otherwise(
         is_run & stem.str.contains("[A-Za-z]") & (length >= 10) & (usual < 0.3 + length / 80).and_(usual < 0.6)
     )
     return (digits & ~stem.str.contains(_DATE)) | random

@@ -1,5 +1,6 @@
 """Dates and `--where`. They apply last, so a week has the same count however it is asked for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -16,7 +17,7 @@ def selected(sessions: Sessions, rules: Rules) -> Sessions:
     return filtered(dated, rules.options.where)
 
 
-def filtered(sessions: Sessions, where: list[str] | tuple[str, ...]) -> Sessions:
+def filtered(sessions: Sessions, where: Sequence[str]) -> Sessions:
     """Like `Sessions.filter`, with a warning if nothing is left."""
     chosen = sessions.filter(*where)
     return _warned(chosen, no_match(sessions, where)) if len(sessions) and not len(chosen) else chosen

@@ -197,14 +197,14 @@ class Sessions:
         part.store = self.store
         return part.replace(account=part.account.counting(moved), bots=bots, coverage=self.coverage.filter(covered))
 
-    def with_dimension(self, name: str, labels: ArrayLike | pl.Series) -> "Sessions":
+    def with_dimension(self, name: str, labels: Iterable[object]) -> "Sessions":
         """These sessions with a label for each visit, which filters and breakdowns then know by `name`."""
-        labels = pl.Series(name, labels).cast(pl.String).cast(pl.Categorical)
-        if len(labels) != len(self):
-            raise TroddenError(f"There are {len(labels):,} labels for {len(self):,} sessions. Give one for each.")
+        column = pl.Series(name, labels).cast(pl.String).cast(pl.Categorical)
+        if len(column) != len(self):
+            raise TroddenError(f"There are {len(column):,} labels for {len(self):,} sessions. Give one for each.")
         if name in ONLY_OF_OTHERS or (name in DIMENSIONS and not DIMENSIONS[name].is_column):
             raise TroddenError(f"'{name}' already means something else. Choose another name.")
-        views, others = (rows.with_columns(labels.gather(rows["session"])) for rows in (self.views, self.others))
+        views, others = (rows.with_columns(column.gather(rows["session"])) for rows in (self.views, self.others))
         labelled = self.replace(views=views, others=others)
         labelled.cluster, labelled._groups = self.cluster, {n: each for n, each in self._groups.items() if n != name}
         return labelled

@@ -63,7 +63,7 @@ class Clause(NamedTuple):
             raise TroddenError(f"{dimension.name} is never '{value}'. {choices}")
         return pl.when((text == value).any()).then(text == value).otherwise(text.str.to_lowercase() == value.lower())
 
-    def _comparable(self, dtype: pl.DataType, dimension: Dimension) -> tuple[pl.Expr, object]:
+    def _comparable(self, dtype: pl.DataType, dimension: Dimension) -> tuple[pl.Expr, date | float | str]:
         name = pl.col("name")
         try:
             if dtype == pl.Date:

@@ -115,7 +115,7 @@ def values_of(fields: Iterable[Field], cells: Mapping[int, pl.Series]) -> dict[F
     by_place = defaultdict(list)
     for field in fields:
         by_place[field.place].append(field)
-    found = {}
+    found: dict[Field, pl.Series] = {}
     for place, own in by_place.items():
         values = _dig(cells[place], {field.path for field in own})
         found |= {field: values[field.path] for field in own}

@@ -156,11 +156,11 @@ def _http(rows: pl.DataFrame) -> dict[str, pl.Series]:
     for role, per_second in {"seconds": 1, "milliseconds": 1000}.items():
         if role in rows:
             found["seconds"] = amounts(rows[role]) / per_second
-    method = pl.col("method").str.to_uppercase() if "method" in rows else pl.lit("GET")
+    verb = pl.col("method").str.to_uppercase() if "method" in rows else pl.lit("GET")
     status = pl.col("status").cast(pl.Float32, strict=False) if "status" in rows else pl.lit(200)
     usual = rows.select(
         "line",
-        method=pl.when(method.is_in(_METHODS)).then(method).otherwise(pl.lit("GET")),
+        method=pl.when(verb.is_in(_METHODS)).then(verb).otherwise(pl.lit("GET")),
         status=pl.when(status.is_between(100, 599)).then(status).when(status == 0).then(None).otherwise(200),
     )
     return found | usual.to_dict()

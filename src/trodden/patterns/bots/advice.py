@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.patterns.bots.load import REQUESTS, whole_days
+from trodden.patterns.bots.load import REQUESTS, log_days
 from trodden.patterns.bots.search import by_engines
-from trodden.patterns.coverage import coverage
 from trodden.sessions import Sessions
 
 # A 404 is a crawler trying old links. These say that it is shut out, or that the server is down for it.
@@ -39,17 +38,16 @@ class Finding(NamedTuple):
 
 def findings(sessions: Sessions) -> list[Finding]:
     """The gravest first. Scanners and unverified requests under an engine's name raise no alarm about that engine."""
-    if not (covered := coverage(sessions)):
-        return []
-    days = pl.Series("day", [covered.midnight(day).date() for day in np.flatnonzero(~covered.missing)], pl.Date)
+    calendar = log_days(sessions)
+    days, whole_days = calendar.filter(missing=False)["day"], calendar.filter("whole")["day"]
     crawls = by_engines(sessions).filter(pl.col("day").is_in(days.implode()))
     engines = crawls.partition_by("bot", as_dict=True)
     found = [
         finding._replace(share=share)
         for (bot,), own in engines.items()
-        if (share := own["requests"].sum() / crawls["requests"].sum()) >= _FAINT_ENGINE
+        if (share := int(own["requests"].sum()) / int(crawls["requests"].sum())) >= _FAINT_ENGINE
         or bot in ("Googlebot", "bingbot")
-        for finding in (*_failing(str(bot), own, days), *_stopped(str(bot), own, whole_days(sessions)))
+        for finding in (*_failing(str(bot), own, days), *_stopped(str(bot), own, whole_days))
     ]
     return [*sorted(found, key=lambda each: (-each.share, each.bot)), *_heavy(sessions, days.tail(_RECENT_DAYS))]
 
@@ -89,7 +87,7 @@ def _stopped(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Findin
 
 def _heavy(sessions: Sessions, days: pl.Series) -> Iterator[Finding]:
     local_day = pl.col("time").dt.convert_time_zone(sessions.account.timezone).dt.date()
-    lines = sessions.coverage.filter(local_day.is_in(days.implode()))["lines"].sum()
+    lines = int(sessions.coverage.filter(local_day.is_in(days.implode()))["lines"].sum())
     is_welcome = pl.col("purpose").is_in(["search", "ai_user"])  # these bring people, however much they take
     recent = sessions.bots.filter(pl.col("day").is_in(days.implode()), ~is_welcome).group_by("bot", "purpose")
     large = recent.agg(pl.sum("requests", "bytes")).filter(

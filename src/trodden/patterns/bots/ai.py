@@ -33,8 +33,8 @@ def _by_ai(sessions: Sessions, where: Filter) -> pl.DataFrame:
 
 def ai_operators(sessions: Sessions, goal: Goals = None, where: Filter = None) -> pl.DataFrame:
     """Each operator's requests by purpose, with the `visits` that its assistant sent and their `conversions`."""
-    crawls = _by_ai(sessions, where).group_by(operator=pl.coalesce("operator", "bot").cast(pl.String))
-    crawls = crawls.agg(*_BY_PURPOSE, total(pl.col("bytes")))
+    operators = _by_ai(sessions, where).group_by(operator=pl.coalesce("operator", "bot").cast(pl.String))
+    crawls = operators.agg(*_BY_PURPOSE, total(pl.col("bytes")))
     sent = stats(sessions, "source", goal=goal, where="channel=ai", brief=True)
     figures = [name for name in ("visits", "conversions") if name in sent]
     sent = sent.group_by(operator=pl.col("source").replace(_ASSISTANTS)).agg(pl.sum(*figures))

@@ -24,6 +24,7 @@ BOT_DIMENSIONS = {
 REQUESTS = pl.col("requests")
 IS_ERROR = pl.col("status") >= 400
 IS_SERVED = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
+AS_TEXT = pl.col(pl.Categorical).cast(pl.String)
 _WEEK = 7
 
 
@@ -53,11 +54,13 @@ def _column(counts: pl.DataFrame, name: str) -> pl.Series:
     return calendar(counts["day"], name).alias(name) if name in _OF_DAYS else counts[name]
 
 
-def whole_days(sessions: Sessions) -> pl.Series:
-    """The days of which the log has the whole, in order."""
-    covered = coverage(sessions)
-    days = [covered.midnight(day).date() for day in np.flatnonzero(covered.whole)] if covered else []
-    return pl.Series("day", days, pl.Date)
+def log_days(sessions: Sessions) -> pl.DataFrame:
+    """Each `day` of the log's span, whether it is `missing`, and whether the log has the `whole` of it."""
+    schema = pl.Schema({"day": pl.Date, "missing": pl.Boolean, "whole": pl.Boolean})
+    if not (covered := coverage(sessions)):
+        return schema.to_frame()
+    days = [covered.midnight(day).date() for day in range(len(covered.whole))]
+    return pl.DataFrame({"day": days, "missing": covered.missing, "whole": covered.whole}, schema)
 
 
 def load(sessions: Sessions, by: str | Sequence[str] = "bot", where: Filter = None) -> pl.DataFrame:
@@ -66,7 +69,7 @@ def load(sessions: Sessions, by: str | Sequence[str] = "bot", where: Filter = No
     names = list(dict.fromkeys(dimension_named(each, BOT_DIMENSIONS).name for each in typed))
     if not 1 <= len(names) <= 2:
         raise TroddenError(f"--by takes one or two dimensions, not {len(names)}.")
-    counts, days = chosen(sessions, where), whole_days(sessions)
+    counts, days = chosen(sessions, where), log_days(sessions).filter("whole")["day"]
     # An impostor shares a bot's name, and not its operator or purpose.
     keys = list(dict.fromkeys([*names, *("operator", "purpose") * ("bot" in names)]))
     late, early = (
@@ -86,7 +89,7 @@ def load(sessions: Sessions, by: str | Sequence[str] = "bot", where: Filter = No
             error_rate=share_of(IS_ERROR),
             change=pl.when((early > 0) & has_change).then(late / early - 1),
         )
-        .cast({pl.Categorical: pl.String})
+        .with_columns(AS_TEXT)
     )
     return table.sort(*(name for name in names if name in _OF_DAYS), -REQUESTS, *keys)
 
@@ -99,8 +102,7 @@ def bot_trends(
     sessions: Sessions, names: Sequence[object] | pl.Series, by: str = "bot", where: Filter = None
 ) -> tuple[pl.Series, NDArray[np.int64]]:
     """The log's days, and for each name its requests on each."""
-    covered, counts, names = coverage(sessions), chosen(sessions, where), pl.Series(names).cast(pl.String)
-    days = pl.Series("day", [covered.midnight(n).date() for n in range(len(covered.whole))] if covered else [], pl.Date)
+    days, counts, names = log_days(sessions)["day"], chosen(sessions, where), pl.Series(names).cast(pl.String)
     value = _column(counts, dimension_named(by, BOT_DIMENSIONS).name)
     daily = counts.select("day", "requests", name=value).group_by("name", "day").sum().cast({"name": pl.String})
     cells = daily.join(names.to_frame("name").with_row_index("row"), on="name")

@@ -14,7 +14,7 @@ from trodden.ingest.bot_names import known_bot, well_known_bots
 from trodden.logs import open_text
 from trodden.output import drafting
 from trodden.patterns.bots.ai import AI_PURPOSES, visits_at_risk
-from trodden.patterns.bots.load import REQUESTS, Filter, chosen
+from trodden.patterns.bots.load import AS_TEXT, REQUESTS, Filter, chosen
 from trodden.sessions import Sessions
 from trodden.sessions.dimensions import PURPOSES, nearest
 
@@ -53,7 +53,7 @@ def disobeying(sessions: Sessions, robots: str | Path, where: Filter = None) -> 
     if sessions.account.sites:
         own = pl.col("page").cast(pl.String).str.strip_prefix(sessions.account.sites[0])
         counts = counts.with_columns(page=own).filter(pl.col("page").str.starts_with("/"))
-    asked = counts.select("bot", "page", "has_query").unique().cast({pl.Categorical: pl.String})
+    asked = counts.select("bot", "page", "has_query").unique().with_columns(AS_TEXT)
 
     def is_refused(bot: str, page: str, has_query: bool) -> bool:
         # A page's name has lost its last slash and part of its query, so every spelling must be refused.
@@ -63,7 +63,7 @@ def disobeying(sessions: Sessions, robots: str | Path, where: Filter = None) -> 
         return path != "/robots.txt" and not any(rules.can_fetch(quote(each) + tail, bot) for each in spellings)
 
     refused = asked.filter(pl.Series([is_refused(*row) for row in asked.iter_rows()], dtype=pl.Boolean))
-    rows = counts.cast({pl.Categorical: pl.String}).join(refused, on=refused.columns, how="semi", nulls_equal=True)
+    rows = counts.with_columns(AS_TEXT).join(refused, on=refused.columns, how="semi", nulls_equal=True)
     rows = rows.sort(-REQUESTS.sum().over("bot", "page"), "page")
     table = rows.group_by("bot", "purpose").agg(
         REQUESTS.sum(), pages=pl.n_unique("page"), page=pl.first("page"), last_seen=pl.max("day")
@@ -99,8 +99,10 @@ def propose_robots_txt(sessions: Sessions, refuse: str | Sequence[str], robots: 
     >>> print(propose_robots_txt(trodden.read("access.log"), "ai_training").text)
     """
     purposes, present = _purposes(refuse), _text_of(robots) if robots else ""
-    seen = chosen(sessions, [f"purpose={each}" for each in purposes]).group_by(pl.col("bot", "purpose").cast(pl.String))
-    seen = seen.agg(REQUESTS.sum(), total(pl.col("bytes"))).sort(-REQUESTS, "bot")
+    groups = chosen(sessions, [f"purpose={each}" for each in purposes]).group_by(
+        pl.col("bot", "purpose").cast(pl.String)
+    )
+    seen = groups.agg(REQUESTS.sum(), total(pl.col("bytes"))).sort(-REQUESTS, "bot")
     everyone = [*well_known_bots().values(), *map(known_bot, sessions.bots["bot"].unique().drop_nulls().sort())]
     spared = {each.name for each in everyone if each.purpose == "search" and "search" not in purposes}
     tokens = dict.fromkeys(

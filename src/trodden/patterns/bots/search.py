@@ -7,12 +7,10 @@ import polars as pl
 from trodden.ingest.bot_counts import REDIRECTS
 from trodden.ingest.page_names import Naming, split_urls
 from trodden.ingest.sitemaps import sitemap_urls
-from trodden.patterns.bots.load import IS_ERROR, IS_SERVED, REQUESTS, Filter, chosen, share_of
-from trodden.patterns.coverage import coverage
+from trodden.patterns.bots.load import AS_TEXT, IS_ERROR, IS_SERVED, REQUESTS, Filter, chosen, log_days, share_of
 from trodden.sessions import Sessions
 
 _IS_REDIRECT = pl.col("status").is_in(REDIRECTS)
-_AS_TEXT = {pl.Categorical: pl.String}
 _FEWEST_READERS = 3
 _LEAST_CRAWLED = 0.5
 """An engine that fetched less of the pages that people read is not trying to have them all."""
@@ -26,19 +24,19 @@ def search_engines(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     """A row for each engine. `days_between` is the median wait before it fetches a page again on another day, and
     `parameter_share` the share of its requests whose query selects no content.
     """
-    counts, covered = by_engines(sessions, where), coverage(sessions)
+    counts, days = by_engines(sessions, where), log_days(sessions).filter(missing=False).height
     fetched = counts.filter(IS_SERVED).select("bot", "page", "day").unique().sort("day")
     waits = fetched.with_columns(wait=pl.col("day").diff().dt.total_days().over("bot", "page"))
     pace = waits.group_by("bot").agg(pages=pl.n_unique("page"), days_between=pl.median("wait"))
     table = counts.group_by("bot").agg(
         REQUESTS.sum(),
-        per_day=REQUESTS.sum() / (int((~covered.missing).sum()) if covered else 1),
+        per_day=REQUESTS.sum() / max(days, 1),
         error_rate=share_of(IS_ERROR),
         redirect_share=share_of(_IS_REDIRECT),
         parameter_share=share_of(pl.col("has_query")),
         last_seen=pl.max("day"),
     )
-    table = table.join(pace, on="bot", how="left").with_columns(pl.col("pages").fill_null(0)).cast(_AS_TEXT)
+    table = table.join(pace, on="bot", how="left").with_columns(pl.col("pages").fill_null(0)).with_columns(AS_TEXT)
     first = ("bot", "requests", "per_day", "pages", "days_between")
     return table.select(*first, pl.exclude(first)).sort(-REQUESTS, "bot")
 
@@ -46,10 +44,10 @@ def search_engines(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
 def crawl_errors(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     """Each page and status on which an engine failed, and whether it has been `served` that page on a later day."""
     counts = by_engines(sessions, where)
-    failed = counts.filter(IS_ERROR).group_by("bot", "page", "status")
-    failed = failed.agg(REQUESTS.sum(), first_seen=pl.min("day"), last_seen=pl.max("day"))
+    errors = counts.filter(IS_ERROR).group_by("bot", "page", "status")
+    failed = errors.agg(REQUESTS.sum(), first_seen=pl.min("day"), last_seen=pl.max("day"))
     served = counts.filter(IS_SERVED).group_by("bot", "page").agg(mended=pl.max("day"))
-    table = failed.join(served, on=["bot", "page"], how="left").cast(_AS_TEXT)
+    table = failed.join(served, on=["bot", "page"], how="left").with_columns(AS_TEXT)
     table = table.with_columns(mended=(pl.col("mended") > pl.col("last_seen")).fill_null(False))
     return table.sort("mended", -REQUESTS, "bot", "page", "status")
 
@@ -65,7 +63,7 @@ def redirect_chains(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     hops = redirects.group_by("page", then="redirected_again_at").agg(REQUESTS.sum(), is_sure=is_sure)
     usual = hops.filter(REQUESTS >= 2, REQUESTS.sum().over("page") / 2 < REQUESTS).drop_nulls()
     usual = usual.filter(pl.col("is_sure") | (pl.col("then") == pl.col("page"))).drop("is_sure")
-    return usual.cast(_AS_TEXT).sort(-REQUESTS, "page")
+    return usual.with_columns(AS_TEXT).sort(-REQUESTS, "page")
 
 
 def uncrawled_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
@@ -77,7 +75,7 @@ def uncrawled_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     fetched = by_engines(sessions, where).select("bot", "page").unique().join(readers, on="page", how="semi")
     engines = fetched.group_by("bot").len().filter(pl.col("len") >= _LEAST_CRAWLED * readers.height).select("bot")
     missed = engines.join(readers, how="cross").join(fetched, on=["bot", "page"], how="anti")
-    return missed.cast(_AS_TEXT).sort(-pl.col("people").cast(pl.Int64), "page", "bot")
+    return missed.with_columns(AS_TEXT).sort(-pl.col("people").cast(pl.Int64), "page", "bot")
 
 
 def unfetched_urls(sessions: Sessions, sitemap: str | Path, where: Filter = None) -> pl.DataFrame:
