@@ -20,7 +20,7 @@ import numpy as np
 
 from benchmarks.harness import INPUTS, Cost, Row, call, made, real_lists, trodden
 from trodden import NextPage, Sessions
-from trodden.ingest.session_files import write_sessions
+from trodden.ingest.files.session_files import write_sessions
 from trodden.predict import outlook
 from trodden.simulate import simulate
 

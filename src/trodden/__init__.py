@@ -9,11 +9,11 @@ from trodden.version import __version__ as __version__
 if TYPE_CHECKING:
     from trodden.directories import Directories
     from trodden.errors import TroddenError
-    from trodden.ingest.adding import add
     from trodden.ingest.explaining import explain
-    from trodden.ingest.forgetting import forget
+    from trodden.ingest.files.session_files import write_sessions
+    from trodden.ingest.history.adding import add
+    from trodden.ingest.history.forgetting import forget
     from trodden.ingest.reading import read
-    from trodden.ingest.session_files import write_sessions
     from trodden.patterns import (
         changes,
         faults,
@@ -75,11 +75,11 @@ __getattr__ = loader(
     {
         "directories": ["Directories"],
         "errors": ["TroddenError"],
-        "ingest.adding": ["add"],
+        "ingest.history.adding": ["add"],
         "ingest.explaining": ["explain"],
-        "ingest.forgetting": ["forget"],
+        "ingest.history.forgetting": ["forget"],
         "ingest.reading": ["read"],
-        "ingest.session_files": ["write_sessions"],
+        "ingest.files.session_files": ["write_sessions"],
         "patterns": [
             "changes",
             "faults",

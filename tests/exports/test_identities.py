@@ -9,7 +9,7 @@ import pytest
 import trodden
 from tests.exports.shapes import ga4_flat, shop
 from trodden.errors import FileError
-from trodden.ingest.stitching import Stitches, sign_ins
+from trodden.ingest.lines.stitching import Stitches, sign_ins
 
 
 def people(sessions):

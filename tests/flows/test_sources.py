@@ -2,9 +2,9 @@ import polars as pl
 import pytest
 
 from trodden.errors import FileError
-from trodden.ingest.campaigns import campaign_fields
-from trodden.ingest.channels import traffic_sources
-from trodden.ingest.countries import country_codes, locate
+from trodden.ingest.lines.campaigns import campaign_fields
+from trodden.ingest.lines.countries import country_codes, locate
+from trodden.ingest.visits.channels import traffic_sources
 
 ARRIVALS = [
     ("google.co.uk", None, "google.com", "search"),

@@ -5,8 +5,8 @@ import pytest
 
 from tests.ingest.browsing import chrome
 from tests.lines import BROWSER, SITE, crowd, line, walk
-from trodden.ingest.addresses import Identities
-from trodden.ingest.agents import describe_agents
+from trodden.ingest.lines.addresses import Identities
+from trodden.ingest.lines.agents import describe_agents
 
 DAY = 86_400
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from tests.lines import SITE, line, walk
-from trodden.ingest.masking import masked
-from trodden.ingest.page_names import Naming, plain_url, split_urls
-from trodden.ingest.resource_types import kinds_of_urls
+from trodden.ingest.lines.masking import masked
+from trodden.ingest.lines.page_names import Naming, plain_url, split_urls
+from trodden.ingest.lines.resource_types import kinds_of_urls
 from trodden.sessions import matches
 
 

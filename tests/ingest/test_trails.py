@@ -11,7 +11,7 @@ from trodden.ingest.ordering import stable_order
 from trodden.ingest.pipeline import prepare
 from trodden.ingest.reading import opened
 from trodden.ingest.rules import Rules
-from trodden.ingest.trails import latest_fetches
+from trodden.ingest.site.trails import latest_fetches
 from trodden.store.buckets import Bucket
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.ingest.browsing import GOOGLE, PAGES, address, browse, chrome, lines_of, nothing, paths
 from tests.lines import SITE, line, walk
-from trodden.ingest.releases import years_behind
+from trodden.ingest.bots.releases import years_behind
 
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 import trodden
 from tests.lines import SITE, line, walk
 from trodden import Sessions, TroddenError
-from trodden.ingest.periods import parse_period
+from trodden.ingest.visits.periods import parse_period
 from trodden.sessions import DIMENSIONS, Dimension, splits
 from trodden.simulate import simulate
 

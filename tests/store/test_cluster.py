@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import trodden
 from tests.store.same import assert_same
-from trodden.ingest import file_pieces
+from trodden.ingest.files import file_pieces
 from trodden.options import ReadOptions
 
 

@@ -121,13 +121,13 @@ def test_no_option_makes_a_known_row_new(write, store, again):
 
 
 def test_one_file_needs_no_fingerprints(write, monkeypatch):
-    hashed, pseudonyms = [], trodden.ingest.addresses.Identities.pseudonyms
+    hashed, pseudonyms = [], trodden.ingest.lines.addresses.Identities.pseudonyms
 
     def watched(self, texts):
         hashed.append(texts.name)
         return pseudonyms(self, texts)
 
-    monkeypatch.setattr(trodden.ingest.addresses.Identities, "pseudonyms", watched)
+    monkeypatch.setattr(trodden.ingest.lines.addresses.Identities, "pseudonyms", watched)
     trodden.read(first := write("1.log", walk(["/a"])))
     assert "raw" not in hashed
     trodden.read(first, write("2.log", walk(["/b"])))

@@ -6,7 +6,7 @@ import pytest
 import trodden
 from tests.lines import BROWSER, crowd, line, walk
 from tests.store.same import assert_same
-from trodden.ingest.time_zones import zone_of
+from trodden.ingest.files.time_zones import zone_of
 from trodden.store.budget import Budget
 
 

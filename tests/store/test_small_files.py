@@ -6,7 +6,7 @@ import pytest
 
 import trodden
 from tests.lines import walk
-from trodden.ingest import intake
+from trodden.ingest.files import intake
 
 W3C = "#Version: 1.0\n#Fields: date time c-ip cs-method cs-uri-stem sc-status\n"
 

@@ -65,7 +65,7 @@ class Source:
 
         with working(), reusing_chunks():
             if any(each.lower().lstrip().startswith("segment") for each in self.options.get("where", ())):
-                from trodden.ingest.selection import filtered
+                from trodden.ingest.visits.selection import filtered
                 from trodden.segments import segmented
 
                 everyone = read(*self.inputs, **self.options | {"where": None})
@@ -106,7 +106,7 @@ def _refuse_input_as_output(output: Path | None, inputs: list[Path]) -> None:
     """In a folder of inputs, only saved sessions can be both read and taken for an earlier result."""
     if not (output and output.is_file()):
         return
-    from trodden.ingest.session_files import open_sessions
+    from trodden.ingest.files.session_files import open_sessions
 
     for path in filter(os.path.exists, inputs):
         is_inside = output.resolve().is_relative_to(path.resolve())

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import polars as pl
 
-from trodden.ingest.masking import MASK
+from trodden.ingest.lines.masking import MASK
 from trodden.sessions import Sessions
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 import polars as pl
 
 from trodden.directories.tree import with_ancestor_paths
-from trodden.ingest.page_names import Naming, split_urls
+from trodden.ingest.lines.page_names import Naming, split_urls
 from trodden.sessions.distinct import map_some
 
 MAX_DEPTH = 32

@@ -8,8 +8,8 @@ import polars as pl
 
 from trodden.directories.listings import WebDirectory
 from trodden.directories.noise import is_known_noise, looks_like_noise
-from trodden.ingest.masking import MASK
-from trodden.ingest.page_names import Naming
+from trodden.ingest.lines.masking import MASK
+from trodden.ingest.lines.page_names import Naming
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from trodden.ingest.addresses import Networks
+from trodden.ingest.bots.weighing import Weighing, weigh
+from trodden.ingest.lines.addresses import Networks
 from trodden.ingest.observation import Observation
 from trodden.ingest.rules import Rules
-from trodden.ingest.site_model import SiteModel
-from trodden.ingest.sites import Sites, referring_sites, viewed_sites
-from trodden.ingest.survey import Survey
-from trodden.ingest.trails import DAY, SECOND
-from trodden.ingest.weighing import Weighing, weigh
+from trodden.ingest.site.site_model import SiteModel
+from trodden.ingest.site.sites import Sites, referring_sites, viewed_sites
+from trodden.ingest.site.survey import Survey
+from trodden.ingest.site.trails import DAY, SECOND
 
 
 @dataclass(frozen=True)

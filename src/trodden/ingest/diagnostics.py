@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from trodden.ingest.bots.weighing import Weighing
 from trodden.ingest.decisions import Decisions
 from trodden.ingest.rules import Rules
-from trodden.ingest.site_model import SiteModel
-from trodden.ingest.survey import Survey
-from trodden.ingest.weighing import Weighing
+from trodden.ingest.site.site_model import SiteModel
+from trodden.ingest.site.survey import Survey
 from trodden.sessions.account import REASONS, Account
 
 _CHOSEN = ("outside_period", "other_site", "excluded_client", "excluded_page", "rare_page", "short_session")

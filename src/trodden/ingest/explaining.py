@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.ingest import behaviour, usage
-from trodden.ingest.addresses import Identities
-from trodden.ingest.corrections import corrected
+from trodden.ingest.bots import behaviour
+from trodden.ingest.bots.signs import BOT_SCORE, PERSON_SCORE, SIGNS
 from trodden.ingest.decisions import Decisions
-from trodden.ingest.inputs import Input
-from trodden.ingest.page_names import Naming, split_urls
+from trodden.ingest.files.inputs import Input
+from trodden.ingest.lines.addresses import Identities
+from trodden.ingest.lines.page_names import Naming, split_urls
+from trodden.ingest.lines.resource_types import kinds_of_urls, with_data_calls_as_pages
 from trodden.ingest.pipeline import Evidence, examine
 from trodden.ingest.reading import opened
-from trodden.ingest.resource_types import kinds_of_urls, with_data_calls_as_pages
 from trodden.ingest.rules import Rules, checked
-from trodden.ingest.rulings import GROUNDS
-from trodden.ingest.signs import BOT_SCORE, PERSON_SCORE, SIGNS
-from trodden.ingest.site_model import SiteModel
+from trodden.ingest.site import usage
+from trodden.ingest.site.corrections import corrected
+from trodden.ingest.site.site_model import SiteModel
+from trodden.ingest.site.url_roles import GROUNDS
 from trodden.ingest.slices import slices
 from trodden.ingest.verdicts import Verdicts, bot_names, not_a_person, not_a_view
 from trodden.sessions.account import REASONS

@@ -8,11 +8,11 @@ import polars as pl
 
 from trodden import logs
 from trodden.errors import TroddenError
-from trodden.ingest.cleaning import Cleaner, encoded
+from trodden.ingest.lines.cleaning import Cleaner, encoded
+from trodden.ingest.lines.stitching import Stitches, sign_ins
 from trodden.ingest.pipeline import prepare
-from trodden.ingest.resessionising import prepare_again
 from trodden.ingest.rules import Rules, checked
-from trodden.ingest.stitching import Stitches, sign_ins
+from trodden.ingest.visits.resessionising import prepare_again
 from trodden.sessions import Account, Sessions
 from trodden.sessions.events import VIEW_SCHEMA
 from trodden.store.buckets import Bucket

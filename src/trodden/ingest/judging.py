@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import polars as pl
 
-from trodden.ingest.behaviour import PREFETCH_SECONDS
-from trodden.ingest.bot_counts import count_bots
-from trodden.ingest.corrections import corrected, unfetched_requests, with_routes
+from trodden.ingest.bots.behaviour import PREFETCH_SECONDS
+from trodden.ingest.bots.bot_counts import count_bots
 from trodden.ingest.decisions import Decisions
-from trodden.ingest.exclusions import chosen_pages
-from trodden.ingest.merging import Sessionised
+from trodden.ingest.lines.queries import with_pairs
 from trodden.ingest.picking import overlaid, picked
-from trodden.ingest.queries import with_pairs
 from trodden.ingest.rules import Rules
-from trodden.ingest.sessionising import IS_RELOAD, cut_sessions
+from trodden.ingest.site.corrections import corrected, unfetched_requests, with_routes
 from trodden.ingest.slices import slices
 from trodden.ingest.tally import Tally
 from trodden.ingest.verdicts import Verdicts, bot_names, not_a_person, not_a_view
+from trodden.ingest.visits.exclusions import chosen_pages
+from trodden.ingest.visits.merging import Sessionised
+from trodden.ingest.visits.sessionising import IS_RELOAD, cut_sessions
 from trodden.sessions.events import TYPE
 from trodden.store.buckets import Bucket
 from trodden.store.schema import CLEAN_SCHEMA

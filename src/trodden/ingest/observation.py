@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.ingest import trails
-from trodden.ingest.behaviour import WHO, merged_visitors, visitor_traits
-from trodden.ingest.marks import bot_marks
+from trodden.ingest.bots.behaviour import WHO, merged_visitors, visitor_traits
+from trodden.ingest.bots.marks import bot_marks
 from trodden.ingest.picking import picked
-from trodden.ingest.showings import Corrections, with_views
-from trodden.ingest.site_model import SiteModel
+from trodden.ingest.site import trails
+from trodden.ingest.site.cached_views import unfetched_views
+from trodden.ingest.site.prefetches import Corrections, with_views
+from trodden.ingest.site.site_model import SiteModel
 from trodden.ingest.slices import slices
-from trodden.ingest.unfetched import unfetched_views
 from trodden.store.buckets import Bucket
 
 _COLUMNS = tuple(dict.fromkeys((*trails.COLUMNS, *WHO, "probe", "verified")))

@@ -8,18 +8,18 @@ from typing import NamedTuple
 import polars as pl
 
 from trodden.ingest import diagnostics, tally
-from trodden.ingest.addresses import Identities
-from trodden.ingest.bot_counts import merged_bots
+from trodden.ingest.bots.bot_counts import merged_bots
+from trodden.ingest.bots.weighing import Weighing, bot_groups
 from trodden.ingest.decisions import Decisions, decide
 from trodden.ingest.judging import Judge, Judged
-from trodden.ingest.merging import merged
+from trodden.ingest.lines.addresses import Identities
 from trodden.ingest.observation import Observation, Observer
 from trodden.ingest.rules import Rules
-from trodden.ingest.selection import selected
-from trodden.ingest.site_model import learn
-from trodden.ingest.survey import Survey
+from trodden.ingest.site.site_model import learn
+from trodden.ingest.site.survey import Survey
 from trodden.ingest.verdicts import Verdicts
-from trodden.ingest.weighing import Weighing, bot_groups
+from trodden.ingest.visits.merging import merged
+from trodden.ingest.visits.selection import selected
 from trodden.progress import announce
 from trodden.sessions import Account, Bot, Sessions
 from trodden.store.buckets import ForEachBucket

@@ -12,16 +12,16 @@ import polars as pl
 
 from trodden import logs
 from trodden.errors import TroddenError
-from trodden.ingest.duplicates import contested_parts, find_copies
-from trodden.ingest.inputs import Input, usable
-from trodden.ingest.intake import read_files
+from trodden.ingest.files.duplicates import contested_parts, find_copies
+from trodden.ingest.files.inputs import Input, usable
+from trodden.ingest.files.intake import read_files
+from trodden.ingest.files.session_files import joined, open_sessions
+from trodden.ingest.files.time_zones import zone_of_logs
+from trodden.ingest.history.store_options import check_for_reading
+from trodden.ingest.lines.stitching import Stitches, sign_ins
 from trodden.ingest.pipeline import prepare
-from trodden.ingest.resessionising import prepare_again
 from trodden.ingest.rules import Rules, checked
-from trodden.ingest.session_files import joined, open_sessions
-from trodden.ingest.stitching import Stitches, sign_ins
-from trodden.ingest.store_options import check_for_reading
-from trodden.ingest.time_zones import zone_of_logs
+from trodden.ingest.visits.resessionising import prepare_again
 from trodden.sessions import Account, Sessions
 from trodden.store.buckets import ForEachBucket
 from trodden.store.budget import Budget

@@ -9,9 +9,9 @@ from typing import Any, get_args
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.ingest.addresses import address_ranges
-from trodden.ingest.page_names import split_urls
-from trodden.ingest.periods import Period, parse_period
+from trodden.ingest.lines.addresses import address_ranges
+from trodden.ingest.lines.page_names import split_urls
+from trodden.ingest.visits.periods import Period, parse_period
 from trodden.options import Cut, DateOrder, Preset, ReadOptions, Transactions
 from trodden.sessions.where import Clause
 

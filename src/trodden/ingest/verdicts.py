@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import polars as pl
 
+from trodden.ingest.bots.marks import EVIDENCE_HOLDS
 from trodden.ingest.decisions import Decisions
-from trodden.ingest.marks import EVIDENCE_HOLDS
 from trodden.ingest.observation import Observation
 from trodden.ingest.picking import picked
 from trodden.ingest.rules import Rules
-from trodden.ingest.showings import Corrections
-from trodden.ingest.sites import is_on
+from trodden.ingest.site.prefetches import Corrections
+from trodden.ingest.site.sites import is_on
 from trodden.sessions.account import REASONS
 from trodden.store.schema import KIND
 

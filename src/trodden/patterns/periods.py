@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.ingest.periods import parse_moment
+from trodden.ingest.visits.periods import parse_moment
 from trodden.patterns.coverage import Coverage, Period, coverage, visits_in
 from trodden.quantities import DAY, parse_length
 from trodden.sessions import Sessions

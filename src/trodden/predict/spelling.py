@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from trodden.ingest.page_names import plain_url
+from trodden.ingest.lines.page_names import plain_url
 
 
 class Speller:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from trodden import patterns
 from trodden.errors import TroddenError
-from trodden.ingest.periods import parse_period
+from trodden.ingest.visits.periods import parse_period
 from trodden.output import write_folder
 from trodden.progress import announce
 from trodden.report import advice, page, words

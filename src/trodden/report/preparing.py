@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from trodden.ingest.periods import parse_period
+from trodden.ingest.visits.periods import parse_period
 from trodden.quantities import DAY
 from trodden.sessions import Sessions
 

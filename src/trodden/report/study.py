@@ -15,7 +15,7 @@ import polars as pl
 
 from trodden import patterns
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.ingest.periods import parse_period
+from trodden.ingest.visits.periods import parse_period
 from trodden.patterns import Period
 from trodden.patterns.coverage import coverage
 from trodden.quantities import DAY

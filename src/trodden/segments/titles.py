@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from trodden.errors import FileError, TroddenError
-from trodden.ingest.sitemaps import read_xml
+from trodden.ingest.files.sitemaps import read_xml
 from trodden.logs.files import open_bytes, open_text
 from trodden.logs.tables import read_table
 from trodden.sessions import Sessions

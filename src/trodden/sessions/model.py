@@ -105,7 +105,7 @@ class Sessions:
 
     def with_tunnels(self) -> "Sessions":
         """These sessions cut again, with a forward proxy's CONNECT tunnels as views of `host/`."""
-        from trodden.ingest.resessionising import with_tunnels
+        from trodden.ingest.visits.resessionising import with_tunnels
 
         return with_tunnels(self)
 

@@ -10,8 +10,8 @@ from protego import Protego
 import trodden
 from tests.lines import line, walk
 from trodden import TroddenError
-from trodden.ingest import bot_counts
-from trodden.ingest.bot_names import known_bot
+from trodden.ingest.bots import bot_counts
+from trodden.ingest.bots.bot_names import known_bot
 from trodden.patterns.bots import bot_trends, findings
 from trodden.simulate import simulate
 

@@ -27,7 +27,7 @@ def add(
 
     Example: trodden add history /var/log/nginx/access.log*
     """
-    from trodden.ingest.adding import add
+    from trodden.ingest.history.adding import add
 
     with working():
         done = add(store, *inputs or [], keep_days=keep_days, **options)

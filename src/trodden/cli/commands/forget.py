@@ -30,7 +30,7 @@ def forget(
 
     Example: trodden forget history --client 203.0.113.7
     """
-    from trodden.ingest.forgetting import forget
+    from trodden.ingest.history.forgetting import forget
 
     with working():
         done = forget(

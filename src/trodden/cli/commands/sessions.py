@@ -24,7 +24,7 @@ def sessions(
 
     Example: trodden sessions access.log -o views.parquet
     """
-    from trodden.ingest.session_files import SUFFIXES, write_sessions
+    from trodden.ingest.files.session_files import SUFFIXES, write_sessions
     from trodden.output import check_table_name
 
     if output:

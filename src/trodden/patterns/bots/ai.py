@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from trodden.ingest.bot_counts import total
+from trodden.ingest.bots.bot_counts import total
 from trodden.patterns.bots.load import IS_SERVED, REQUESTS, Filter, chosen
 from trodden.patterns.figures import stats
 from trodden.patterns.goals import Goals

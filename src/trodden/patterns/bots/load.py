@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.ingest.bot_counts import total
+from trodden.ingest.bots.bot_counts import total
 from trodden.patterns.coverage import coverage
 from trodden.sessions import DIMENSIONS, Bot, Dimension, Sessions, require_sessions
 from trodden.sessions.counting import Groups

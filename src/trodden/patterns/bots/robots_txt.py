@@ -9,8 +9,8 @@ from urllib.parse import quote
 import polars as pl
 
 from trodden.errors import FileError, TroddenError
-from trodden.ingest.bot_counts import total
-from trodden.ingest.bot_names import known_bot, well_known_bots
+from trodden.ingest.bots.bot_counts import total
+from trodden.ingest.bots.bot_names import known_bot, well_known_bots
 from trodden.logs import open_text
 from trodden.output import drafting
 from trodden.patterns.bots.ai import AI_PURPOSES, visits_at_risk

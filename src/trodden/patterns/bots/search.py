@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from trodden.ingest.bot_counts import REDIRECTS
-from trodden.ingest.page_names import Naming, split_urls
-from trodden.ingest.sitemaps import sitemap_urls
+from trodden.ingest.bots.bot_counts import REDIRECTS
+from trodden.ingest.files.sitemaps import sitemap_urls
+from trodden.ingest.lines.page_names import Naming, split_urls
 from trodden.patterns.bots.load import AS_TEXT, IS_ERROR, IS_SERVED, REQUESTS, Filter, chosen, log_days, share_of
 from trodden.sessions import Sessions
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import polars as pl
 
-from trodden.ingest.masking import MASK
+from trodden.ingest.lines.masking import MASK
 from trodden.predict.prefetching.actions import may_act
 from trodden.predict.prefetching.content import content_pages
 from trodden.sessions import Sessions, matches

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from trodden import logs
 from trodden.errors import TroddenError
-from trodden.ingest.adding import add
+from trodden.ingest.files.session_files import open_sessions
+from trodden.ingest.history.adding import add
 from trodden.ingest.reading import read
-from trodden.ingest.session_files import open_sessions
 from trodden.options import ADD_OPTIONS
 from trodden.output import STORE_MANIFEST
 from trodden.sessions import Sessions

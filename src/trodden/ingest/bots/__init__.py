@@ -1,0 +1,1 @@
+"""Telling bots from people, and naming and counting them."""

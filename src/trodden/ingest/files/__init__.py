@@ -1,0 +1,1 @@
+"""Files to parts of clean requests: which are logs, reading them, and lines given twice."""

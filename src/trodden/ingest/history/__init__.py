@@ -1,0 +1,1 @@
+"""Adding logs to a store, and erasing from it."""

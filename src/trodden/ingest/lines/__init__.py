@@ -1,0 +1,1 @@
+"""What each line says alone: its page, referrer, client and agent. No address or whole agent leaves here."""

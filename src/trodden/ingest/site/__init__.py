@@ -1,0 +1,1 @@
+"""Learning the site: which URLs are pages, and how it navigates."""

@@ -1,0 +1,1 @@
+"""Page views to visits: sessionising, the papers' further steps, secrets, dates and filters."""
