@@ -41,8 +41,8 @@ def test_settings_apply_to_logs_saved_sessions_and_stores_and_yield_to_the_comma
     settings = 'exclude-client = "192.0.2.9"\nkeep_param = ["x"]\nsince = 2025-03-10\n[sessions]\njson = true\n'
     Path("trodden.toml").write_text(settings)
     assert run("add", "store", log).returncode == 0
-    for source in (log, "views.parquet", "store"):
-        assert json.loads(run("sessions", source, "-o", "views.parquet").stdout)["dropped"]["excluded_client"] == 1
+    for source, output in ((log, "views.parquet"), ("views.parquet", "again.parquet"), ("store", "views.parquet")):
+        assert json.loads(run("sessions", source, "-o", output).stdout)["dropped"]["excluded_client"] == 1
     assert "/b?x=1" in trodden.read("views.parquet").pages
     assert json.loads(run("sessions", log, "--since", "2026-01-01").stdout)["sessions"] == 0
 

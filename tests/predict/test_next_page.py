@@ -188,7 +188,7 @@ def test_newer_and_foreign_models_are_named(saved, tmp_path):
 def test_one_kiosk_does_not_teach_the_model():
     people = [["/", "/shop", "/cart"]] * 1_000
     kiosk = Sessions.from_lists([*people, ["/", "/menu", "/shop", "/slides"] * 5_000])
-    assert NextPage().fit(kiosk).predict([["/"], ["/shop"]], top=1) == [["/shop"], ["/cart"]]
+    assert NextPage("markov").fit(kiosk).predict([["/"], ["/", "/shop"]], top=1) == [["/shop"], ["/cart"]]
 
 
 def test_the_chain_is_kept_only_where_it_wins(monkeypatch):
