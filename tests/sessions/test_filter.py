@@ -88,6 +88,7 @@ def test_views_are_a_projection_of_events(shop):
         ("channel=serch", "nearest is search"),
         ("views>=x", "such as 3"),
         ("phone", "looks like"),
+        ("bot=GPTBot", "trodden bots"),
     ],
 )
 def test_a_mistyped_filter_is_refused(run, log, where, message):

@@ -92,6 +92,9 @@ def dimension_named(name: str, among: Mapping[str, Dimension]) -> Dimension:
     """The dimension of that name, in any letter case, or an error that gives the nearest."""
     if found := among.get(name.strip()) or {key.lower(): each for key, each in among.items()}.get(name.strip().lower()):
         return found
+    if other := DIMENSIONS.get(name.strip().lower()):
+        whose = "bots, which `trodden bots` counts" if other.level == "bot" else "people's visits"
+        raise TroddenError(f"'{name}' is a dimension of {whose}. Choose from {', '.join(among)}.")
     raise TroddenError(f"There is no dimension '{name}' here. {nearest(name, among)}Choose from {', '.join(among)}.")
 
 
