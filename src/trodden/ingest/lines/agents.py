@@ -1,4 +1,4 @@
-"""What a user agent says: a browser and its device, or a robot and its name."""
+"""What a user agent says: a browser and its device, or a bot and its name."""
 
 import re
 from functools import cache
@@ -9,13 +9,13 @@ from trodden.ingest.bots.bot_names import crawler_list
 from trodden.ingest.lines.browsers import describe_browsers
 from trodden.store.schema import AGENT, ODDITY
 
-_UNLISTED_ROBOTS = (
+_UNLISTED_BOTS = (
     *("ELB-HealthChecker", "kube-probe", "GoogleHC", "Amazon-Route53-Health-Check", "Prometheus", "Blackbox Exporter"),
     *("NetNewsWire", "Newsboat", "Liferea", "feedparser", "SimplePie", "PostmanRuntime", "PowerShell", "SiteLock"),
     *("Google Web Preview", "Google Favicon", "WordPress", "Jetpack", "Nmap", "Site24x7", "Uptime-Kuma", "Synapse"),
 )
-_SAYS_IT_IS_A_ROBOT = r"(?i)[a-z][\w-]*(?:bot|crawler|spider|scanner)\b|\b(?:bot|crawler|spider)\b"
-_PHONES_NAMED_LIKE_ROBOTS = r"(?i)cubot"
+_SAYS_IT_IS_A_BOT = r"(?i)[a-z][\w-]*(?:bot|crawler|spider|scanner)\b|\b(?:bot|crawler|spider)\b"
+_PHONES_NAMED_LIKE_BOTS = r"(?i)cubot"
 _BROWSER = r"Mozilla/.*\(.+\)|Opera|^(?:Lynx|w3m|E?Links|Dillo|NetSurf)\b"
 _IN_AN_APP = r"; wv\)|Mobile/\w+ [^S]|\wBrowser/.*Mobile|Mobile.*\wBrowser/"
 _DECLARES_ITSELF = r"(?i)compatible|https?:|bot|crawl|spider|scan|preview|headless|lighthouse|monitor"
@@ -28,26 +28,26 @@ _PHONE = r"Mobi|iPhone|iPod|Windows Phone|BlackBerry|Opera Mini"
 
 
 @cache
-def _known_robots() -> tuple[list[str], str]:
+def _known_bots() -> tuple[list[str], str]:
     """The crawler list as plain strings, which one automaton finds far faster than a regex, and a regex of the rest."""
     patterns = [entry["pattern"] for entry in crawler_list()]
     is_plain = re.compile(r"(?:[^\\\[\](){}|^$*+?.]|\\\W)+").fullmatch
     plain = [re.sub(r"\\(.)", r"\1", each) for each in patterns if is_plain(each)]
-    return [*plain, *_UNLISTED_ROBOTS], "|".join(each for each in patterns if not is_plain(each))
+    return [*plain, *_UNLISTED_BOTS], "|".join(each for each in patterns if not is_plain(each))
 
 
 def describe_agents(agents: pl.Series) -> pl.DataFrame:
     """Give each agent's class (`agent`), `oddity`, whether it is `firefox`, its `bot` name, `device` and browser."""
-    plain, patterned = _known_robots()
+    plain, patterned = _known_bots()
     text = pl.col("text")
     sign = pl.coalesce(
         text.str.extract_many(plain, leftmost=True).list.first(),
         text.str.extract(patterned, 0),
-        text.str.replace_all(_PHONES_NAMED_LIKE_ROBOTS, "").str.extract(_SAYS_IT_IS_A_ROBOT, 0),
+        text.str.replace_all(_PHONES_NAMED_LIKE_BOTS, "").str.extract(_SAYS_IT_IS_A_BOT, 0),
     )
     frame = agents.to_frame("text").with_columns(sign=sign)
     # The crawler list has some apps by name, and cannot tell an app's link preview from its own browser.
-    is_in_an_app = text.str.contains(_IN_AN_APP) & ~text.str.replace_all(_PHONES_NAMED_LIKE_ROBOTS, "").str.contains(
+    is_in_an_app = text.str.contains(_IN_AN_APP) & ~text.str.replace_all(_PHONES_NAMED_LIKE_BOTS, "").str.contains(
         _DECLARES_ITSELF
     )
     oddity = (
