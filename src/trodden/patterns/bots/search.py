@@ -68,9 +68,8 @@ def redirect_chains(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
 
 def uncrawled_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     """The public pages that people read, and that an engine which fetched half of them has not asked for."""
-    readers = (
-        sessions.views.filter(pl.col("public").fill_null(True)).group_by("page").agg(people=pl.n_unique("visitor"))
-    )
+    public = sessions.views.lazy().filter(pl.col("public").fill_null(True))
+    readers = public.group_by("page").agg(people=pl.n_unique("visitor")).collect()
     readers = readers.filter(pl.col("people") >= _FEWEST_READERS)
     fetched = by_engines(sessions, where).select("bot", "page").unique().join(readers, on="page", how="semi")
     engines = fetched.group_by("bot").len().filter(pl.col("len") >= _LEAST_CRAWLED * readers.height).select("bot")
