@@ -51,6 +51,7 @@ BOT_SCHEMA: dict[str, pl.DataType] = {
     "seconds": pl.Float64(),
 }
 COVERAGE_SCHEMA: dict[str, pl.DataType] = {"time": TIME, "reason": pl.Categorical(), "lines": pl.Int64()}
+IS_SERVED = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
 
 
 def view_schema() -> dict[str, pl.DataType]:

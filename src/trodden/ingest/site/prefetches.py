@@ -8,7 +8,6 @@ import polars as pl
 from trodden.ingest.site.site_model import SiteModel
 from trodden.ingest.site.trails import (
     IS_GET,
-    IS_SERVED,
     NAMES_ITSELF,
     PROMPT_SECONDS,
     VISIT_SECONDS,
@@ -17,6 +16,7 @@ from trodden.ingest.site.trails import (
     for_visitor,
 )
 from trodden.ingest.site.usage import IS_STEP
+from trodden.sessions.events import IS_SERVED
 from trodden.store.schema import KIND
 
 _LITTLE_WASTE, _MUCH_WASTE = 0.2, 0.5

@@ -16,7 +16,6 @@ COLUMNS = (
     *("host", "page", "parameter", "query_key", "referrer_host", "referrer_page", "from_search"),
     *("firefox", "browser", "os"),
 )
-IS_SERVED = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
 IS_GET = pl.col("method") == "GET"
 NAMES_ITSELF = (pl.col("page") == pl.col("referrer_page")).fill_null(False)
 

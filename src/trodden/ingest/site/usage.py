@@ -5,7 +5,6 @@ import polars as pl
 from trodden.ingest.ordering import changes
 from trodden.ingest.site.trails import (
     IS_GET,
-    IS_SERVED,
     NAMES_ITSELF,
     PROMPT_SECONDS,
     VISIT_SECONDS,
@@ -15,6 +14,7 @@ from trodden.ingest.site.trails import (
     has_later_sibling,
     named_by,
 )
+from trodden.sessions.events import IS_SERVED
 
 FORM = ("page", "parameter", "kind", "is_post")
 """What tells URLs apart: `/post?comments=1` is used in another way than `/post`."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from trodden.sessions.events import is_arrival
+from trodden.sessions.events import IS_SERVED, is_arrival
 
 FEWEST_NETWORKS = 5
 NETWORK = pl.coalesce(pl.col("^subnet$"), pl.col("visitor").cast(pl.UInt64)).alias("network")
@@ -12,8 +12,7 @@ _CRAWLERS = ("search", "ai_training", "ai_search", "seo")
 
 
 def crawled_pages(bots: pl.DataFrame) -> pl.Series:
-    served = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
-    return bots.filter(served, pl.col("purpose").is_in(_CRAWLERS))["page"].unique().drop_nulls()
+    return bots.filter(IS_SERVED, pl.col("purpose").is_in(_CRAWLERS))["page"].unique().drop_nulls()
 
 
 def with_public(views: pl.DataFrame, bots: pl.DataFrame) -> pl.DataFrame:

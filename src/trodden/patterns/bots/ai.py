@@ -5,10 +5,11 @@ from collections.abc import Collection
 import polars as pl
 
 from trodden.ingest.bots.bot_counts import total
-from trodden.patterns.bots.load import IS_SERVED, REQUESTS, Filter, chosen
+from trodden.patterns.bots.load import REQUESTS, Filter, chosen
 from trodden.patterns.figures import stats
 from trodden.patterns.goals import Goals
 from trodden.sessions import Sessions
+from trodden.sessions.events import IS_SERVED
 
 AI_PURPOSES = ("ai_training", "ai_search", "ai_user")
 _BY_PURPOSE = [REQUESTS.filter(pl.col("purpose") == each).sum().alias(each) for each in AI_PURPOSES]

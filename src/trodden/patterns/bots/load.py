@@ -23,7 +23,6 @@ BOT_DIMENSIONS = {
 }
 REQUESTS = pl.col("requests")
 IS_ERROR = pl.col("status") >= 400
-IS_SERVED = pl.col("status").is_between(200, 299) | (pl.col("status") == 304)
 AS_TEXT = pl.col(pl.Categorical).cast(pl.String)
 _WEEK = 7
 

@@ -7,8 +7,9 @@ import polars as pl
 from trodden.ingest.bots.bot_counts import REDIRECTS
 from trodden.ingest.files.sitemaps import sitemap_urls
 from trodden.ingest.lines.page_names import Naming, split_urls
-from trodden.patterns.bots.load import AS_TEXT, IS_ERROR, IS_SERVED, REQUESTS, Filter, chosen, log_days, share_of
+from trodden.patterns.bots.load import AS_TEXT, IS_ERROR, REQUESTS, Filter, chosen, log_days, share_of
 from trodden.sessions import Sessions
+from trodden.sessions.events import IS_SERVED
 
 _IS_REDIRECT = pl.col("status").is_in(REDIRECTS)
 _FEWEST_READERS = 3
