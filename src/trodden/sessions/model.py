@@ -1,9 +1,8 @@
 """`Sessions`, the one type that the mining packages see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -15,6 +14,7 @@ from trodden.display import notebook_html
 from trodden.errors import TroddenError
 from trodden.sessions import splits
 from trodden.sessions.account import Account
+from trodden.sessions.bucketed import Bucketed, Result
 from trodden.sessions.counting import Groups, at_entry, run_starts, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
 from trodden.sessions.distinct import distinct_values
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class Sessions:
+class Sessions(Bucketed):
     """People's visits.
 
     `events` is all that they did, in order, each with a `type` and a `name`. It is held in two parts, so that kernels
@@ -53,12 +53,6 @@ class Sessions:
     >>> Sessions.from_lists([["/", "/pricing"], ["/blog"]]).filter("page=/pricing").to_lists()
     [['/', '/pricing']]
     """
-
-    cluster: str | None = None
-    """The Dask scheduler that these were read on, and that places them in segments. A slice has none."""
-
-    store: Path | None = None
-    """The store that these were read from. A period keeps it, and a filter or a slice does not."""
 
     def __init__(
         self,
@@ -114,6 +108,14 @@ class Sessions:
 
     def __len__(self) -> int:
         return self.views["session"][-1] + 1 if self.views.height else 0
+
+    def each(self, work: Callable[["Sessions"], Result]) -> Iterator[Result]:
+        yield work(self)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.int32]:
+        """Each visit's number in the whole that this is a bucket of."""
+        return np.arange(len(self), dtype=np.int32)
 
     def __repr__(self) -> str:
         return f"<Sessions: {len(self):,} sessions, {self.views.height:,} views, {len(self.pages):,} pages>"
