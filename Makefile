@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest bench reference
+.PHONY: demo test test-oldest bench reference cldr
 
 demo: .venv/has-core
 	$(BIN)/trodden demo
@@ -26,6 +26,10 @@ bench: .venv/has-bench
 
 reference: .venv/has-core
 	$(BIN)/python docs/write_reference.py
+
+cldr: .venv/has-core
+	$(BIN)/pip install --quiet --upgrade babel
+	$(BIN)/python tools/write_cldr.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """Figures on trees small enough to work out by eye, and the kernels against plain twins."""
 
+import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
@@ -140,6 +141,13 @@ def test_an_edge_is_weighed_against_its_busier_end(threshold, expected):
     found, stopped = cliques.maximal_cliques(themes.sets, threshold)
     assert sorted(sorted(paths(themes.tree, found[[row]])) for row in range(found.shape[0])) == expected
     assert not stopped
+
+
+@pytest.mark.parametrize("density", [0, 0.2, 0.5, 0.8, 1])
+def test_cliques_are_those_that_networkx_finds(density):
+    edges = np.triu(np.random.default_rng(0).random((25, 25)) < density, 1)
+    found = cliques.bron_kerbosch(edges | edges.T | np.eye(25, dtype=bool))
+    assert sorted(map(sorted, found)) == sorted(map(sorted, nx.find_cliques(nx.from_numpy_array(edges))))
 
 
 def test_clique_search_stops_at_its_bound():

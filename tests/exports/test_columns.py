@@ -1,6 +1,7 @@
 """What each column of a table is taken for."""
 
 import json
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -175,6 +176,16 @@ def test_a_damaged_record_spoils_no_other(read):
 def test_documents_in_a_row(read):
     pages = [{"data": [{"user": "u", "time": f"@{n}", "page": f"/{n}"}], "page": n} for n in range(3)]
     assert read(pages).to_lists() == [["/0", "/1", "/2"]]
+
+
+def test_a_workbooks_numbers_and_times_are_read_as_shown(tmp_path):
+    times = [datetime(2025, 3, 14), datetime(2025, 3, 14, 0, 1, 2, 500_000)]
+    events = pl.DataFrame({"user": 123456789012, "time": times, "event": [404, 0.1 + 0.2]}, strict=False)
+    events.write_excel(path := tmp_path / "book.xlsx")
+    assert trodden.read(path).views.select("page", pl.col("time").dt.replace_time_zone(None)).rows() == [
+        ("404", times[0]),
+        ("0.3", times[1]),
+    ]
 
 
 def test_a_workbooks_sheets_of_events(tmp_path):

@@ -1,5 +1,6 @@
 """Communities as cliques of categories: OCDM with OCIA (Pierrakos and Paliouras)."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -40,19 +41,32 @@ def maximal_cliques(sets: csr_array, edge_threshold: float) -> tuple[csr_array, 
 
     Two categories are joined when their shared sessions, over the sessions of the busier one, reach the threshold.
     """
-    import networkx as nx
-
     counts = sets.sum(axis=0)
     busiest = np.argsort(-counts, kind="stable")[:MAX_VERTICES]
     vertices = busiest[counts[busiest] >= min(MIN_SESSIONS, counts.max())]
     together = (sets[:, vertices].T @ sets[:, vertices]).toarray().astype(np.float64)
     joined = together / np.maximum.outer(counts[vertices], counts[vertices]) >= edge_threshold
-    graph = nx.empty_graph(len(vertices))
-    graph.add_edges_from(np.argwhere(np.triu(joined, 1)).tolist())
-    found = list(islice(nx.find_cliques(graph), MAX_CLIQUES + 1))
+    found = list(islice(bron_kerbosch(joined), MAX_CLIQUES + 1))
     stopped, found = len(found) > MAX_CLIQUES, found[:MAX_CLIQUES]
     rows = np.repeat(np.arange(len(found)), list(map(len, found)))
     return incidence(rows, vertices[np.concatenate(found)], (len(found), sets.shape[1])), stopped
+
+
+def bron_kerbosch(joined: NDArray[np.bool_]) -> Iterator[list[int]]:
+    """The maximal cliques of a graph, by Bron and Kerbosch's search with Tomita's choice of pivot."""
+    neighbours = [set(np.flatnonzero(row).tolist()) - {vertex} for vertex, row in enumerate(joined)]
+
+    def extend(clique: list[int], candidates: set[int], tried: set[int]) -> Iterator[list[int]]:
+        if not candidates and not tried:
+            yield clique
+        elif candidates:
+            pivot = max(sorted(candidates | tried), key=lambda vertex: len(candidates & neighbours[vertex]))
+            for vertex in sorted(candidates - neighbours[pivot]):
+                yield from extend([*clique, vertex], candidates & neighbours[vertex], tried & neighbours[vertex])
+                candidates.remove(vertex)
+                tried.add(vertex)
+
+    return extend([], set(range(len(joined))), set())
 
 
 def ocia(themes: Themes, weights: NDArray[np.float64], clique: NDArray[np.bool_]) -> NDArray[np.float64]:

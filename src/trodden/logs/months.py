@@ -1,4 +1,4 @@
-"""Month names in other languages, from the Unicode CLDR's data in Babel."""
+"""Month names in other languages."""
 
 from collections.abc import Collection
 from functools import cache
@@ -6,10 +6,9 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from trodden import cldr
+
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-LANGUAGES = (
-    "bg ca cs da de el en es et fi fr he hr hu id is it ja ko lt lv nb nl pl pt ro ru sk sl sr sr_Latn sv th tr uk zh"
-)
 OLDER_NAMES = {"de": {"mrz": 3}}
 NAME = r"(?:%[89A-F][0-9A-F]|[^\x00-@\[-`{-\x7f])+"
 NAME_IN_DATE = (
@@ -19,12 +18,7 @@ NAME_IN_DATE = (
 
 @cache
 def _names(language: str) -> dict[str, int]:
-    from babel import Locale
-
-    months = Locale.parse(language).months
-    forms = [months[use][width] for use in ("format", "stand-alone") for width in ("wide", "abbreviated")]
-    names = {name.casefold().rstrip("."): number for form in forms for number, name in form.items()}
-    return names | OLDER_NAMES.get(language, {})
+    return cldr.month_numbers()[language] | OLDER_NAMES.get(language, {})
 
 
 def _month(name: str, language: str) -> int | None:
@@ -36,12 +30,10 @@ def _month(name: str, language: str) -> int | None:
 
 def _numbers(names: Collection[str], zone: str | None) -> dict[str, int]:
     """`lip` is July in Poland and June in Croatia. The other names settle that, or the time zone, or nothing does."""
-    from babel.core import get_global
-
-    readings = {each: {name: n for name in names if (n := _month(name, each))} for each in LANGUAGES.split()}
+    readings = {each: {name: n for name in names if (n := _month(name, each))} for each in cldr.month_numbers()}
     most = max(map(len, readings.values()))
     best = {language: found for language, found in readings.items() if len(found) == most}
-    local = get_global("likely_subtags").get(f"und_{get_global('zone_territories').get(zone or '')}", "").split("_")[0]
+    local = cldr.language_in(zone)
     choices = [best[local]] if local in best else list(best.values())
     meanings = {name: {found[name] for found in choices if name in found} for name in names}
     return {name: months.pop() for name, months in meanings.items() if len(months) == 1}

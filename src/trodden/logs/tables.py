@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import IO
 
 import polars as pl
@@ -23,6 +24,7 @@ LINES_ABOVE_HEADER = 50
 LINES_IN_A_CELL = 20
 LINES_IN_A_ROW = 5_000
 LONGEST_HEADER = 1_000_000
+_DAY_BEFORE_A_WORKBOOKS_FIRST = datetime(1899, 12, 31)
 LARGEST_WORKBOOK = 1 << 30
 PARQUET_ROWS = 250_000
 
@@ -214,18 +216,30 @@ def is_workbook(start: bytes) -> bool:
 
 def read_sheets(path: str, opened: Opened) -> Iterator[pl.DataFrame]:
     """Each sheet of a workbook as text, header and all."""
-    import fastexcel
+    import python_calamine as calamine
 
     data = opened.content.read()
     try:
         members = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
         if sum(member.file_size for member in members) > LARGEST_WORKBOOK:
             raise FileError(path, "this workbook unpacks to more than 1 GB. Save the sheet as CSV.")
-        book = fastexcel.read_excel(data)
+        book = calamine.load_workbook(io.BytesIO(data))
         for name in book.sheet_names:
-            yield book.load_sheet(name, header_row=None, dtypes="string").to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(empty_as_none=True)
+            columns = zip(*rows, strict=True)
+            yield pl.DataFrame([pl.Series(values=list(map(_cell_text, each)), dtype=pl.String) for each in columns])
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise NotALogError(path, "it is no workbook that can be opened. Save the sheet as CSV.") from error
+
+
+def _cell_text(cell: object) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return f"{cell:.9f}".rstrip("0").rstrip(".")
+    if isinstance(cell, timedelta):
+        return str(_DAY_BEFORE_A_WORKBOOKS_FIRST + cell)
+    return f"{cell} 00:00:00" if type(cell) is date else str(cell).lower()
 
 
 def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from trodden import cldr
 from trodden.errors import FileError
 
 if TYPE_CHECKING:
@@ -66,10 +67,8 @@ def country_codes(logged: pl.Series) -> pl.Series:
 
 @cache
 def _codes_by_name() -> dict[str, str]:
-    from babel import Locale
-
-    names = Locale("en").territories.items()
-    return {name.lower().replace(" & ", " and ").replace("’", "'"): code for code, name in names if code.isalpha()}
+    names = cldr.country_names().items()
+    return {name.lower().replace(" & ", " and ").replace("’", "'"): code for code, name in names}
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from trodden import cldr
 from trodden.report import trends, words
 from trodden.report.blocks import Column, Table
 from trodden.report.study import Study
@@ -38,9 +39,7 @@ def name_column(study: Study, by: str) -> Column:
 def value_names(study: Study, by: str) -> Mapping[Any, str] | None:
     if by != "country" or not study.has(by):
         return VALUE_NAMES.get(by)
-    from babel import Locale
-
-    names = Locale("en").territories
+    names = cldr.country_names()
     return {code: names[code] for code in study.sessions.groups(by).names.drop_nulls() if code in names}
 
 
