@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from trodden.progress import announce
 
@@ -19,8 +21,16 @@ def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and run without the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)  # type: ignore[attr-defined]
     return cast("Function", compiled)
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first imports all that it can compile, which takes 0.3 s. Machine code needs only the runtime."""
+        rtsys.initialize(target_context)
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)
 
 
 class _CompileNotice(event.Listener):
