@@ -8,8 +8,8 @@ from trodden.patterns.selection import Filter, Selection, clauses_of, mask_of
 from trodden.patterns.touches import touches
 from trodden.quantities import DAY
 from trodden.sessions import Sessions, require_sessions
-from trodden.sessions.counting import Spread
 from trodden.sessions.distinct import map_each
+from trodden.sessions.spread import Spread
 from trodden.sessions.where import Mask
 
 SLOW_SECONDS = 1.0

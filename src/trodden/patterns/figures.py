@@ -13,8 +13,9 @@ from trodden.patterns.goals import Goals
 from trodden.patterns.selection import Filter, Selection, count_people, inferred, people, remembered, view_sessions
 from trodden.patterns.touches import Touches, touches
 from trodden.sessions import Dimension, Sessions, require_sessions
-from trodden.sessions.counting import Floats, Groups, Ids, Spread, ratio
+from trodden.sessions.counting import Floats, Groups, Ids, ratio
 from trodden.sessions.groupings import by_folder
+from trodden.sessions.spread import Spread
 from trodden.sessions.where import Mask
 
 _BINS = {

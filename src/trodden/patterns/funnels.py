@@ -17,7 +17,8 @@ from trodden.patterns.routes import likely_goal, way_to
 from trodden.patterns.selection import Filter, count_people, mask_of
 from trodden.quantities import parse_length
 from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, Spread, at_least, ratio
+from trodden.sessions.counting import Ids, at_least, ratio
+from trodden.sessions.spread import Spread
 
 _MOST_STEPS_FOUND = 5
 _COLUMNS = [

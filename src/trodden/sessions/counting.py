@@ -1,4 +1,4 @@
-"""Counts and quantiles by group. Each packs a group and a value into one integer, and sorts once."""
+"""Counts by group. Each packs a group and a value into one integer, and sorts once."""
 
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -37,7 +37,7 @@ def run_starts(values: Ids) -> NDArray[np.bool_]:
     return starts
 
 
-def _kept(keys: NDArray[np.int64], wanted: NDArray[np.bool_]) -> NDArray[np.int64]:
+def kept_in_place(keys: NDArray[np.int64], wanted: NDArray[np.bool_]) -> NDArray[np.int64]:
     """`keys[wanted]`, moved to the front in place: a copy, and the index that makes it, would triple the memory."""
     size = 0
     for start in range(0, len(keys), _MOVED_AT_A_TIME):
@@ -50,41 +50,13 @@ def _kept(keys: NDArray[np.int64], wanted: NDArray[np.bool_]) -> NDArray[np.int6
 def distinct(groups: Ids, members: Ids) -> tuple[Ids, Ids]:
     """The distinct pairs, sorted."""
     keys = pack(groups, members)
-    keys = _kept(keys, run_starts(keys))
+    keys = kept_in_place(keys, run_starts(keys))
     keys.sort()
-    return unpack(_kept(keys, run_starts(keys)))
+    return unpack(kept_in_place(keys, run_starts(keys)))
 
 
 def count_distinct(groups: Ids, members: Ids, size: int) -> NDArray[np.int64]:
     return np.bincount(distinct(groups, members)[0], minlength=size)
-
-
-class Spread:
-    """The mean, standard deviation and quantiles of each group's values, which are not negative. NaN is left out."""
-
-    def __init__(self, groups: Ids, values: Ids | Floats, size: int) -> None:
-        # The bits of a float that is not negative sort as the float does.
-        keys = _kept(pack(groups, np.abs(values, dtype=np.float32).view(np.int32)), ~np.isnan(values))
-        keys.sort()
-        bits = unpack(keys)[1]
-        self._sorted = np.append(bits.view(np.float32), np.float32("nan"))
-        bounds = np.searchsorted(keys, np.arange(size + 1) << 32)
-        self.count = np.diff(bounds)
-        self._first = np.where(self.count > 0, bounds[:-1], len(bits))
-
-    def quantile(self, share: float) -> Floats:
-        place = self._first + share * np.maximum(self.count - 1, 0)
-        below, above = self._sorted[np.floor(place).astype(int)], self._sorted[np.ceil(place).astype(int)]
-        return below + (above - below) * (place % 1)
-
-    def columns(self, name: str) -> dict[str, Floats]:
-        filled, values = self.count > 0, self._sorted[:-1].astype(np.float64)
-        total, squares = np.full((2, len(filled)), np.nan)
-        total[filled] = np.add.reduceat(values, self._first[filled])
-        squares[filled] = np.add.reduceat(np.square(values, out=values), self._first[filled])
-        mean = ratio(total, self.count)
-        deviation = np.sqrt(ratio(np.maximum(squares - total * mean, 0), self.count - 1))
-        return {f"{name}_mean": mean, f"{name}_median": self.quantile(0.5), f"{name}_sd": deviation}
 
 
 def ratio(part: Ids | Floats, whole: Ids | Floats | int) -> Floats:
@@ -129,6 +101,4 @@ def at_entry(sessions: "Sessions", column: str) -> pl.Series:
 def visitors(sessions: "Sessions") -> NDArray[np.int32]:
     """The visitor of each session. Where the input names none, each session is its own."""
     visitor = sessions.views["visitor"]
-    return (
-        np.arange(len(sessions), dtype=np.int32) if visitor.has_nulls() else visitor.to_numpy()[sessions.offsets[:-1]]
-    )
+    return sessions.numbers if visitor.has_nulls() else visitor.to_numpy()[sessions.offsets[:-1]]

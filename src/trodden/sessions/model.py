@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from trodden.arrays import Array
 from trodden.display import notebook_html
 from trodden.errors import TroddenError
-from trodden.sessions import splits
 from trodden.sessions.account import Account
-from trodden.sessions.bucketed import Bucketed, Result
+from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions
 from trodden.sessions.counting import Groups, at_entry, run_starts, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
 from trodden.sessions.distinct import distinct_values
@@ -31,7 +30,6 @@ from trodden.sessions.events import (
     stay_seconds,
     view_schema,
 )
-from trodden.sessions.url_tree import UrlTree
 from trodden.sessions.where import Mask, Where, matching
 
 if TYPE_CHECKING:
@@ -112,6 +110,21 @@ class Sessions(Bucketed):
     def each(self, work: Callable[["Sessions"], Result]) -> Iterator[Result]:
         yield work(self)
 
+    def per_visit(self, work: Callable[["Sessions"], Array]) -> Array:
+        return work(self)
+
+    def reused(self, work: Callable[["Sessions"], Result]) -> Callable[["Sessions"], Result]:
+        return cache(work)
+
+    def map(self, step: Step) -> "Sessions":
+        return step(self)
+
+    def whole(self) -> "Sessions":
+        return self
+
+    def take(self, numbers: ArrayLike) -> "Sessions":
+        return self[numbers]
+
     @cached_property
     def numbers(self) -> NDArray[np.int32]:
         """Each visit's number in the whole that this is a bucket of."""
@@ -162,58 +175,25 @@ class Sessions(Bucketed):
         alone = self._outside_visits.drop(ONLY_OF_OTHERS).with_columns(session=pl.int_range(pl.len()))
         return Sessions(alone, account=self.account)
 
-    def filter(self, *where: Where) -> "Sessions":
-        """The whole visits that pass, as `--where` chooses them.
+    def _keeping(self, choose: Choose, choose_outside: Choose, reason: str) -> "Sessions":
+        return self._subset(np.flatnonzero(choose(self)), choose_outside(self), reason)
 
-        A string is `DIM=VALUE`, also with `!=`, `>=` or `<=`, and `*` in values. Several values of one dimension mean
-        *or*, and all else *and*. A Polars expression is about the columns of `table`, or else those of `events`.
-        """
-        if not where:
-            return self
-        return self._subset(np.flatnonzero(self.matching(*where)), self._lone_visits.matching(*where))
-
-    def between(self, since: datetime | None, until: datetime | None) -> "Sessions":
-        """The visits that began from `since` and before `until`, with that period's bots and other lines."""
-        if since is None and until is None:
-            return self
-        zone = ZoneInfo(self.account.timezone)
-        since, until = (each and (each if each.tzinfo else each.replace(tzinfo=zone)) for each in (since, until))
-
-        def inside(times: pl.Series) -> Mask:
-            moments = times.dt.convert_time_zone("UTC").to_physical()
-            start, end = (
-                round(each.timestamp() * 1e6) if each else far for each, far in ((since, -(2**62)), (until, 2**62))
-            )
-            return moments.is_between(start, end, closed="left").fill_null(False).to_numpy()
-
-        chosen = np.flatnonzero(inside(at_entry(self, "time")))
-        part = self._subset(chosen, inside(self._outside_visits["time"]), "outside_period")
-        covered = inside(self.coverage["time"])
-        elsewhen = dict(self.coverage.filter(~covered).drop_nulls().group_by("reason").agg(pl.sum("lines")).iter_rows())
-        moved = {reason: -lines for reason, lines in elsewhen.items()} | {"outside_period": sum(elsewhen.values())}
-        first, last = (each and each.astimezone(zone) for each in (since, until))
-        day = pl.col("day").cast(pl.Datetime)
-        bots = self.bots.filter(
-            first is None or pl.col("day") >= first.date(), last is None or day < last.replace(tzinfo=None)
-        )
-        part.store = self.store
-        return part.replace(account=part.account.counting(moved), bots=bots, coverage=self.coverage.filter(covered))
-
-    def with_dimension(self, name: str, labels: Iterable[object]) -> "Sessions":
-        """These sessions with a label for each visit, which filters and breakdowns then know by `name`."""
-        column = pl.Series(name, labels).cast(pl.String).cast(pl.Categorical)
-        if len(column) != len(self):
-            raise TroddenError(f"There are {len(column):,} labels for {len(self):,} sessions. Give one for each.")
-        if name in ONLY_OF_OTHERS or (name in DIMENSIONS and not DIMENSIONS[name].is_column):
-            raise TroddenError(f"'{name}' already means something else. Choose another name.")
+    def _labelled(self, column: pl.Series) -> "Sessions":
+        column = column.cast(pl.String).cast(pl.Categorical)
         views, others = (rows.with_columns(column.gather(rows["session"])) for rows in (self.views, self.others))
         labelled = self.replace(views=views, others=others)
-        labelled.cluster, labelled._groups = self.cluster, {n: each for n, each in self._groups.items() if n != name}
+        labelled.cluster = self.cluster
+        labelled._groups = {name: each for name, each in self._groups.items() if name != column.name}
         return labelled
+
+    if TYPE_CHECKING:
+
+        def filter(self, *where: Where) -> "Sessions": ...
+        def between(self, since: datetime | None, until: datetime | None) -> "Sessions": ...
+        def with_dimension(self, name: str, labels: Iterable[object]) -> "Sessions": ...
 
     @cached_property
     def dimensions(self) -> dict[str, Dimension]:
-        """What these visits can be split and filtered by: the usual dimensions, and the input's own columns."""
         known = {*view_schema(), *OWN_IDS}
         own = {name: Dimension(name, "visit", name) for name in self.views.columns if name not in known}
         return own | {name: each for name, each in DIMENSIONS.items() if each.level != "bot"}
@@ -229,10 +209,6 @@ class Sessions(Bucketed):
             self._groups[name] = Groups(found.ids, found.names.alias(name))
         return self._groups[name]
 
-    def sample(self, size: int, random_state: int | None = 0) -> "Sessions":
-        """At most `size` sessions, drawn at random and left in their order."""
-        return self if len(self) <= size else self[splits.sample(len(self), size, random_state)]
-
     @cached_property
     def events(self) -> pl.DataFrame:
         return interleaved(self.views, self.others)
@@ -247,13 +223,6 @@ class Sessions(Bucketed):
         """The pages that may be published. Where the input holds no evidence either way, as lists do, all may."""
         return self.views["page"].filter(self.views["public"].fill_null(True)).unique().cast(pl.String).sort()
 
-    @property
-    def people_range(self) -> tuple[int, int]:
-        """The people without, and with, the visitors whom the evidence cannot tell from bots."""
-        people = visitors(self)
-        sure = ~at_entry(self, "undecided").fill_null(False)
-        return pl.Series(people).filter(sure).n_unique(), pl.Series(people).n_unique()
-
     def to_lists(self) -> list[list[str]]:
         pages = self.views["page"].to_list()
         return [pages[start:stop] for start, stop in zip(self.offsets[:-1], self.offsets[1:], strict=True)]
@@ -264,7 +233,6 @@ class Sessions(Bucketed):
 
     @cached_property
     def pages(self) -> pl.Series:
-        """The distinct pages, sorted. A page's id is its place here."""
         return self._distinct_pages.cast(pl.String)
 
     @cached_property
@@ -275,12 +243,10 @@ class Sessions(Bucketed):
         ids[codes] = np.arange(len(codes))
         return ids[self.views["page"].to_physical().to_numpy()]
 
-    @cached_property
-    def url_tree(self) -> UrlTree:
-        return UrlTree(self.pages)
-
     def page_ids_in(self, pages: pl.Series) -> NDArray[np.int32]:
         """Each view's place in another list of pages, such as a model's, or -1 for a page that it lacks."""
+        if pages is self.pages:
+            return self.page_ids
         places = self.pages.replace_strict(pages, pl.int_range(len(pages), eager=True), default=-1)
         return places.cast(pl.Int32).to_numpy()[self.page_ids]
 
@@ -292,10 +258,6 @@ class Sessions(Bucketed):
     def offsets(self) -> NDArray[np.int64]:
         """Session `i` is the views from `offsets[i]` up to `offsets[i + 1]`."""
         return np.append(np.flatnonzero(run_starts(self.views["session"].to_numpy())), self.views.height)
-
-    @property
-    def has_times(self) -> bool:
-        return self.views["time"].null_count() < self.views.height
 
     @cached_property
     def stays(self) -> NDArray[np.float32]:
@@ -329,28 +291,8 @@ class Sessions(Bucketed):
             counts.data[:] = 1
         return counts
 
-    def summary(self) -> dict[str, Any]:
-        """The headline counts, as `trodden sessions --json` prints them."""
-        return {
-            "lines": self.account.lines,
-            "page_views": logged(self.views),
-            "sessions": len(self),
-            "visitors": (people := self.people_range)[1],
-            "people_range": list(people),
-            "unconfirmed": self.account.unconfirmed,
-            "asset_rule": self.account.asset_rule,
-            "dropped": {"unreadable": 0, **self.account.dropped},
-            "warnings": self.account.warnings,
-            "notes": self.account.notes,
-            "formats": self.account.formats,
-            "columns": self.account.columns,
-        }
-
 
 def require_sessions(given: object) -> Sessions:
     if not isinstance(given, Sessions):
-        raise TroddenError(
-            f"This takes Sessions, not {type(given).__name__}. "
-            "Make them with trodden.read, Sessions.from_lists or Sessions.from_frame."
-        )
+        raise not_sessions(given)
     return given

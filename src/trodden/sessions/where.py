@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,8 +15,10 @@ from trodden.errors import TroddenError
 from trodden.sessions.dimensions import Dimension, dimension_named, nearest
 from trodden.sessions.globs import matches
 from trodden.sessions.groupings import calendar
+from trodden.sessions.merging import Counts
 
 if TYPE_CHECKING:
+    from trodden.sessions.bucketed import Bucketed
     from trodden.sessions.model import Sessions
 
 Where = str | pl.Expr
@@ -25,19 +28,24 @@ UNKNOWN = "(none)"
 _SUGGEST_AMONG = 2_000
 
 
+class Exactly(str):
+    """A clause whose value some visit has as it is spelled, so that no other letter case stands in for it."""
+
+
 class Clause(NamedTuple):
     dimension: str
     operator: str
     value: str
+    is_exact: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Clause":
         if not (found := re.fullmatch(r"([^=]+?)\s*(!=|>=|<=|==?)(.*)", text.strip(), re.DOTALL)):
             raise TroddenError(f"A filter looks like channel=search, with =, !=, >= or <=, and not like {text!r}.")
-        return cls(found[1], found[2].replace("==", "="), found[3].strip())
+        return cls(found[1], found[2].replace("==", "="), found[3].strip(), isinstance(text, Exactly))
 
     def __str__(self) -> str:
-        return "".join(self)
+        return self.dimension + self.operator + self.value
 
     def fits(self, names: pl.Series, dimension: Dimension) -> Mask:
         """Which of a dimension's values the clause names, or lies on the right side of."""
@@ -61,7 +69,8 @@ class Clause(NamedTuple):
         if dimension.values and value.lower() not in map(str.lower, dimension.values):
             choices = f"{nearest(value, dimension.values)}Choose from {', '.join(dimension.values)}."
             raise TroddenError(f"{dimension.name} is never '{value}'. {choices}")
-        return pl.when((text == value).any()).then(text == value).otherwise(text.str.to_lowercase() == value.lower())
+        is_spelled_so = (text == value).any() | self.is_exact
+        return pl.when(is_spelled_so).then(text == value).otherwise(text.str.to_lowercase() == value.lower())
 
     def _comparable(self, dtype: pl.DataType, dimension: Dimension) -> tuple[pl.Expr, date | float | str]:
         name = pl.col("name")
@@ -122,22 +131,42 @@ def matching(sessions: "Sessions", where: Iterable[Where]) -> Mask:
     return chosen
 
 
+def settled(sessions: "Bucketed", where: Iterable[Where]) -> list[Where]:
+    """The filter, such that a bucket that lacks a value does not take another letter case of it."""
+    where = list(where)
+    clauses = {each: Clause.parse(each) for each in where if type(each) is str}
+
+    def spelled_so(bucket: "Sessions") -> set[str]:
+        dimensions = {text: dimension_named(each.dimension, bucket.dimensions) for text, each in clauses.items()}
+        of_text = {text: each.name for text, each in dimensions.items() if each.holds == "text"}
+        return {text for text, name in of_text.items() if clauses[text].value in bucket.groups(name).names}
+
+    exact = sessions.total(spelled_so) if clauses else set()
+    return [Exactly(each) if isinstance(each, str) and each in exact else each for each in where]
+
+
 def _having(numbers: pl.Series, size: int) -> Mask:
     found = np.zeros(size, bool)
     found[numbers.drop_nulls().to_numpy()] = True
     return found
 
 
-def no_match(sessions: "Sessions", where: Iterable[str]) -> str:
+def no_match(sessions: "Bucketed", where: Iterable[str]) -> str:
     """Say that a filter left nothing, with the nearest values to one that no visit has."""
     clauses = list(map(Clause.parse, where))
     hints = ""
     for clause in (each for each in clauses if each.operator == "="):
         dimension = dimension_named(clause.dimension, sessions.dimensions)
-        ids, names = sessions.groups(dimension.name)
+        counts = sessions.total(partial(_occurrences, dimension.name))
+        names = counts.keys.to_series()
         if not clause.fits(names, dimension).any():
-            busiest = np.argsort(-np.bincount(ids, minlength=len(names)), kind="stable")[:_SUGGEST_AMONG]
+            busiest = np.argsort(-counts.table["count"].to_numpy(), kind="stable")[:_SUGGEST_AMONG]
             known = names.gather(busiest).drop_nulls().cast(pl.String).to_list()
             usual = f"The commonest are {', '.join(known[:3])}. " if known else f"The input has no {dimension.name}. "
             hints += nearest(clause.value, known) or usual
     return f"No visit matches {' and '.join(map(str, clauses))}. {hints}".strip()
+
+
+def _occurrences(name: str, sessions: "Sessions") -> Counts:
+    ids, names = sessions.groups(name)
+    return Counts(names.to_frame(), {"count": np.bincount(ids, minlength=len(names))})
