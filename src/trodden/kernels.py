@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from trodden.progress import announce
 
@@ -21,7 +21,7 @@ def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and run without the GIL."""
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
-        compiled._cache = _Cache(function)  # type: ignore[attr-defined]
+        compiled._cache = _Cache(function)  # type: ignore[attr-defined, no-untyped-call]
     return cast("Function", compiled)
 
 
@@ -30,7 +30,7 @@ class _Cache(FunctionCache):
         """Numba's own first imports all that it can compile, which takes 0.3 s. Machine code needs only the runtime."""
         rtsys.initialize(target_context)
         with suppress(OSError):
-            return self._load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 class _CompileNotice(event.Listener):
