@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from trodden.segments.stop_words import STOP_WORDS
 from trodden.sessions import Sessions
+from trodden.sessions.distinct import changed_where, map_some
 
 SUFFIX = r"(?i)\.(?:s?html?|php|aspx?|jsp|cfm|cgi|pl|txt|pdf)"
 _MAX_CHARACTERS = 300
 _TITLE_BREAK = r"\s+[-|–—·•»:]+\s+|\s*[|｜]\s*"
+_CAMEL_HUMP = r"(\p{Ll}{3})(\p{Lu}\p{Ll})"
 _MOST_PAGES = 0.7
 _MONTH = r"(?:\d\d?|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _DATED = rf"(?i)(?:[/=](?:19|20)\d\d(?:[-/_]?{_MONTH}(?:[-/_]?\d\d?)?)?|/page(?:/\d+)?|\?paged?=\d+)/?$"
@@ -44,17 +46,26 @@ def page_titles(sessions: Sessions) -> pl.Series:
 
 def page_texts(pages: pl.Series, titles: pl.Series | None = None, folders: bool = True) -> pl.Series:
     """What each page's path, query values and title say. Without `folders`, of the path only its last wordy step."""
-    pages = pages.cast(pl.String).str.slice(0, _MAX_CHARACTERS)
-    if len(escaped := pages.str.contains("%", literal=True).arg_true()):
-        pages = pages.clone().scatter(escaped, [unquote(page) for page in pages.gather(escaped)])
-    path = pages.str.replace(r"^[^/]*\.[^/]*/", "/").str.replace(rf"{SUFFIX}(\?|$)", "$1")
-    path = path.str.replace_all(r"[?&][^=&]*=|:id\b", " ")
+    text = map_some(pages.cast(pl.String).str.slice(0, _MAX_CHARACTERS), "%", unquote)
+    text = changed_where(text, "[.?&:]", _without_syntax)
     if not folders:
-        path = path.str.extract(r"([^/]*\p{L}[^/]*)\P{L}*$").fill_null("")
-    text = path.str.replace_all(r"(\p{Ll}{3})(\p{Lu}\p{Ll})", "$1 $2")
+        text = _last_wordy_steps(text)
+    text = changed_where(text, r"\p{Lu}", lambda some: some.str.replace_all(_CAMEL_HUMP, "$1 $2"))
     if titles is not None:
         text = titles.cast(pl.String).str.slice(0, _MAX_CHARACTERS).fill_null("") + " / " + text
-    return text.str.normalize("NFKC")
+    return changed_where(text, "[^ -~]", lambda some: some.str.normalize("NFKC"))
+
+
+def _without_syntax(pages: pl.Series) -> pl.Series:
+    """Hosts, suffixes, masks and the keys of queries say nothing."""
+    paths = pages.str.replace(r"^[^/]*\.[^/]*/", "/").str.replace(rf"{SUFFIX}(\?|$)", "$1")
+    return paths.str.replace_all(r"[?&][^=&]*=|:id\b", " ")
+
+
+def _last_wordy_steps(paths: pl.Series) -> pl.Series:
+    steps = paths.str.split("/").list.last()
+    places = (~steps.str.contains(r"\p{L}")).arg_true()
+    return steps.scatter(places, paths[places].str.extract(r"([^/]*\p{L}[^/]*)\P{L}*$")).fill_null("")
 
 
 def page_words(pages: pl.Series, titles: pl.Series | None = None, folders: bool = True) -> pl.DataFrame:
@@ -65,14 +76,19 @@ def page_words(pages: pl.Series, titles: pl.Series | None = None, folders: bool 
     >>> page_words(pl.Series(["/2015/03/how-to-pitch-tents.html"]))["word"].to_list()
     ['pitch', 'tent']
     """
+    spellings = page_texts(pages, titles, folders).str.to_lowercase().str.extract_all(_WORD)
+    table = spellings.to_frame("spelling").with_row_index("page").explode("spelling").drop_nulls()
+    words = table.join(_words_of(table["spelling"].unique()), on="spelling", maintain_order="left_right")
+    return words.drop("spelling").unique(maintain_order=True)
+
+
+def _words_of(spellings: pl.Series) -> pl.DataFrame:
     word = pl.col("word")
-    words = page_texts(pages, titles, folders).str.to_lowercase().str.extract_all(_WORD)
-    table = words.to_frame("word").with_row_index("page").explode("word").drop_nulls()
     is_short = (word.str.len_chars() < 2) | (word.str.len_bytes() < 3)
-    table = table.filter(~is_short, ~word.is_in(STOP_WORDS))
+    table = spellings.to_frame().with_columns(word="spelling").filter(~is_short, ~word.is_in(STOP_WORDS))
     if (table["word"].str.len_bytes() > table["word"].str.len_chars()).any():
         table = _cut_unspaced(table)
-    return table.with_columns(word.str.replace(r"^([a-z]{3,}[^siu])s$", "$1")).unique(maintain_order=True)
+    return table.with_columns(word.str.replace(r"^([a-z]{3,}[^siu])s$", "$1"))
 
 
 def shared_words(words: pl.DataFrame, pages: int) -> pl.Series:
@@ -96,7 +112,7 @@ def _cut_unspaced(table: pl.DataFrame) -> pl.DataFrame:
         size = pl.when(word.str.contains(f"^[{script}]")).then(length).otherwise(size)
     starts = pl.int_ranges((word.str.len_chars() - size).clip(0) + 1)
     runs = table.with_columns(size=size, start=starts).explode("start")
-    return runs.select("page", word.str.slice("start", "size"))
+    return runs.select("spelling", word.str.slice("start", "size"))
 
 
 def spelled_out(word: str, texts: Sequence[str], share: float = 0.8) -> str:

@@ -48,10 +48,15 @@ def map_each(column: pl.Series, expression: pl.Expr) -> pl.Series:
     return describe_each(column, lambda values: values.to_frame().select(expression)).to_series()
 
 
+def changed_where(values: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Give `change` only those strings that contain `pattern`. A search costs a fraction of a replacement."""
+    places = values.str.contains(pattern).arg_true()
+    return values.clone().scatter(places, change(values[places])) if len(places) else values
+
+
 def map_some(values: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:
     """Run a Python function on only those strings that contain `pattern`."""
-    places = values.str.contains(pattern).arg_true()
-    return values.clone().scatter(places, [change(text) for text in values[places]]) if len(places) else values
+    return changed_where(values, pattern, lambda some: pl.Series([change(text) for text in some.to_list()]))
 
 
 def _repeated(row: pl.DataFrame, times: int) -> pl.DataFrame:

@@ -1,6 +1,10 @@
 """E-mail addresses, UUIDs and tokens become `:id`, so that no result names a person or holds a secret."""
 
+from functools import partial
+
 import polars as pl
+
+from trodden.sessions.distinct import changed_where
 
 MASK = ":id"
 _EMAIL = r"[\w.+'%-]+(?:@|%40)(?:[\w-]+\.)+[A-Za-z]{2,}"
@@ -9,6 +13,7 @@ _UUID = r"[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
 _WEB_TOKEN = r"eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]+\.[A-Za-z0-9_-]*"
 _LONG_HEX = r"[0-9A-Fa-f]{16}"
 _MIXED = r"[0-9][A-Za-z]|[A-Za-z][0-9]|(?:[a-z][A-Z].*){4}"
+MAY_HOLD_ID = f"@|%40|{_UUID}|eyJ|{_LONG_HEX}|{_MIXED}"
 _OFTEN_FOLLOWED_BY = (
     "a:bcdgiklmnprstuvxy b:aeiloruy c:acehiklortu d:adeiorsu e:acdefglmnprstvwx f:aefiloru g:aehiloru h:aeiotu "
     "i:acdefglmnoprstvz j:aeou k:aeis l:adeilostuy m:abeimopu n:acdeginostu o:cdfklmnoprstuvw p:aehilopru q:u "
@@ -22,6 +27,10 @@ _USUAL_PAIRS = [
 
 
 def masked(texts: pl.Series) -> pl.Series:
+    return changed_where(texts, MAY_HOLD_ID, _masked)
+
+
+def _masked(texts: pl.Series) -> pl.Series:
     text = pl.first()
     without_email = pl.when(text.str.contains(_SCALED_IMAGE)).then(text).otherwise(text.str.replace_all(_EMAIL, MASK))
     for sign, change in (
@@ -31,9 +40,12 @@ def masked(texts: pl.Series) -> pl.Series:
         (_MIXED, _with_runs_masked(text, "A-Za-z0-9_+-", _is_token(pl.element()))),
         (r"[A-Za-z0-9]{20}", _with_runs_masked(text, "A-Za-z0-9", _is_token(pl.element()))),
     ):
-        if len(places := texts.str.contains(sign).arg_true()):
-            texts = texts.clone().scatter(places, texts[places].to_frame().select(change).to_series())
+        texts = changed_where(texts, sign, partial(_evaluated, change))
     return texts
+
+
+def _evaluated(change: pl.Expr, texts: pl.Series) -> pl.Series:
+    return texts.to_frame().select(change).to_series()
 
 
 def _with_runs_masked(text: pl.Expr, letters: str, is_id: pl.Expr) -> pl.Expr:

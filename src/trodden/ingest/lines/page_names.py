@@ -7,7 +7,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 import polars as pl
 
-from trodden.ingest.lines.masking import masked
+from trodden.ingest.lines.masking import MAY_HOLD_ID, masked
 from trodden.sessions.distinct import map_some
 from trodden.sessions.globs import matches
 
@@ -27,6 +27,7 @@ _PATH_PARAMETER = r";[\w.-]+=[^/;]*"
 _COOKIELESS_SESSION = r"/\((?:[A-Z]\([\w-]+\))+\)"
 _ROUTE = r"^(?:[A-Za-z][a-z_-]{2,}/[^=&]*|/[A-Za-z][a-z_-][^=&]*)(?:&|$)"
 _INDEX_FILE = r"/index\.html?$"
+_IS_NO_NAME_YET = f"%|^$|^//|/$|{_INDEX_FILE}|{MAY_HOLD_ID}"
 _TYPED_HOST = re.compile(r"(?i)^(?:https?://|(?=[\w-]+(?:\.[\w-]+)+(?::\d+)?/))(?:www\.)?([^/?#:]*)(?::\d+)?")
 _ESCAPES = re.compile(r"(?:%(?![01][0-9A-Fa-f]|7[Ff])[0-9A-Fa-f]{2})+")
 ADDRESS_AS_HOST = r"^(?:[0-9.]+|\[.*\]|localhost)$"
@@ -128,7 +129,13 @@ class Naming:
     def name(self, parts: pl.DataFrame) -> pl.DataFrame:
         """From `path` and `query`, give the `page` and the `url` that serves it, both with ids masked."""
         pairs = parts.select("path", kept=self._kept(parts))
-        if parts["query"].count() < parts.height / 4:
+        path = pairs["path"]
+        places = (path.str.contains(_IS_NO_NAME_YET) | pairs["kept"].is_not_null() | self.folds_case).arg_true()
+        changed = self._named_once_each(pairs[places])
+        return pl.DataFrame([path.alias(each.name).scatter(places, each) for each in changed])
+
+    def _named_once_each(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        if pairs.height < 2 * pairs["path"].n_unique():
             return self._named(pairs)
         distinct = pairs.unique()  # many URLs differ only in what is dropped
         named = distinct.hstack(self._named(distinct))

@@ -60,6 +60,7 @@ _PROBE_IF_REFUSED = (
     r"|/wp-content/(?:plugins|themes)/[^/]+/readme\.txt$|^/changelog\.txt$|/etc/passwd|/cgi-bin/(?:luci|php)"
     r"|^/(?:backup|dump|db|database|www|site)\.(?:sql|zip|tar|tgz)"
 )
+_MAY_BE_NO_PAGE = "(?i)" + "|".join([*_BY_PATH.values(), _FEED_FILE, PLAIN_PROBE, _PROBE_IF_REFUSED])
 
 
 def _first_match(text: pl.Expr, patterns: dict[str, str]) -> pl.Expr:
@@ -69,10 +70,8 @@ def _first_match(text: pl.Expr, patterns: dict[str, str]) -> pl.Expr:
 def with_data_calls_as_pages(parts: pl.DataFrame) -> pl.DataFrame:
     """Give a framework's call for a page's data the `path` of that page, and mark it `is_data`."""
     path = pl.col("path")
-    is_data = parts.select(
-        (path.str.ends_with(".json") & path.str.contains("|".join(_DATA_OF_A_PAGE))).fill_null(False)
-    )
-    places = is_data.to_series().arg_true()
+    places = parts["path"].str.ends_with(".json").arg_true()
+    places = places.filter(parts["path"][places].str.contains("|".join(_DATA_OF_A_PAGE)))
     for pattern, page in _DATA_OF_A_PAGE.items():
         path = path.str.replace(pattern, page)
     # A static export of Next.js keeps a page's data in a text file beside it.
@@ -81,7 +80,7 @@ def with_data_calls_as_pages(parts: pl.DataFrame) -> pl.DataFrame:
         (pl.col("path").str.ends_with(".txt") & pl.col("query").str.contains("_rsc=", literal=True)).arg_true()
     ).to_series()
     pages = pages.scatter(exported, pages[exported].str.replace(r"(?:index|__next\.[^/]*)?\.txt$", ""))
-    return parts.with_columns(path=pages, is_data=is_data.to_series())
+    return parts.with_columns(path=pages, is_data=pl.repeat(False, len(pages), eager=True).scatter(places, True))
 
 
 def kinds_in_a_table(parts: pl.DataFrame) -> pl.DataFrame:
@@ -97,6 +96,13 @@ def names_a_page(names: pl.Series) -> pl.Series:
 
 def kinds_of_urls(parts: pl.DataFrame) -> pl.DataFrame:
     """From `path` and `query`, give the `kind`, and whether scanners are known to try this path."""
+    places = (parts["path"].str.contains(_MAY_BE_NO_PAGE) | parts["query"].is_not_null()).arg_true()
+    no = pl.repeat(False, parts.height)
+    pages = pl.select(kind=pl.repeat("page", parts.height, dtype=KIND), probe=no, probe_if_refused=no)
+    return pl.DataFrame([pages[each.name].scatter(places, each) for each in _kinds(parts[places])])
+
+
+def _kinds(parts: pl.DataFrame) -> pl.DataFrame:
     path, query = pl.col("path"), pl.col("query")
     by_path = _first_match(path, {"feed": _FEED_FILE}).fill_null(_first_match(path, _BY_PATH))
     from_script = path.str.contains(_SCRIPT) & query.str.replace_all(_NAMES_NO_ASSET, "").str.contains(_ENDS_IN_ASSET)

@@ -43,10 +43,16 @@ def describe_targets(naming: Naming, identities: Identities, is_table: bool, tar
         base_urls(urls).to_frame("base_url"),
         dropped,
         campaign_fields(parts["query"]),
-        named,
+        _coded(named),
         kinds,
     ]
     return pl.concat(described, how="horizontal").with_columns(pl.col(pl.String).cast(pl.Categorical))
+
+
+def _coded(named: pl.DataFrame) -> pl.DataFrame:
+    """Most URLs are their page's name, and need not be looked up a second time."""
+    pages, places = named["page"].cast(pl.Categorical), (named["page"] != named["url"]).arg_true()
+    return pl.DataFrame([pages, pages.alias("url").scatter(places, named["url"][places].cast(pl.Categorical))])
 
 
 def with_actions(requests: pl.DataFrame, targets: pl.Series) -> pl.DataFrame:

@@ -1,21 +1,39 @@
 """The one way into HTML: Jinja templates, which escape every value that is not already `Markup`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import jinja2
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from trodden.report import words
 from trodden.report.blocks import Action, Block, Group, is_shown, tables_in
 from trodden.report.drawing import charts, flow, tables, trees
 from trodden.report.question import Question
+from trodden.version import __version__
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Kept beside this module's own bytecode, where that folder can be written. Compiling takes 0.1 s."""
+
+    def __init__(self) -> None:
+        super().__init__(str(Path(__file__).with_name("__pycache__")), f"%s-{__version__}-{jinja2.__version__}.jinja")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
 
 templates = Environment(
     loader=PackageLoader("trodden.report"),
+    bytecode_cache=_CompiledTemplates(),
     autoescape=True,
     auto_reload=False,
     undefined=StrictUndefined,

@@ -154,13 +154,15 @@ class _Sample:
         self.is_seen, self.overall = sessions > 0, np.maximum(sessions, 1) / self.rows.nnz
         self.smoothing = min(100.0, self.rows.nnz / 200)
         self.temperatures = _temperatures(self.rows, self.weights)
+        self._seen = self.rows[:, self.is_seen]  # on a huge site, a sample touches few of the columns
 
     def settle(self, shares: Array, sweeps: int) -> tuple[Array, float]:
         """Run EM from `shares`, and give the new ones and how well they fit."""
         shares = np.array(shares, float, order="C")
-        counts = np.ascontiguousarray(self.rows.T @ shares)
+        counts = np.ascontiguousarray(self._seen.T @ shares)
         state = shares, counts, counts.sum(0), shares.sum(0), np.empty((3, shares.shape[1]))
-        data = self.rows.indptr, self.rows.indices, self.weights, 1 / self.overall, self.temperatures, self.smoothing
+        columns = self.weights[self.is_seen], 1 / self.overall[self.is_seen]
+        data = self._seen.indptr, self._seen.indices, *columns, self.temperatures, self.smoothing
         fits = [_sweep(*data, *state) for _ in range(sweeps)]
         return shares, fits[-1]
 
@@ -177,10 +179,10 @@ class _Sample:
             yield shares
 
     def model(self, shares: Array) -> Mixture:
-        counts = self.rows.T @ shares
-        lifts = (counts / self.overall[:, None] + self.smoothing) / (counts.sum(0) + self.smoothing)
-        log_lifts = np.log(_BLEND + (1 - _BLEND) * lifts) * (self.weights * self.is_seen)[:, None]
-        return Mixture(self.features, log_lifts.astype(np.float32), np.log(np.sqrt(shares.sum(0) + 1)))
+        counts, log_lifts = self._seen.T @ shares, np.zeros((len(self.features), shares.shape[1]), np.float32)
+        lifts = (counts / self.overall[self.is_seen, None] + self.smoothing) / (counts.sum(0) + self.smoothing)
+        log_lifts[self.is_seen] = np.log(_BLEND + (1 - _BLEND) * lifts) * self.weights[self.is_seen, None]
+        return Mixture(self.features, log_lifts, np.log(np.sqrt(shares.sum(0) + 1)))
 
     def without_empty(self, shares: Array) -> Mixture:
         """Give each component that wins no session the worst-fitting variant of session that others can spare."""
