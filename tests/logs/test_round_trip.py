@@ -11,7 +11,10 @@ from polars.testing import assert_frame_equal
 
 import trodden
 from tests.logs.writers import EVENT_WRITERS, SITE, WRITERS, write, written
+from trodden.logs import scanning
+from trodden.logs.coded import plain
 from trodden.logs.formats import FORMATS
+from trodden.logs.layout import is_splittable
 from trodden.logs.text_format import TextFormat
 from trodden.simulate import simulate
 
@@ -104,21 +107,31 @@ def test_damage_changes_no_other_line(name, seed, parse):
 
 
 @pytest.mark.parametrize(
-    "layout", [each for each in FORMATS if isinstance(each, TextFormat)], ids=lambda each: each.name
+    "layout",
+    [each for each in FORMATS if isinstance(each, TextFormat) and is_splittable(each.tokens)],
+    ids=lambda each: each.name,
 )
 def test_splitting_agrees_with_matching(layout):
     rng = random.Random(0)
     lines = [line for writer in WRITERS.values() for line in written(traffic(0).head(20), writer)]
     text = pl.Series("text", lines + [damaged(line, line, rng) for line in lines * 5])
-    split, fits = layout.split(text)
+    split = layout.split("\n".join([*text, ""]).encode())
     matched = layout.match(text.to_frame().with_row_index("line"), keep_all=True)
-    both = fits & layout.matches(text)
-    for role in split.keys() - {"rest"}:
-        assert (
-            split[role].filter(both).str.strip_chars().to_list()
-            == matched[role].filter(both).str.strip_chars().to_list()
-        )
-    assert not (fits & ~both).head(len(lines)).any()
+    assert layout.matches(text).filter(split.fits).all()
+    for role, column in split.texts.items():
+        assert plain(column).filter(split.fits).to_list() == matched[role].filter(split.fits).to_list()
+
+
+def test_splitting_takes_plain_lines_whole(monkeypatch):
+    monkeypatch.setattr(scanning, "_USUAL_LINES", 7)
+    layout = next(each for each in FORMATS if each.name == "Combined")
+    targets = [f"/{'a' * (number % 19)}{number % 9_001}" for number in range(30_000)]
+    lines = [f'::1 - - [10/Oct/2025:13:55:36 +0200] "GET {each} HTTP/1.1" 200 5 "-" "é"' for each in targets]
+    split = layout.split("\r\n".join(lines).encode())
+    assert split.fits.all()
+    assert plain(split.texts["request"]).to_list() == [f"GET {each} HTTP/1.1" for each in targets]
+    assert split.texts["agent"].values.to_list() == ["é"]
+    assert split.lines(pl.Series([0, 1, 9, 29_999]))["text"].to_list() == [*lines[:2], lines[9], lines[-1]]
 
 
 def test_formats_mix_in_one_file(parse, small_chunks):

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from trodden.logs import w3c
-from trodden.logs.batch import Batch, Job, account_for, in_line_order, without
+from trodden.logs.batch import Batch, Job, Words, account_for, in_line_order, without
 from trodden.logs.chunks import Chunk, spread
 from trodden.logs.detection import COMMENT, Reading, detect
 from trodden.logs.formats import FORMATS, Format
@@ -28,6 +28,13 @@ def _without_stumps(found: dict[Reading, pl.DataFrame], reading: Reading, reques
     return requests.filter(follows | follows.shift(-1, fill_value=False))
 
 
+def _bare_format(queue: list[Reading], chunk: Chunk) -> TextFormat | None:
+    """The first reading's format, if that can take the chunk's bytes as they are."""
+    if not queue or queue[0].wrappers or type(first := queue[0].format) is not TextFormat:
+        return None
+    return first if first.splits(len(chunk.data)) and first.has_time and b"\0" not in chunk.data else None
+
+
 @dataclass(frozen=True)
 class AccessLog:
     """`main` reads most lines, and the rest may be in any of `formats`."""
@@ -36,6 +43,7 @@ class AccessLog:
     formats: Sequence[Format]
     clock: Clock
     asked: Sequence[str] = ()
+    words: Words = pl.String
 
     def jobs(self, chunks: Iterable[Chunk]) -> Iterator[Job]:
         fields = ""
@@ -49,8 +57,11 @@ class AccessLog:
         queue = [self.main] if self.main else []
         if section := w3c.section(latest_fields or fields):
             queue.insert(0, Reading(w3c.W3CFormat(section.name, section.folds_case, fields)))
-        left = lines = chunk.lines()
         found: dict[Reading, pl.DataFrame] = {}
+        if bare := _bare_format(queue, chunk):
+            found[queue.pop(0)], left = bare.keeping(self.asked).parse_bytes(chunk.data, self.clock, self.words())
+        else:
+            left = chunk.lines()
         comment, aside = COMMENT, []
         while left.height and len(found) < MOST_FORMATS_A_CHUNK:
             reading = queue.pop(0) if queue else self._detect_in(left["text"], found)
@@ -66,10 +77,9 @@ class AccessLog:
         skipped, samples = account_for(left, left["text"].str.contains(comment))
         main = max(found, key=lambda reading: found[reading].height).format if found else FORMATS[0]
         requests = in_line_order(list(found.values()))
-        raw = lines["text"] if requests.height == lines.height else lines["text"].gather(requests["line"])
-        requests.replace_column(requests.get_column_index("raw"), raw.alias("raw"))
         batch = Batch(requests, skipped, main.kind, main.name, main.folds_case, samples, chunk.done, main.columns)
-        batch.unfinished = not chunk.data.endswith(b"\n") and requests["line"].last() == lines.height - 1
+        batch.unfinished = not chunk.data.endswith(b"\n") and requests["line"].last() == batch.lines - 1
+        batch.chunk = chunk
         return batch
 
     def _detect_in(self, text: pl.Series, tried: Collection[Reading]) -> Reading | None:

@@ -6,6 +6,8 @@ from typing import Literal
 
 import polars as pl
 
+from trodden.logs.chunks import Chunk
+from trodden.logs.coded import Coded, Column, plain
 from trodden.logs.samples import hidden
 from trodden.logs.samples import shortened as shortened
 
@@ -39,6 +41,7 @@ REQUEST_SCHEMA: dict[str, pl.DataType] = {
     "title": pl.String(),
     "raw": pl.String(),
 }
+TEXT = pl.String()
 OWN = "own."
 """The prefix of a table's other columns, which follow those of the schema."""
 
@@ -49,7 +52,7 @@ class Batch:
 
     A text column is null where the format has no such field; a logged `-` or empty value stays as it is.
     `logged_at_end` is true where `time` is the response's end, so that the request began `seconds` earlier.
-    `raw` is a line's own text, before any unwrapping. `samples` quotes unreadable lines. `columns` names the
+    `samples` quotes unreadable lines. `columns` names the
     column or key that was taken for each role, where that had to be worked out.
     """
 
@@ -63,35 +66,54 @@ class Batch:
     columns: dict[str, str] = field(default_factory=dict)
     unfinished: bool = False
     """Whether the last line gave a request but has no line end, so that it may be half written."""
+    chunk: Chunk | None = None
+    """Where the lines' text is, if `requests` has no `raw`."""
+
+    def raw(self) -> pl.Series:
+        """Each request's own line, before any unwrapping."""
+        text = self.chunk.lines()["text"] if self.chunk else self.requests["raw"]
+        return (text if len(text) == self.requests.height else text.gather(self.requests["line"])).alias("raw")
 
     @property
     def lines(self) -> int:
         return self.requests.height + self.skipped.height
 
 
+Words = Callable[[], pl.DataType]
+"""Gives the type that text may have in place of `String`, where it is quicker to make."""
 Job = Callable[[], Batch]
 """The parsing of one chunk, which may run on any thread."""
 
 
-def request_table(columns: Mapping[str, pl.Series], fields: Collection[str] = ()) -> pl.DataFrame:
+def request_table(
+    columns: Mapping[str, Column], fields: Collection[str] = (), words: pl.DataType = TEXT
+) -> pl.DataFrame:
     """Put columns into the schema of requests, with nulls for those that are missing.
 
-    Columns named `own.*`, and those among `fields`, follow as text.
+    Columns named `own.*`, and those among `fields`, follow as text. Coded text gets the type `words`.
     """
-    height = len(columns["line"])
-    typed = {name: columns[name].cast(kind, strict=False) for name, kind in REQUEST_SCHEMA.items() if name in columns}
-    nulls = {
-        kind: pl.Series(dtype=kind).clear(height)
-        for kind in {REQUEST_SCHEMA[name] for name in REQUEST_SCHEMA.keys() - typed}
-    }
-    table = {name: typed[name] if name in typed else nulls[kind] for name, kind in REQUEST_SCHEMA.items()}
-    others = [name for name in columns if name.startswith(OWN) or (name in fields and name not in table)]
-    return pl.DataFrame(table | {name: columns[name].cast(pl.String) for name in others})
+    height = len(plain(columns["line"]))
+
+    def typed(column: Column, kind: pl.DataType) -> pl.Series:
+        if not isinstance(column, Coded):
+            return column.cast(kind, strict=False)
+        return column.values.cast(words if kind == pl.String else kind, strict=False).gather(column.rows)
+
+    others = (name for name in columns if name.startswith(OWN) or (name in fields and name not in REQUEST_SCHEMA))
+    schema = REQUEST_SCHEMA | dict.fromkeys(others, pl.String())
+    nulls = {kind: pl.Series(dtype=kind).clear(height) for kind in {schema[name] for name in schema.keys() - columns}}
+    return pl.DataFrame(
+        {name: typed(columns[name], kind) if name in columns else nulls[kind] for name, kind in schema.items()}
+    )
+
+
+def as_text(requests: pl.DataFrame) -> pl.DataFrame:
+    return requests.with_columns(each.cast(pl.String) for each in requests if isinstance(each.dtype, pl.Categorical))
 
 
 def in_line_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
     filled = [part for part in parts if part.height] or [pl.DataFrame(schema=REQUEST_SCHEMA)]
-    return filled[0] if len(filled) == 1 else pl.concat(filled, how="diagonal").sort("line")
+    return filled[0] if len(filled) == 1 else pl.concat(map(as_text, filled), how="diagonal").sort("line")
 
 
 def without(lines: pl.DataFrame, taken: pl.DataFrame) -> pl.DataFrame:

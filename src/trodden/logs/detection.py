@@ -105,7 +105,8 @@ def falls_short(batch: Batch) -> bool:
     """Whether a stock layout missed most lines, or took another field for their agents."""
     if batch.skipped.height > batch.requests.height:
         return True
-    browsers = [spread(batch.requests[name]).str.contains(BROWSER, literal=True).sum() for name in ("agent", "raw")]
+    columns = batch.requests["agent"], batch.raw()
+    browsers = [spread(each).cast(pl.String).str.contains(BROWSER, literal=True).sum() for each in columns]
     return 2 * browsers[0] < browsers[1]
 
 

@@ -92,8 +92,8 @@ VARIABLES = {
     **{name: FIELDS[role] for name, role in NGINX_VARIABLES.items()},
     **{role: FIELDS[role] for role in ("time", "date", "clock")},
     "padding": PADDING,
-    "ident": Field(pattern="[^ .:]+", check="-", usual="-"),
-    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*[^"\[-]', check="[^ ]*|[^ -].*[^-]", holds=" ", usual="-"),
+    "ident": Field(pattern="[^ .:]+"),
+    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*[^"\[-]', holds=" "),
 }
 
 

@@ -1,11 +1,13 @@
 """The fields that a log can have, and how their text becomes the columns of requests."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
-from trodden.logs.batch import request_table
+from trodden.logs.batch import TEXT, request_table
+from trodden.logs.coded import Column, converted, plain
 from trodden.logs.times import Clock, Times
 
 Texts = dict[str, pl.Series]
@@ -32,10 +34,9 @@ TARGET = r"(?:/|\*|[^ /]+:)"
 class Field:
     """One value in a line. Without a `role` it is passed over; without a `pattern` it runs to its delimiter.
 
-    Splitting a line is quicker than matching it. Each value that splitting gives is held to `check`, and a line
-    that fails goes to the whole line's pattern. `holds` lists the characters that a
-    value has inside it, which rule them out as separators unless its `width` is fixed. A `usual`
-    value is taken for literal text when nearly every line has it. `name` is the server's own for the value.
+    Where a delimiter could be taken for the field's end too soon, `check` is a narrower pattern for splitting: a line
+    that fails it is matched instead. `holds` lists the characters that a value has inside it, and `width` is its fixed
+    length. `name` is the server's own for the value.
     """
 
     role: str | None = None
@@ -44,7 +45,6 @@ class Field:
     holds: str = ""
     width: int | None = None
     strftime: str | None = None
-    usual: str | None = None
     name: str = ""
 
 
@@ -60,7 +60,7 @@ def asked_as(logged: str, asked: str) -> bool:
 
 
 def checked(role: str | None, pattern: str, holds: str = "") -> Field:
-    return Field(role, pattern, pattern, holds)
+    return Field(role, pattern, holds=holds)
 
 
 PADDING = Field(pattern=" *", holds=" ")
@@ -92,6 +92,11 @@ FIELDS = {
     "clock": Field("clock", CLOCK + r"(?:\.[0-9]+)?", holds=":."),
     "epoch": Field("epoch", r"[0-9]{9,19}(?:\.[0-9]+)?", holds="."),
 }
+MINUTE_AND_SECOND = (
+    Field("minute", f"{COMMON_DATE}:[0-9]{{2}}:[0-9]{{2}}", width=17),
+    Field("second", ":[0-9]{2} [+-][0-9]{4}", width=9),
+)
+"""A `common_time` in two parts, each of which has few distinct values."""
 PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 KEPT_AS_LOGGED = ("line", "client", "host", "referrer", "agent", "purpose", "content_type", "country")
 ASKED = "asked_"
@@ -103,28 +108,59 @@ LONGEST_USUAL_SECONDS = 2
 ROLE_LABELS = {"request": "page", "target": "page", "path": "page", "clock": "time"} | dict.fromkeys(
     PER_SECOND, "duration"
 )
+_OF_THE_TIME = ("common_time", "iso_time", "epoch", "time", "date", "clock")
 AZURE_LOG_ID = "X-ARR-LOG-ID="
 FREE_TEXT = ("request", "target", "path", "query", "referrer", "agent")
 
 
-def to_requests(texts: Texts, clock: Clock, strftime: str | None = None, logged_at_end: bool = False) -> pl.DataFrame:
+def to_requests(
+    texts: Mapping[str, Column],
+    clock: Clock,
+    strftime: str | None = None,
+    logged_at_end: bool = False,
+    words: pl.DataType = TEXT,
+) -> pl.DataFrame:
     """Convert a format's fields. A line whose time cannot be read gives no row."""
-    columns = {role: texts[role] for role in KEPT_AS_LOGGED if role in texts}
-    columns |= _times(texts, clock, strftime).to_dict() | _request(texts) | _forwarded(texts)
-    status = texts["status"].cast(pl.Int16, strict=False) if "status" in texts else _same(200, texts["line"])
-    columns["status"] = only(status, status > 0)
-    if "bytes" in texts:
-        columns["bytes"] = texts["bytes"]
-    if "client" not in texts and "forwarded_for" in columns:
-        columns["client"] = columns["forwarded_for"].str.replace("^.*, ?", "")
-    if (seconds := _seconds(texts)) is not None:
-        columns["seconds"] = only(seconds, seconds >= 0)
-        columns |= {"logged_at_end": only(seconds.is_not_null(), seconds.is_not_null())} if logged_at_end else {}
-    if "protocol" in texts:
-        columns["protocol"] = _versions(texts["protocol"])
+    columns = {role: texts[role] for role in (*KEPT_AS_LOGGED, "bytes") if role in texts}
+    columns |= _common_times(texts, clock) if "minute" in texts else _other_times(texts, clock, strftime)
+    columns |= converted(texts, _request, "request", "target", "path", "query", "method")
+    columns |= converted(texts, _forwarded, "real_ip", "forwarded_for")
+    columns |= converted(texts, _status, "status") or {"status": _same(200, plain(texts["line"]))}
+    if "client" not in texts:
+        columns |= converted(columns, _last_hop, "forwarded_for")
+    columns |= converted(texts, lambda each: _timing(each, logged_at_end), *PER_SECOND, "duration")
+    columns |= converted(texts, lambda each: {"protocol": _versions(each["protocol"])}, "protocol")
     asked = {role.removeprefix(ASKED): text for role, text in texts.items() if role.startswith(ASKED)}
-    requests = request_table(asked | columns, asked)
+    requests = request_table(asked | columns, asked, words)
     return requests.drop_nulls("time") if requests["time"].has_nulls() else requests
+
+
+def _common_times(texts: Mapping[str, Column], clock: Clock) -> Texts:
+    minute = converted(texts, lambda each: clock.common(each["minute"] + ":00 +0000").to_dict(), "minute")
+    second = converted(texts, lambda each: clock.common("01/Jan/1970:00:00" + each["second"]).to_dict(), "second")
+    time = plain(minute["time"]).to_physical() + plain(second["time"]).to_physical()
+    return {"time": time, "utc_offset": plain(second["utc_offset"])}
+
+
+def _other_times(texts: Mapping[str, Column], clock: Clock, strftime: str | None) -> dict[str, Column]:
+    """In the hour that a zone's autumn repeats, only its neighbours tell what a time means."""
+    times = {role: plain(texts[role]) if clock.zone else texts[role] for role in _OF_THE_TIME if role in texts}
+    return converted(times, lambda each: _times(each, clock, strftime).to_dict(), *times)
+
+
+def _status(texts: Texts) -> Texts:
+    status = texts["status"].cast(pl.Int16, strict=False)
+    return {"status": only(status, status > 0)}
+
+
+def _last_hop(texts: Texts) -> Texts:
+    return {"client": texts["forwarded_for"].str.replace("^.*, ?", "")}
+
+
+def _timing(texts: Texts, logged_at_end: bool) -> Texts:
+    seconds = _seconds(texts)
+    at_end = {"logged_at_end": only(seconds.is_not_null(), seconds.is_not_null())} if logged_at_end else {}
+    return {"seconds": only(seconds, seconds >= 0)} | at_end
 
 
 def _versions(protocol: pl.Series) -> pl.Series:
@@ -134,14 +170,12 @@ def _versions(protocol: pl.Series) -> pl.Series:
     return version.str.head(3).replace_strict(VERSIONS, default=None, return_dtype=pl.String)
 
 
-def _seconds(texts: Texts) -> pl.Series | None:
+def _seconds(texts: Texts) -> pl.Series:
     """The time to serve. A `duration` names no unit, so it counts only where its values show theirs."""
     if unit := next((unit for unit in PER_SECOND if unit in texts), None):
         amount = texts[unit].cast(pl.Float64, strict=False) / PER_SECOND[unit]
         is_plain = amount.null_count() == texts[unit].null_count()
         return amount if is_plain else amount.fill_null(_with_units(texts[unit]))
-    if "duration" not in texts:
-        return None
     amount = only(texts["duration"], texts["duration"].str.contains(".", literal=True)).cast(pl.Float64, strict=False)
     is_seconds = amount.count() and amount.median() < LONGEST_USUAL_SECONDS  # type: ignore[operator]
     return texts["duration"].cast(pl.Float64, strict=False) if is_seconds else _with_units(texts["duration"])

@@ -13,7 +13,7 @@ from trodden.errors import FileError, TroddenError
 from trodden.logs import events, lists, refusals, w3c
 from trodden.logs.access import AccessLog
 from trodden.logs.archives import open_log
-from trodden.logs.batch import Batch, Job
+from trodden.logs.batch import Batch, Job, Words
 from trodden.logs.bundles import bundled_chunks
 from trodden.logs.chunks import Chunk, read_chunks, spread
 from trodden.logs.columns import parse_columns
@@ -39,6 +39,7 @@ def read_log(
     digest: Callable[[Batch], Digested],
     fields: Sequence[str] = (),
     content: bytes | None = None,
+    words: Words = pl.String,
 ) -> Iterator[Digested]:
     """Stream a file, and yield `digest` of each batch in the file's order. Parsing and `digest` run on threads.
 
@@ -51,7 +52,7 @@ def read_log(
     threads = min(pl.thread_pool_size(), MOST_THREADS)
     with open_log(path, content) as opened, ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Digested]] = deque()
-        for job in _blamed_on(path, lambda: _jobs(path, opened, options, formats, clock, fields)):
+        for job in _blamed_on(path, lambda: _jobs(path, opened, options, formats, clock, fields, words)):
             running.append(pool.submit(lambda job: digest(job()), job))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -94,6 +95,7 @@ def _jobs(
     formats: Sequence[Format] | None,
     clock: Clock,
     fields: Sequence[str],
+    words: Words,
 ) -> Iterator[Job]:
     """Find the file's kind from its first chunk. `formats` is None where `--format` rules out an access log."""
     if jobs := events.binary_jobs(path, opened, options, clock, fields):
@@ -107,7 +109,7 @@ def _jobs(
         return lists.jobs(chunks, sample)
 
     def access_log(main: Reading | None) -> Iterator[Job]:
-        return _checked(path, first, later, AccessLog(main, formats or (), clock, fields), may_work_out)
+        return _checked(path, first, later, AccessLog(main, formats or (), clock, fields, words), may_work_out)
 
     may_be_table = formats is None or not options.format
     may_work_out = not options.format and not options.columns
@@ -128,7 +130,7 @@ def _jobs(
     for chunk in islice(later, CHUNKS_SEARCHED) if formats is not None else ():
         held.append(chunk)
         if main := detect(spread(chunk.lines()["text"]), formats or ()):
-            return AccessLog(main, formats or (), clock, fields).jobs(chain(held, later))
+            return AccessLog(main, formats or (), clock, fields, words).jobs(chain(held, later))
     chosen = parse_columns(options.columns) if may_be_table else None
     raise refusals.not_a_log(path, first, FORMATS if formats is None else formats, chosen)
 

@@ -15,7 +15,7 @@ from trodden.logs.fields import Field
 from trodden.logs.files import NotALogError
 from trodden.logs.formats import Format
 from trodden.logs.json_lines import keys_of
-from trodden.logs.layout import patterns
+from trodden.logs.layout import field_patterns
 from trodden.logs.samples import hidden, shortened
 from trodden.logs.tables import find_header
 from trodden.logs.text_format import TextFormat, fields_of
@@ -126,7 +126,7 @@ def _unlikeness(candidate: TextFormat, line: str) -> int:
 
 def _stop(candidate: TextFormat, text: pl.Series) -> tuple[int, int, int]:
     """How many meaningful fields, tokens and characters of a line the format gets through."""
-    pieces = patterns(candidate.tokens)
+    pieces = [f"(?:{each})" for each in field_patterns(candidate.tokens)]
     taken = reached = 0
     for count in range(1, len(pieces) + 1):
         start = text.str.extract("^" + "".join(pieces[:count]), 0)[0]

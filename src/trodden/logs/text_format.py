@@ -1,22 +1,41 @@
 """A format whose lines follow a layout."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from itertools import chain
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
-from trodden.logs.batch import Kind
+from trodden.logs.batch import TEXT, Kind, without
+from trodden.logs.coded import Coded, Column, converted, patched, plain, values_of
 from trodden.logs.escapes import without_backslashes
-from trodden.logs.fields import ASKED, FREE_TEXT, HOP, PER_SECOND, Field, Texts, asked_as, only, to_requests
-from trodden.logs.layout import REST, Split, Token, UnsplittableError, patterns
+from trodden.logs.fields import (
+    ASKED,
+    FIELDS,
+    FREE_TEXT,
+    HOP,
+    MINUTE_AND_SECOND,
+    PER_SECOND,
+    Field,
+    Texts,
+    asked_as,
+    only,
+    to_requests,
+)
+from trodden.logs.layout import Token, is_splittable, pattern_of
 from trodden.logs.times import Clock
 from trodden.logs.vendors import haproxy_captures
+
+if TYPE_CHECKING:
+    from trodden.logs.splitting import Split
 
 TIME_ROLES = {"common_time", "iso_time", "epoch", "time", "date"}
 ANY_REST = "[ \t].*"
 PURPOSE = r'(?:^|[ "=])(prefetch(?:;[a-z;-]+)?)(?:[ "]|$)'
+FORWARDED = f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"
+FEWEST_BYTES_TO_SPLIT = 1 << 20
 TIMED = r" (?:rt|request_time)[=:]\"?([0-9]+\.[0-9]+)"
 
 
@@ -49,7 +68,12 @@ class TextFormat:
 
     @cached_property
     def pattern(self) -> str:
-        return "^" + "".join(patterns(self.tokens)) + rf"(?P<rest>{self.rest}|)\s*$"
+        return f"^{pattern_of(self._whole_line)}$"
+
+    @cached_property
+    def _whole_line(self) -> tuple[Token, ...]:
+        parts = (MINUTE_AND_SECOND if each == FIELDS["common_time"] else [each] for each in self.tokens)
+        return *chain.from_iterable(parts), Field("rest", rf"(?:{self.rest}|)\s*", holds=" ")
 
     def begins(self, other: object) -> bool:
         """Whether a cut-off line of the `other` format could pass for one of this, and so for another visitor's."""
@@ -72,35 +96,52 @@ class TextFormat:
         clued = text.str.contains(self.clue, literal=True) if self.clue else None
         return clued if clued is not None and not clued.any() else text.str.contains(self.pattern)
 
+    def splits(self, size: int) -> bool:
+        """Whether to split so many bytes of lines. Fewer are matched sooner than Numba is loaded."""
+        return size >= FEWEST_BYTES_TO_SPLIT and is_splittable(self.tokens)
+
     def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         """The requests on those of the lines that are in this format."""
-        texts, fits = self.split(lines["text"])
-        if not fits.any():
-            texts = self.match(lines)
-        elif fits.all():
-            texts["line"] = lines["line"]
+        text = lines["text"]
+        if self.splits(int(text.str.len_bytes().sum())):
+            joined = (text.fill_null("").str.replace_all("\n", " ", literal=True).str.join("\n") + "\n").cast(pl.Binary)
+            texts = self._mended(self.split(joined.item())) | {"line": lines["line"]}
         else:
-            others = (~fits).arg_true()
-            texts = _patched(texts, others, self.match(lines[others], keep_all=True)) | {"line": lines["line"]}
-        strftime = next((each.strftime for each in fields_of(self.tokens) if each.role == "time"), None)
+            texts = dict(self.match(lines))
         if "stamp" in lines:
-            texts["time"] = lines["stamp"].gather(lines["line"].search_sorted(texts["line"]))
+            texts["time"] = lines["stamp"].gather(lines["line"].search_sorted(plain(texts["line"])))
+        return self._requests(texts, clock)
+
+    def parse_bytes(self, data: bytes, clock: Clock, words: pl.DataType) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The requests in a chunk that `splits`, and its other lines. No others are made into text."""
+        split = self.split(data)
+        numbers = pl.int_range(len(split.fits), dtype=pl.UInt32, eager=True).alias("line")
+        requests = self._requests(self._mended(split) | {"line": numbers}, clock, words)
+        return requests, split.lines(without(numbers.to_frame(), requests)["line"])
+
+    def split(self, data: bytes) -> "Split":
+        """The quick way."""
+        from trodden.logs.splitting import Split
+
+        return Split(data, self._whole_line, self.backslashes)
+
+    def _mended(self, split: "Split") -> dict[str, Column]:
+        """The fields, with those of the lines that do not fit matched instead."""
+        if split.fits.all():
+            return dict(split.texts)
+        others = pl.Series(~split.fits).arg_true()
+        patch = self.match(split.lines(others), keep_all=True)
+        blank = {
+            role: Coded(patch[role].clear(1), pl.zeros(len(split.fits), pl.UInt32, eager=True))
+            for role in patch.keys() - split.texts.keys() - {"line"}
+        }
+        return {role: patched(each, others, patch[role]) for role, each in (blank | split.texts).items()}
+
+    def _requests(self, texts: dict[str, Column], clock: Clock, words: pl.DataType = TEXT) -> pl.DataFrame:
+        strftime = next((each.strftime for each in fields_of(self.tokens) if each.role == "time"), None)
         decoded = self.decoded(texts)
         is_labelled = "seconds" in decoded.keys() - texts  # `rt=` is nginx's, whose clock is that of the end
-        return to_requests(decoded, clock, strftime, self.logged_at_end or is_labelled)
-
-    def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
-        """The quick way: the fields, and which lines they are right for."""
-        try:
-            split = Split(text, (*self.tokens, REST))
-        except UnsplittableError:
-            return {}, text.is_null()
-        fits, rest = split.fits, split.texts["rest"]
-        if (rest != "").any():
-            fits &= rest.str.contains(f"^(?:{self.rest})?$")
-        if self.backslashes:
-            fits &= ~text.str.contains("\\", literal=True)
-        return split.texts, fits.fill_null(False)
+        return to_requests(decoded, clock, strftime, self.logged_at_end or is_labelled, words)
 
     def match(self, lines: pl.DataFrame, keep_all: bool = False) -> Texts:
         """The careful way: the fields with their escapes undone. With `keep_all`, nulls for a line that fails."""
@@ -109,32 +150,28 @@ class TextFormat:
         if self.backslashes:
             texts |= {role: without_backslashes(texts[role]) for role in FREE_TEXT if role in texts}
         if "client" in texts and (chained := texts["client"].str.contains(",", literal=True)).any():
-            chain = texts["client"]
-            texts["forwarded_for"] = chain.zip_with(chained, texts.get("forwarded_for", chain.clear(len(chain))))
-            texts["client"] = chain.str.replace("^.*, ?", "")
+            hops = texts["client"]
+            texts["forwarded_for"] = hops.zip_with(chained, texts.get("forwarded_for", hops.clear(len(hops))))
+            texts["client"] = hops.str.replace("^.*, ?", "")
         return texts
 
-    def decoded(self, texts: Texts) -> Texts:
+    def decoded(self, texts: dict[str, Column]) -> dict[str, Column]:
         """The fields once the habits of this format are undone."""
-        texts, rest = dict(texts), texts["rest"]
+        texts = dict(texts)
+
+        def derive(role: str, source: str, convert: Callable[[pl.Series], pl.Series]) -> None:
+            texts.update(converted(texts, lambda each: {role: convert(each[source])}, source))
+
         if isinstance(end := self.tokens[-1], Field) and end.role and " " in end.holds:
-            texts[end.role] = texts[end.role].str.strip_chars_end()
-        if "captures" in texts:
-            texts |= haproxy_captures(texts["captures"])
-        if not texts.keys() & PER_SECOND and (rest != "").any():
-            texts["seconds"] = _labelled_seconds(rest)
-        if (last := texts.get("maybe_forwarded")) is not None:
-            texts["forwarded_for"] = only(last, last.str.contains(f"^(?:-?$|{HOP}(?:[ ,]|$))|, ?{HOP}$"))
-        for tail in (rest, last):
-            if tail is not None and "purpose" not in texts and tail.str.contains("prefetch", literal=True).any():
-                texts["purpose"] = tail.str.extract(PURPOSE)
+            derive(end.role, end.role, lambda text: text.str.strip_chars_end())
+        texts |= converted(texts, lambda each: haproxy_captures(each["captures"]), "captures")
+        if not texts.keys() & PER_SECOND and (values_of(texts["rest"]) != "").any():
+            derive("seconds", "rest", _labelled_seconds)
+        derive("forwarded_for", "maybe_forwarded", lambda last: only(last, last.str.contains(FORWARDED)))
+        for tail in (each for each in ("rest", "maybe_forwarded") if each in texts):
+            if "purpose" not in texts and values_of(texts[tail]).str.contains("prefetch", literal=True).any():
+                derive("purpose", tail, lambda text: text.str.extract(PURPOSE))
         return texts
-
-
-def _patched(texts: Texts, places: pl.Series, patch: Texts) -> Texts:
-    height = len(next(iter(texts.values())))
-    texts = {role: patch[role].clear(height) for role in patch.keys() - texts.keys() - {"line"}} | texts
-    return {role: text.scatter(places, patch[role]) for role, text in texts.items()}
 
 
 def _labelled_seconds(rest: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ from typing import Self
 import polars as pl
 
 from trodden.logs.batch import Kind, in_line_order
+from trodden.logs.coded import Column, converted
 from trodden.logs.directives import HEADERS
 from trodden.logs.fields import FIELDS, METHOD, Field, Texts, checked
 from trodden.logs.layout import Token
@@ -62,21 +63,22 @@ class Section(TextFormat):
     def parse(self, lines: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         return super().parse(lines, Clock() if self.in_utc else clock)
 
-    def split(self, text: pl.Series) -> tuple[Texts, pl.Series]:
-        texts, fits = super().split(text)
-        return texts, fits & ~text.str.contains(' "', literal=True)
-
     def match(self, lines: pl.DataFrame, keep_all: bool = False) -> Texts:
         texts = super().match(lines, keep_all)
         return {role: text if role == "line" else text.str.replace('^"(.*)"$', "$1") for role, text in texts.items()}
 
-    def decoded(self, texts: Texts) -> Texts:
-        if self.name == "CloudFront":
-            return cloudfront_decoded(texts)
-        # The standard, and Tomcat, have seconds with a fraction. IIS has whole milliseconds.
-        if (taken := texts.get("milliseconds")) is not None and (exact := taken.str.contains(".", literal=True)).any():
-            texts = texts | {"milliseconds": (taken + "s").zip_with(exact, taken)}
-        return w3c_decoded(texts)
+    def decoded(self, texts: dict[str, Column]) -> dict[str, Column]:
+        texts = dict(texts)
+        for role in list(texts):
+            texts |= converted(texts, cloudfront_decoded if self.name == "CloudFront" else _standard_decoded, role)
+        return texts
+
+
+def _standard_decoded(texts: Texts) -> Texts:
+    """The standard, and Tomcat, have seconds with a fraction. IIS has whole milliseconds."""
+    if (taken := texts.get("milliseconds")) is not None and (exact := taken.str.contains(".", literal=True)).any():
+        texts = texts | {"milliseconds": (taken + "s").zip_with(exact, taken)}
+    return w3c_decoded(texts)
 
 
 def section(fields: str) -> Section | None:
@@ -88,11 +90,11 @@ def section(fields: str) -> Section | None:
     if not ({"date", "clock"} <= best.keys() and {"path", "target"} & best.keys()):
         return None
     role_at = {place: role for role, place in best.items()}
-    value = "[^\t]*" if cloudfront else '"[^"]*"|[^ \t]+'
+    value, check = ("[^\t]*", None) if cloudfront else ('"[^"]*"|[^ \t]+', '[^"].*')
     tokens: list[Token] = []
     for place, column in enumerate(names):
         role = role_at.get(place)
-        tokens += [STRICT.get(role or "") or Field(role, value, name=column), "\t" if cloudfront else " "]
+        tokens += [STRICT.get(role or "") or Field(role, value, check, name=column), "\t" if cloudfront else " "]
     tomcat = any(name in ("cs_uri", "bytes") or name.startswith("x_h(") for name in names)
     name = "CloudFront" if cloudfront else "W3C" if tomcat else "IIS W3C"
     found = Section(name, tuple(tokens[:-1]), folds_case=name == "IIS W3C", backslashes=False, in_utc="time" in names)

@@ -29,8 +29,9 @@ class Blocks:
         """Runs on the parser's threads."""
         requests = batch.requests
         if self.fingerprints:
-            requests = requests.with_columns(fingerprint=self.cleaner.identities.pseudonyms(requests["raw"]))
-        return replace(batch, requests=encoded(requests.drop("raw"), self.words))
+            requests = requests.with_columns(fingerprint=self.cleaner.identities.pseudonyms(batch.raw()))
+        words = next((each for each in requests.dtypes if isinstance(each, pl.Categorical)), self.words)
+        return replace(batch, requests=encoded(requests.drop("raw"), words), chunk=None)
 
     def add(self, batch: logs.Batch, requests: pl.DataFrame) -> None:
         """Take an encoded batch's requests, each with its `log`."""

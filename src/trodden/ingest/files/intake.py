@@ -78,7 +78,7 @@ class _Reader:
 
     def _batches(self, path: str, content: bytes | None) -> Iterator[logs.Batch]:
         fields = list(logged_fields().values())
-        for batch in logs.read_log(path, self.options, self.blocks.encode, fields, content):
+        for batch in logs.read_log(path, self.options, self.blocks.encode, fields, content, lambda: self.blocks.words):
             done = None if batch.done is None else (len(self.found) + batch.done) / self.files
             announce(f"Reading {os.path.basename(path)}", done)  # noqa: PTH119 (it may be a URL)
             yield batch

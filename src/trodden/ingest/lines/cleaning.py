@@ -32,7 +32,10 @@ _AS_READ = ("line", "time", "status", "bytes", "seconds", "logged_at_end", "valu
 
 def encoded(requests: pl.DataFrame, words: pl.Categorical) -> pl.DataFrame:
     """Replace text by codes. Raw text gets a dictionary of its own, which goes when its requests do."""
-    return requests.with_columns(pl.col(pl.String).cast(words))
+    nulls = pl.Series(dtype=words).clear(requests.height)
+    texts = (each for each in requests if each.dtype == pl.String)
+    coded = {each.name: each.cast(words) if each.null_count() < len(each) else nulls for each in texts}
+    return pl.DataFrame(requests.to_dict() | coded)
 
 
 @dataclass(frozen=True)
