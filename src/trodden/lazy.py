@@ -1,8 +1,12 @@
-"""Public names that load on first use, so that a command imports only the libraries that it needs."""
+"""Public names and kernels that load on first use, so that a command imports only the libraries that it needs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, wraps
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar, cast
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+_LONGEST_UNCOMPILED = 10_000
 
 
 def loader(package: str, homes: Mapping[str, Sequence[str]]) -> Callable[[str], Any]:
@@ -17,3 +21,14 @@ def loader(package: str, homes: Mapping[str, Sequence[str]]) -> Callable[[str], 
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return load
+
+
+def kernel_when_long(loop: Loop) -> Loop:
+    """A kernel that runs as plain Python while its first array is short, which is quicker than loading Numba."""
+    compiled = cache(lambda: import_module("trodden.kernels").kernel(loop))
+
+    @wraps(loop)
+    def run(*arrays: Any) -> Any:
+        return (loop if len(arrays[0]) <= _LONGEST_UNCOMPILED else compiled())(*arrays)
+
+    return cast("Loop", run)

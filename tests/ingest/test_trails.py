@@ -7,7 +7,8 @@ import trodden
 from tests.ingest.browsing import browse, lines_of
 from tests.ingest.test_site_model import fetching_ahead, thumbnails
 from tests.ingest.test_weighing import WITH_ANY_LOG
-from trodden.ingest.ordering import stable_order
+from trodden import lazy
+from trodden.ingest.ordering import grouped_order
 from trodden.ingest.pipeline import prepare
 from trodden.ingest.reading import opened
 from trodden.ingest.rules import Rules
@@ -15,14 +16,19 @@ from trodden.ingest.site.trails import latest_fetches
 from trodden.store.buckets import Bucket
 
 
-@pytest.mark.parametrize("spread", [1, 2**59])
-def test_stable_order_agrees_with_argsort(spread):
-    keys = np.random.default_rng(0).integers(0, 30, 500, np.uint64) * np.uint64(spread)
-    assert (stable_order(keys) == np.argsort(keys, kind="stable")).all()
+@pytest.fixture(params=[0, 10_000], ids=["compiled", "plain"])
+def both_ways(request, monkeypatch):
+    monkeypatch.setattr(lazy, "_LONGEST_UNCOMPILED", request.param)
+
+
+@pytest.mark.parametrize(("size", "spread"), [(0, 1), (1, 1), (500, 1), (500, 2**56)])
+def test_grouping_agrees_with_sorting_by_first_row(both_ways, size, spread):
+    keys = np.random.default_rng(0).integers(0, 200, size, np.uint64) * np.uint64(spread)
+    assert grouped_order(keys).tolist() == sorted(range(size), key=lambda row: keys.tolist().index(keys[row]))
 
 
 @pytest.mark.parametrize("size", [0, 1, 400])
-def test_links_agree_with_looking_back(size):
+def test_links_agree_with_looking_back(both_ways, size):
     draw = np.random.default_rng(size)
     who = np.sort(draw.integers(0, 9, size)).tolist()
     fetched, named = ([None if page < 0 else page for page in draw.integers(-2, 6, size).tolist()] for _ in range(2))

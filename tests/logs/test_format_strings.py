@@ -154,5 +154,6 @@ def test_other_fields_are_given_when_asked_for(tmp_path, content, given):
     (tmp_path / "log").write_text(content)
     asked = ["accept_language", "absent"]
     (batch,) = read_log(str(tmp_path / "log"), ReadOptions(format=given), lambda batch: batch, asked)
-    assert batch.requests.select("accept_language", "protocol", "raw").rows() == [("de", "2", content.split("\n")[-1])]
+    assert batch.requests.select("accept_language", "protocol").rows() == [("de", "2")]
+    assert batch.raw().to_list() == content.split("\n")[-1:]
     assert "absent" not in batch.requests

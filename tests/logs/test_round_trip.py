@@ -114,7 +114,7 @@ def test_damage_changes_no_other_line(name, seed, parse):
 def test_splitting_agrees_with_matching(layout):
     rng = random.Random(0)
     lines = [line for writer in WRITERS.values() for line in written(traffic(0).head(20), writer)]
-    text = pl.Series("text", lines + [damaged(line, line, rng) for line in lines * 5])
+    text = pl.Series("text", lines + [damaged(line, line, rng) for line in lines * 5]).str.replace_all("\0", "")
     split = layout.split("\n".join([*text, ""]).encode())
     matched = layout.match(text.to_frame().with_row_index("line"), keep_all=True)
     assert layout.matches(text).filter(split.fits).all()

@@ -1,25 +1,50 @@
 """Requests in the order of each visitor's doings."""
 
+import secrets
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Rows = NDArray[np.intp]
+from trodden.lazy import kernel_when_long
+
+Rows = NDArray[np.uint32]
 
 
-def stable_order(keys: NDArray[np.uint64]) -> Rows:
-    """A stable argsort of keys whose high bits differ, as those of hashes do.
+def grouped_order(keys: NDArray[np.uint64]) -> Rows:
+    """The row numbers with equal keys together, and otherwise as they came, so that gathering them stays in cache."""
+    order, groups, ends = (
+        np.empty(len(keys), np.uint32),
+        np.empty(len(keys), np.uint32),
+        np.zeros(len(keys) + 1, np.uint32),
+    )
+    bits = len(keys).bit_length() + 1
+    # With an unknown multiplier, nobody can write lines that crowd one part of the table.
+    slots = (keys * np.uint64(secrets.randbits(64) | 1)) >> np.uint64(64 - bits)
+    _group(keys, slots.view(np.int64), np.zeros(1 << bits, np.uint32), groups, ends, order)
+    return order
 
-    NumPy sorts values several times faster than it sorts indices, so each row's number rides in its key's low bits.
-    """
-    low = np.uint64(2 ** len(keys).bit_length() - 1)
-    packed = keys & ~low
-    packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    packed &= low
-    order = packed.view(np.intp)
-    in_order = keys[order]
-    return order[np.argsort(in_order, kind="stable")] if (in_order[1:] < in_order[:-1]).any() else order
+
+@kernel_when_long
+def _group(
+    keys: NDArray[np.uint64], slots: NDArray[np.int64], table: Rows, groups: Rows, ends: Rows, order: Rows
+) -> None:
+    """A counting sort. `table` holds the first row of each key, plus one."""
+    count = 0
+    for row in range(len(keys)):
+        slot = slots[row]
+        while table[slot] and keys[table[slot] - 1] != keys[row]:
+            slot = (slot + 1) & (len(table) - 1)
+        if not table[slot]:
+            table[slot], groups[row] = row + 1, count
+            count += 1
+        groups[row] = groups[table[slot] - 1]
+        ends[groups[row] + 1] += 1
+    for group in range(count):
+        ends[group + 1] += ends[group]
+    for row in range(len(keys)):
+        order[ends[groups[row]]] = row
+        ends[groups[row]] += 1
 
 
 def visit_order(rows: pl.DataFrame, *between: str) -> pl.Series:
@@ -30,7 +55,7 @@ def visit_order(rows: pl.DataFrame, *between: str) -> pl.Series:
             places = places.sort(name, maintain_order=True)
         places = places.drop(name)
     visitors = places["visitor"] if places["visitor"].dtype == pl.UInt64 else places["visitor"].hash()
-    return pl.Series(places["index"].to_numpy()[stable_order(visitors.to_numpy())])
+    return places["index"].gather(grouped_order(visitors.to_numpy()))
 
 
 def changes(name: str) -> pl.Expr:

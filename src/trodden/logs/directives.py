@@ -93,7 +93,7 @@ VARIABLES = {
     **{role: FIELDS[role] for role in ("time", "date", "clock")},
     "padding": PADDING,
     "ident": Field(pattern="[^ .:]+"),
-    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*[^"\[-]', holds=" "),
+    "remote_user": Field(pattern=r'[^ ]*|[^"\[ -][^"\[]*(?:[^"\[-]|\[[^"\[\]]*\])', holds=" "),
 }
 
 

@@ -109,7 +109,8 @@ class TextFormat:
         else:
             texts = dict(self.match(lines))
         if "stamp" in lines:
-            texts["time"] = lines["stamp"].gather(lines["line"].search_sorted(plain(texts["line"])))
+            stamps = lines["stamp"].gather(lines["line"].search_sorted(plain(texts["line"])))
+            texts["time"] = only(stamps, plain(texts["rest"]).is_not_null())
         return self._requests(texts, clock)
 
     def parse_bytes(self, data: bytes, clock: Clock, words: pl.DataType) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -94,7 +94,8 @@ def section(fields: str) -> Section | None:
     tokens: list[Token] = []
     for place, column in enumerate(names):
         role = role_at.get(place)
-        tokens += [STRICT.get(role or "") or Field(role, value, check, name=column), "\t" if cloudfront else " "]
+        field = Field(role, value, '[^",]+' if role == "client" else check, name=column)
+        tokens += [STRICT.get(role or "", field), "\t" if cloudfront else " "]
     tomcat = any(name in ("cs_uri", "bytes") or name.startswith("x_h(") for name in names)
     name = "CloudFront" if cloudfront else "W3C" if tomcat else "IIS W3C"
     found = Section(name, tuple(tokens[:-1]), folds_case=name == "IIS W3C", backslashes=False, in_utc="time" in names)

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.ingest.ordering import changes, stable_order, visit_order
+from trodden.ingest.ordering import Rows, changes, visit_order
 from trodden.ingest.picking import overlaid, picked
+from trodden.lazy import kernel_when_long
 
 PROMPT_SECONDS = 5
 """Within this time of its page, a request was more likely made by the browser than by a person."""
@@ -20,7 +21,7 @@ IS_GET = pl.col("method") == "GET"
 NAMES_ITSELF = (pl.col("page") == pl.col("referrer_page")).fill_null(False)
 
 SECOND = (pl.col("time").cast(pl.Int64) // 1_000_000).fill_null(0)
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it keeps keys distinct
+_Links = NDArray[np.int32]
 _NONE = -1
 _IS_CHROMIUM = ~(pl.col("firefox") | (pl.col("browser") == "Safari") | (pl.col("os") == "iOS")).fill_null(False)
 
@@ -93,21 +94,26 @@ def _linked(trail: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def latest_fetches(who: pl.Series, fetched: pl.Series, named: pl.Series) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def latest_fetches(who: pl.Series, fetched: pl.Series, named: pl.Series) -> tuple[_Links, _Links]:
     """For each row, the same visitor's latest earlier row that fetched the page `named`, and the page `fetched`."""
-    # Each row is a question and then an offer. Sorted by visitor and page, a question follows its answer.
-    pages = np.empty((len(who), 2), np.uint32)
-    pages[:, 0], pages[:, 1] = ((each + 1).fill_null(0).to_numpy() for each in (named, fetched))
-    slots = np.flatnonzero(pages)
-    keys = (who.to_numpy().astype(np.uint64)[slots >> 1] << np.uint64(32) | pages.ravel()[slots]) * _SCATTER
-    order = stable_order(keys)
-    slots, keys = slots[order].astype(np.int32), keys[order]
-    offers = np.maximum.accumulate(np.arange(len(slots), dtype=np.int32) * (slots & 1))[:-1]
-    answers = slots[offers]
-    is_answered = (keys[offers] == keys[1:]) & (answers & 1 == 1)
-    found = np.full(pages.size, _NONE, np.int32)
-    found[slots[1:]] = np.where(is_answered, answers >> 1, _NONE)
-    return found[0::2], found[1::2]
+    pages = [(each + 1).fill_null(0).to_numpy() for each in (fetched, named)]
+    latest = np.full(max(each.max(initial=0) for each in pages) + 1, _NONE, np.int32)
+    parents, previous = np.empty((2, len(who)), np.int32)
+    _link(who.to_numpy(), pages[0], pages[1], latest, parents, previous)
+    return parents, previous
+
+
+@kernel_when_long
+def _link(who: Rows, fetched: Rows, named: Rows, latest: _Links, parents: _Links, previous: _Links) -> None:
+    """Page 0 is none. `latest` has each page's last fetch by anyone, and a visitor's own come after its `first` row."""
+    first = 0
+    for row in range(len(who)):
+        if who[row] != who[first]:
+            first = row
+        parents[row] = latest[named[row]] if latest[named[row]] >= first else _NONE
+        previous[row] = latest[fetched[row]] if latest[fetched[row]] >= first else _NONE
+        if fetched[row]:
+            latest[fetched[row]] = row
 
 
 def flags(rows: pl.DataFrame, places: pl.Series) -> pl.Series:
