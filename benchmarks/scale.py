@@ -3,8 +3,12 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
+
+import polars as pl
 
 from benchmarks.harness import Row, goaccess, made, simulated_log, trodden
 from trodden.simulate import simulate
@@ -67,3 +71,12 @@ def _history(folder: Path, lines: int = 10_000_000) -> Iterator[Row]:
     )
     size = sum(path.stat().st_size for path in store.rglob("*.parquet")) / count
     yield Row("trodden sessions", f"that store, {size:.0f} bytes a line", trodden("sessions", store))
+
+
+def write_period(log: Path, number: int, visits: int = 952_000, days: int = 36) -> None:
+    """About 10M lines that follow those of the period before, from other people on the same site."""
+    period = simulate(visits, 5_000, days)
+    later = pl.col("visitor") + number * visits, pl.col("time") + timedelta(number * days)
+    views, others = (rows.with_columns(later) for rows in (period.sessions.views, period.sessions.others))
+    sessions = period.sessions.replace(views=views, others=others)
+    replace(period, sessions=sessions, log_seed=number, outage=None).write_log(log, timings=False)

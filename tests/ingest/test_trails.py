@@ -14,6 +14,7 @@ from trodden.ingest.reading import opened
 from trodden.ingest.rules import Rules
 from trodden.ingest.site.trails import latest_fetches
 from trodden.store.buckets import Bucket
+from trodden.store.per_bucket import InMemory
 
 
 @pytest.fixture(params=[0, 10_000], ids=["compiled", "plain"])
@@ -58,14 +59,10 @@ def assert_same(found, wanted):
 
 @pytest.mark.parametrize(("count", "limit"), [(5, None), (2, 900)])
 def test_buckets_and_slices_change_nothing(mixed_log, count, limit):
-    with opened([mixed_log], Rules()) as (for_each, intake, _):
-        (requests,) = for_each(lambda bucket, _: bucket.requests, lambda _: None)
-
-        def in_buckets(work, extras):
-            shares = (requests.filter(pl.col("visitor") % count == n) for n in range(count))
-            return [work(Bucket(each, limit), extras(n)) for n, each in enumerate(shares)]
-
-        assert_same(prepare(in_buckets, Rules(), intake), trodden.read(mixed_log))
+    with opened([mixed_log], Rules()) as (buckets, intake, _):
+        (requests,) = buckets.each(lambda bucket: bucket.requests)
+        shares = InMemory([Bucket(requests.filter(pl.col("visitor") % count == n), limit) for n in range(count)])
+        assert_same(prepare(shares, Rules(), intake), trodden.read(mixed_log))
 
 
 def test_a_store_gives_the_same_visits_and_takes_overrules_on_reading(mixed_log, tmp_path):

@@ -3,7 +3,8 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +17,8 @@ from trodden.cli.terminal import show_aside, show_warning, working
 from trodden.errors import FileError
 
 if TYPE_CHECKING:
-    from trodden.sessions import Sessions
+    from trodden.sessions import Account, Sessions
+    from trodden.sessions.bucketed import Bucketed
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON, and nothing else.")]
@@ -60,32 +62,43 @@ class Source:
         return Source(self.inputs, {key: each for key, each in self.options.items() if key != name})
 
     def read(self, with_tunnels: bool = False) -> "Sessions":
+        """All of `bucketed`, in memory."""
+        with self.bucketed(with_tunnels) as sessions, working():
+            return sessions.whole()
+
+    @contextmanager
+    def bucketed(self, with_tunnels: bool = False) -> Iterator["Bucketed"]:
         """Read the sessions, with progress, and print the warnings that belong above every result."""
-        from trodden.ingest.reading import read
+        from trodden.ingest.reading import read_bucketed
 
-        with working(), reusing_chunks():
-            if any(each.lower().lstrip().startswith("segment") for each in self.options.get("where", ())):
-                from trodden.ingest.visits.selection import filtered
-                from trodden.segments import segmented
+        with ExitStack() as cleanup:
+            with working(), reusing_chunks():
+                if any(each.lower().lstrip().startswith("segment") for each in self.options.get("where", ())):
+                    from trodden.ingest.visits.selection import filtered
+                    from trodden.segments import segmented
 
-                everyone = read(*self.inputs, **self.options | {"where": None})
-                sessions = filtered(segmented(everyone), self.options["where"])
-            else:
-                sessions = read(*self.inputs, **self.options)
-            sessions = sessions.with_tunnels() if with_tunnels else sessions
-        for warning in sessions.account.warnings:
-            show_warning(warning)
-        columns = dict(sessions.account.columns)
-        if layout := columns.pop("layout", None):
-            show_aside(f"Read with this layout, which was worked out: {layout}\nTo correct it, edit it for --format.")
-        if columns:
-            own = [name for role, name in columns.items() if role.startswith("own.")]
-            taken = ", ".join(f"{role}={name}" for role, name in columns.items() if not role.startswith("own."))
-            more = f" Dimensions: {', '.join(own)}." * bool(own)
-            show_aside(f"Read as {', '.join(sessions.account.formats)}: {taken}.{more} --columns corrects any of them.")
-        for sample in sessions.account.samples:
-            show_aside(f"Unreadable line: {sample}")
-        return sessions
+                    sessions = cleanup.enter_context(read_bucketed(*self.inputs, **self.options | {"where": None}))
+                    sessions = filtered(segmented(sessions.whole()), self.options["where"])
+                else:
+                    sessions = cleanup.enter_context(read_bucketed(*self.inputs, **self.options))
+                sessions = sessions.whole().with_tunnels() if with_tunnels else sessions
+            _show_remarks(sessions.account)
+            yield sessions
+
+
+def _show_remarks(account: "Account") -> None:
+    for warning in account.warnings:
+        show_warning(warning)
+    columns = dict(account.columns)
+    if layout := columns.pop("layout", None):
+        show_aside(f"Read with this layout, which was worked out: {layout}\nTo correct it, edit it for --format.")
+    if columns:
+        own = [name for role, name in columns.items() if role.startswith("own.")]
+        taken = ", ".join(f"{role}={name}" for role, name in columns.items() if not role.startswith("own."))
+        more = f" Dimensions: {', '.join(own)}." * bool(own)
+        show_aside(f"Read as {', '.join(account.formats)}: {taken}.{more} --columns corrects any of them.")
+    for sample in account.samples:
+        show_aside(f"Unreadable line: {sample}")
 
 
 def reads_input(command: Callable[..., None]) -> Callable[..., None]:

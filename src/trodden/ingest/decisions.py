@@ -1,17 +1,24 @@
 """What only the whole log can settle, decided once from the buckets' merged counts."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from trodden.ingest.bots.weighing import Weighing, weigh
 from trodden.ingest.lines.addresses import Networks
 from trodden.ingest.observation import Observation
 from trodden.ingest.rules import Rules
 from trodden.ingest.site.site_model import SiteModel
-from trodden.ingest.site.sites import Sites, referring_sites, viewed_sites
+from trodden.ingest.site.sites import Sites, host_counts, referring_sites, viewed_sites
 from trodden.ingest.site.survey import Survey
 from trodden.ingest.site.trails import DAY, SECOND
+from trodden.store.per_bucket import PerBucket, folded
+
+_VIEWS = pl.col("views")
 
 
 @dataclass(frozen=True)
@@ -52,46 +59,49 @@ class Decisions:
 
 
 def decide(
-    survey: Survey, observed: Observation, site: SiteModel, rules: Rules, vouched: Networks
+    survey: Survey, observed: PerBucket[Observation], site: SiteModel, rules: Rules, vouched: Networks
 ) -> tuple[Decisions, Weighing]:
     formats = survey.formats
     with_agents = formats.filter("has_agents")["format"].unique().cast(pl.String).to_list()
     is_candidate = ((pl.col("agent") != "blank") | ~pl.col("format").is_in(with_agents)) & (
         pl.col("network") != "excluded"
     )
-    viewers = observed.visitors.filter(is_candidate, pl.col("views") > 0)
-    forward_proxy = _is_forward_proxy(survey, observed, viewers)
-    on_servers = viewers.clear() if forward_proxy else viewers.filter(origin="server")
+    visitors, is_viewer = observed.pick(attrgetter("visitors")), is_candidate & (_VIEWS > 0)
+    on_server = is_viewer & (pl.col("origin") == "server")
+    sums = visitors.sums(
+        pl.col("loads_assets", "loads_bare_assets"),
+        views=_VIEWS.filter(is_viewer),
+        on_servers=_VIEWS.filter(on_server),
+        at_edges=_VIEWS.filter(on_server, network="cdn"),
+        agents=on_server,
+    )
+    forward_proxy = _is_forward_proxy(survey, observed, sums["views"])
+    from_servers = sums["agents"] > 0 and not forward_proxy
     so_far = Decisions(
-        site=site,
+        site=SiteModel(),
         vouched=vouched,
         formats_with_agents=with_agents,
         has_referrers=formats["has_referrers"].any(),
-        from_servers=not on_servers.is_empty(),
+        from_servers=from_servers,
         forward_proxy=forward_proxy,
-        proxy_addresses=_proxy_addresses(on_servers),
-        behind_cdn=on_servers.filter(network="cdn")["views"].sum() > on_servers["views"].sum() / 2,
+        proxy_addresses=_proxy_addresses(visitors, on_server, sums["on_servers"], sums["agents"])
+        if from_servers
+        else [],
+        behind_cdn=from_servers and sums["at_edges"] > sums["on_servers"] / 2,
         judges_behaviour=rules.judges_behaviour,
     )
-    marks = so_far.marks(observed.marks)
-    is_marked = pl.col("visitor").is_in(marks["visitor"].implode())
-    is_apart = so_far.is_apart & (pl.col("network") != "cdn")
     is_weighed = is_candidate & (pl.col("origin") == "server") & (rules.judges_behaviour and not forward_proxy)
-    weighing = weigh(
-        observed.visitors.with_columns(
-            is_weighed=is_weighed,
-            is_marked=is_marked,
-            is_apart=is_apart,
-            is_vouched=vouched.holds,
-            has_bot_beside=is_apart & pl.col("visitor").is_in(_beside_bots(observed.visitors, survey, marks).implode()),
-        )
-    )
-    people = weighing.visitors.filter(is_candidate, pl.col("views") > 0, ~pl.col("is_bot"), ~pl.col("is_marked"))
-    sites, referred = _sites(survey, observed, people, rules, forward_proxy)
+    # Where a site asks browsers to send no referrer, or the log has none, its assets are bare for everyone.
+    assets_are_bare = sums["loads_assets"] < sums["loads_bare_assets"] / 4
+    flagged = partial(_flagged, so_far, is_weighed, _bot_days(survey, observed, so_far))
+    weighing = weigh(observed.pick(flagged), assets_are_bare)
+    is_person = is_viewer & ~pl.col("is_bot") & ~pl.col("is_marked")
+    sites, referred = _sites(survey, observed, weighing.visitors, is_person, rules, forward_proxy)
     decisions = replace(
         so_far,
+        site=site,
         asset_rule=weighing.missed is not None,
-        firefox_prefetches=rules.judges_behaviour and _firefox_prefetches(people),
+        firefox_prefetches=rules.judges_behaviour and _firefox_prefetches(weighing.visitors, is_person),
         sites=sites,
         unnamed_sites=referred if len(referred) > 1 else (),
         parts_by_referrer=bool(rules.sites) and not set(referred) <= set(rules.sites),
@@ -99,55 +109,92 @@ def decide(
     return decisions, weighing
 
 
-def _is_forward_proxy(survey: Survey, observed: Observation, viewers: pl.DataFrame) -> bool:
+def _is_forward_proxy(survey: Survey, observed: PerBucket[Observation], views: int) -> bool:
     """A proxy's own format says so. In a web server's format, it takes many tunnels, and a host in most URLs."""
     lines = survey.formats["lines"].sum()
     if survey.formats.filter(origin="proxy")["lines"].sum() > lines / 2:
         return True
-    return survey.formats["tunnels"].sum() > lines / 20 and observed.hosts["views"].sum() >= viewers["views"].sum() / 2
-
-
-def _proxy_addresses(viewers: pl.DataFrame) -> list[int]:
-    """The few addresses that nearly all visitors share. A scraper's many agents load no assets, so it is not one."""
-    per_address = viewers.group_by("address").agg(
-        pl.sum("views"),
-        agents=pl.len(),
-        loaders=pl.sum("loads_assets"),
-        is_private=(pl.col("network") == "private").any(),
+    return (
+        survey.formats["tunnels"].sum() > lines / 20
+        and sum(observed.each(lambda own: own.hosts["views"].sum())) >= views / 2
     )
-    agents, share = pl.col("agents"), pl.col("views") / pl.sum("views")
+
+
+def _proxy_addresses(visitors: PerBucket[pl.DataFrame], is_viewer: pl.Expr, views: int, everyone: int) -> list[int]:
+    """The few addresses that nearly all visitors share. A scraper's many agents load no assets, so it is not one."""
+    counts = {"views": _VIEWS, "loaders": pl.col("loads_assets"), "is_private": pl.col("network") == "private"}
+    viewers = visitors.map(lambda rows: rows.lazy().filter(is_viewer).select("address", **counts).collect())
+    agents, share = pl.col("agents"), _VIEWS / views
     is_private = pl.col("is_private") & ((share >= 0.9) | ((agents >= 3) & (share >= 0.05)))
     is_crowded = (agents >= 10) & (pl.col("loaders") >= 5)
-    is_alone = (agents >= 3) & (pl.len() == 1)
-    crowds_are_most = agents.filter(is_crowded).sum() >= 0.8 * agents.sum()
-    return per_address.filter(is_private | is_alone | (is_crowded & crowds_are_most))["address"].to_list()
+    is_alone = (agents >= 3) & (agents == everyone)
+    suspects = pl.concat(
+        rows.group_by("address")
+        .agg(pl.sum("views", "loaders"), pl.any("is_private"), agents=pl.len())
+        .filter(is_private | is_alone | is_crowded)
+        for rows in viewers.in_shares("address")
+    )
+    crowds_are_most = agents.filter(is_crowded).sum() >= 0.8 * everyone
+    return suspects.filter(is_private | is_alone | crowds_are_most)["address"].to_list()
 
 
-def _beside_bots(visitors: pl.DataFrame, survey: Survey, marks: pl.DataFrame) -> pl.Series:
-    """The visitors at whose address a declared or marked bot was seen, within a day of their first request."""
-    days = pl.concat([survey.bot_days, marks.select("address", day=SECOND // DAY)])
-    near = pl.concat(days.with_columns(pl.col("day") + shift) for shift in (-1, 0, 1))
-    firsts = visitors.select("visitor", "address", day=pl.col("first_second") // DAY)
-    return firsts.join(near, on=["address", "day"], how="semi")["visitor"]
+def _bot_days(survey: Survey, observed: PerBucket[Observation], decisions: Decisions) -> NDArray[np.uint64]:
+    """The addresses and days at which a declared or marked bot was seen, as sorted keys."""
+    marked = observed.each(lambda own: _day_keys(decisions.marks(own.marks), SECOND // DAY))
+    return np.sort(np.concatenate([_day_keys(survey.bot_days, pl.col("day")), *marked]))
 
 
-def _firefox_prefetches(people: pl.DataFrame) -> bool:
+def _day_keys(rows: pl.DataFrame, day: pl.Expr) -> NDArray[np.uint64]:
+    """An address is a hash, so the sum of it and a day is as distinct as the pair."""
+    return rows["address"].fill_null(0).to_numpy() + rows.select(day).to_series().to_numpy().astype(np.uint64)
+
+
+def _flagged(
+    decisions: Decisions, is_weighed: pl.Expr, bot_days: NDArray[np.uint64], observed: Observation
+) -> pl.DataFrame:
+    """A visitor `has_bot_beside` it if one was seen at its address within a day of its first request."""
+    day_before = _day_keys(observed.visitors, pl.col("first_second") // DAY - 1)
+    order = day_before.argsort()
+    is_near = np.empty(len(order), bool)
+    is_near[order] = bot_days.searchsorted(day_before[order] + 3) > bot_days.searchsorted(day_before[order])
+    is_apart = decisions.is_apart & (pl.col("network") != "cdn")
+    return observed.visitors.with_columns(
+        is_weighed=is_weighed,
+        is_marked=pl.col("visitor").is_in(decisions.marks(observed.marks)["visitor"].implode()),
+        is_apart=is_apart,
+        is_vouched=decisions.vouched.holds,
+        has_bot_beside=is_apart & pl.Series(is_near) & pl.col("address").is_not_null(),
+    )
+
+
+def _firefox_prefetches(visitors: PerBucket[pl.DataFrame], is_person: pl.Expr) -> bool:
     """Firefox alone fetches a page's `<link rel=next>` unasked. Then its quick steps far outnumber other browsers'."""
     (quick, views), (other_quick, other_views) = (
-        people.select(pl.col("quick_steps", "views").filter(firefox=firefox).sum()).row(0) for firefox in (True, False)
+        visitors.sums(pl.col("quick_steps", "views").filter(is_person, firefox=firefox)).values()
+        for firefox in (True, False)
     )
     return quick >= 30 and other_views >= 100 and quick / views > 5 * (other_quick + 1) / other_views
 
 
 def _sites(
-    survey: Survey, observed: Observation, people: pl.DataFrame, rules: Rules, forward_proxy: bool
+    survey: Survey,
+    observed: PerBucket[Observation],
+    visitors: PerBucket[pl.DataFrame],
+    is_person: pl.Expr,
+    rules: Rules,
+    forward_proxy: bool,
 ) -> tuple[Sites, tuple[str, ...]]:
     """The sites and, where the lines name no host, the busy ones that the referrers show."""
-    hosts = observed.hosts.join(people.select("visitor"), on="visitor", how="semi")
+
+    def of_people(own: Observation, weighed: pl.DataFrame) -> pl.DataFrame:
+        people = weighed.lazy().filter(is_person).select("visitor")
+        return host_counts(own.hosts.lazy().join(people, on="visitor", how="semi").with_columns(visitors=1))
+
+    hosts = folded(observed.each(of_people, visitors), lambda several: host_counts(pl.concat(several).lazy()))
     is_table = not survey.formats["origin"].is_in(["server", "proxy"]).any()
     viewed = viewed_sites(hosts.filter(pl.col("host").is_in(rules.sites)) if rules.sites else hosts, is_table)
     several = len(rules.sites) > 1 and bool(viewed) if rules.sites else len(viewed) > 1 or forward_proxy
-    if hosts["views"].sum() > people.height / 2:
+    if hosts["views"].sum() > visitors.sums(people=is_person)["people"] / 2:
         return Sites(list(dict.fromkeys([*viewed, *rules.sites])), several, forward_proxy), ()
     referring = referring_sites(survey.referrals, survey.usage)
     own = list(dict.fromkeys([*rules.sites, *referring["host"], *viewed]))

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from trodden.ingest.bots.weighing import Weighing
@@ -29,11 +28,15 @@ class Remarks(NamedTuple):
 
 
 def of_evidence(survey: Survey, decisions: Decisions, weighing: Weighing) -> Remarks:
-    people = weighing.visitors.filter("is_weighed", pl.col("views") > 0, ~pl.col("is_marked"), ~pl.col("is_bot"))
-    warnings = [*_about_sites(decisions), *_unseen_steps(survey.usage, people)]
-    notes = (
-        [*_about_people(decisions, weighing, people)] if decisions.from_servers and decisions.judges_behaviour else []
+    is_viewer = pl.col("is_weighed") & (pl.col("views") > 0) & ~pl.col("is_marked")
+    is_person = is_viewer & ~pl.col("is_bot")
+    sums = weighing.visitors.sums(
+        pl.col("views", "clicks", "undecided").filter(is_person),
+        people=is_person,
+        disguised=is_viewer & pl.col("is_bot"),
     )
+    warnings = [*_about_sites(decisions), *_unseen_steps(survey.usage, sums["views"], sums["clicks"])]
+    notes = [*_about_people(decisions, sums)] if decisions.from_servers and decisions.judges_behaviour else []
     return Remarks(
         warnings, [*notes, *_about_pages(decisions.site), *_telling_parameters(survey.usage, decisions.site)]
     )
@@ -56,24 +59,24 @@ def _about_sites(decisions: Decisions) -> Iterator[str]:
         )
 
 
-def _unseen_steps(usage: pl.DataFrame, people: pl.DataFrame) -> Iterator[str]:
+def _unseen_steps(usage: pl.DataFrame, views: int, clicks: int) -> Iterator[str]:
     calls = usage.filter(pl.col("kind").is_in(["background", "speculative"]), ~pl.col("is_post"))
-    count, views = calls.select(pl.sum("fetches") - pl.sum("unasked")).item(), people["views"].sum()
-    if views and count > max(20, 3 * views) and people["clicks"].sum() < views / 10:
+    count = calls.select(pl.sum("fetches") - pl.sum("unasked")).item()
+    if views and count > max(20, 3 * views) and clicks < views / 10:
         yield (
             f"The site seems to navigate in the browser ({count:,} background calls and prefetches beside "
             f"{views:,} page views). No referrer shows those steps, so its paths are incomplete."
         )
 
 
-def _about_people(decisions: Decisions, weighing: Weighing, people: pl.DataFrame) -> Iterator[str]:
-    if disguised := weighing.visitors.filter("is_bot", pl.col("views") > 0, ~pl.col("is_marked")).height:
+def _about_people(decisions: Decisions, sums: dict[str, int]) -> Iterator[str]:
+    if disguised := sums["disguised"]:
         yield (
             f"{disguised:,} visitors pose as browsers, and are set aside as bots. "
             "To see the evidence: trodden explain, alone or with --client ADDRESS."
         )
-    if undecided := people["undecided"].sum():
-        yield f"Of {people.height:,} people, {undecided:,} may be bots: the log cannot tell. {_remedy(decisions)}"
+    if undecided := sums["undecided"]:
+        yield f"Of {sums['people']:,} people, {undecided:,} may be bots: the log cannot tell. {_remedy(decisions)}"
 
 
 def _remedy(decisions: Decisions) -> str:
@@ -108,17 +111,17 @@ def of_lines(account: Account, coverage: pl.DataFrame) -> Iterator[str]:
         yield f"{unreadable:,} of {account.lines:,} lines could not be read, and are left out."
 
 
-def collapses(account: Account, pages: pl.Series) -> Iterator[str]:
+def collapses(account: Account, pages: pl.DataFrame) -> Iterator[str]:
     """Many different pages that have come to bear one name would otherwise pass for a site with one page."""
-    reloads = account.dropped.get("reload", 0)
-    if len(pages) + reloads < _FEWEST_FOR_A_COLLAPSE or pages.null_count() == len(pages):
+    reloads, views = account.dropped.get("reload", 0), int(pages["count"].sum())
+    most = pages.drop_nulls().select(pl.max("count")).item()
+    if views + reloads < _FEWEST_FOR_A_COLLAPSE or not most:
         return
-    counts = np.bincount(pages.drop_nulls().to_physical().to_numpy())
     mend = "If those are different pages, keep what tells them apart with --keep-param or --keep-ids."
-    if reloads > len(pages):
-        yield f"{reloads / (reloads + len(pages)):.0%} of the views repeat the page before, as reloads do. {mend}"
-    elif counts.max() >= 0.95 * len(pages) and reloads > len(pages) / 5:
-        yield f"{counts.max() / len(pages):.0%} of the views are of one page. {mend}"
+    if reloads > views:
+        yield f"{reloads / (reloads + views):.0%} of the views repeat the page before, as reloads do. {mend}"
+    elif most >= 0.95 * views and reloads > views / 5:
+        yield f"{most / views:.0%} of the views are of one page. {mend}"
 
 
 def idle_patterns(account: Account, rules: Rules, pages: Container[str]) -> Iterator[str]:

@@ -70,12 +70,12 @@ def explain(*inputs: Input, page: str | None = None, client: str | None = None, 
     rules = Rules.of(checked(**options))
     if client is not None and (not client.strip() or "/" in client):
         raise TroddenError(f"--client takes one address as the log has it, such as 192.0.2.7, not {client!r}.")
-    with opened(inputs, rules) as (for_each_bucket, _, key):
-        evidence = examine(for_each_bucket, rules, key)
+    with opened(inputs, rules) as (buckets, _, key):
+        evidence = examine(buckets, rules, key)
         findings = [] if page is None else _of_page(page, evidence, rules)
         if client is not None:
             address = Identities(key).of_peers(pl.Series([client.strip()]))["address"].item()
-            lines = for_each_bucket(partial(_lines, address, evidence.decisions, rules), evidence.verdicts.__getitem__)
+            lines = buckets.each(partial(_lines, address, evidence.decisions, rules), evidence.verdicts)
             findings += _of_client(client, pl.concat(lines), evidence)
     return Explanation(findings or [*_of_site(evidence.decisions), *_of_groups(evidence)])
 
@@ -152,7 +152,8 @@ def _of_client(client: str, lines: pl.DataFrame, evidence: Evidence) -> list[Fin
 def _of_visitor(client: str, lines: pl.DataFrame, evidence: Evidence) -> Finding:
     who = lines.row(0, named=True)
     agent = " ".join(str(who[name]) for name in ("browser", "browser_version", "os") if who[name]) or who["bot"]
-    weighed = evidence.weighing.visitors.filter(pl.col("visitor") == pl.lit(who["visitor"], pl.UInt64), "is_weighed")
+    is_own = (pl.col("visitor") == pl.lit(who["visitor"], pl.UInt64)) & pl.col("is_weighed")
+    weighed = pl.concat(evidence.weighing.visitors.each(lambda visitors: visitors.filter(is_own)))
     facts = []
     for row in weighed.iter_rows(named=True):
         terms = evidence.weighing.terms(weighed).row(0, named=True)
@@ -200,7 +201,7 @@ def _of_site(decisions: Decisions) -> list[Finding]:
 
 
 def _of_groups(evidence: Evidence) -> list[Finding]:
-    groups = evidence.disguised.group_by("bot", "evidence").len().sort("len", "bot", descending=[True, False])
+    groups = evidence.groups.select("bot", "evidence", "visitors").sort("visitors", "bot", descending=[True, False])
     return [
         Finding(name, f"{count:,} disguised bots" if count > 1 else "1 disguised bot", signs.split("; "))
         for name, signs, count in groups.rows()

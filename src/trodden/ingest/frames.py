@@ -16,6 +16,7 @@ from trodden.ingest.visits.resessionising import prepare_again
 from trodden.sessions import Account, Sessions
 from trodden.sessions.events import VIEW_SCHEMA
 from trodden.store.buckets import Bucket
+from trodden.store.per_bucket import InMemory
 
 
 def from_frame(frame: Any, **options: Any) -> Sessions:
@@ -62,4 +63,4 @@ def _from_events(frame: pl.DataFrame, rules: Rules) -> Sessions:
         columns=dict(batch.columns),
         timezone=options.timezone or "UTC",
     )
-    return prepare(lambda work, extras: [work(bucket, extras(0))], rules, intake)
+    return prepare(InMemory([bucket]), rules, intake).whole()

@@ -17,7 +17,7 @@ from trodden.ingest.slices import slices
 from trodden.ingest.tally import Tally
 from trodden.ingest.verdicts import Verdicts, bot_names, not_a_person, not_a_view
 from trodden.ingest.visits.exclusions import chosen_pages
-from trodden.ingest.visits.merging import Sessionised
+from trodden.ingest.visits.numbering import Sessionised
 from trodden.ingest.visits.sessionising import IS_RELOAD, cut_sessions
 from trodden.sessions.events import TYPE
 from trodden.store.buckets import Bucket

@@ -1,28 +1,31 @@
 """The steps from clean requests to `Sessions`, in order."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
 
 from trodden.ingest import diagnostics, tally
 from trodden.ingest.bots.bot_counts import merged_bots
-from trodden.ingest.bots.weighing import Weighing, bot_groups
+from trodden.ingest.bots.weighing import Weighing, bot_groups, disguised_bots
 from trodden.ingest.decisions import Decisions, decide
 from trodden.ingest.judging import Judge, Judged
 from trodden.ingest.lines.addresses import Identities
-from trodden.ingest.observation import Observation, Observer
+from trodden.ingest.observation import Observer
 from trodden.ingest.rules import Rules
 from trodden.ingest.site.site_model import learn
 from trodden.ingest.site.survey import Survey
 from trodden.ingest.verdicts import Verdicts
-from trodden.ingest.visits.merging import merged
+from trodden.ingest.visits.merging import finished, numbered
 from trodden.ingest.visits.selection import selected
 from trodden.progress import announce
 from trodden.sessions import Account, Bot, Sessions
-from trodden.store.buckets import ForEachBucket
+from trodden.sessions.bucketed import Bucketed
+from trodden.store.buckets import Bucket
+from trodden.store.budget import Budget
+from trodden.store.per_bucket import PerBucket, folded
 
 
 class Evidence(NamedTuple):
@@ -31,38 +34,44 @@ class Evidence(NamedTuple):
     survey: Survey
     decisions: Decisions
     weighing: Weighing
-    disguised: pl.DataFrame
-    verdicts: list[Verdicts]
-    """For each bucket."""
+    groups: pl.DataFrame
+    """The groups of disguised bots."""
+    verdicts: PerBucket[Verdicts]
 
 
-def examine(for_each_bucket: ForEachBucket, rules: Rules, key: bytes | None) -> Evidence:
+def examine(buckets: PerBucket[Bucket], rules: Rules, key: bytes | None) -> Evidence:
     """First learn the site, then weigh each visitor."""
     announce("Learning the site")
-    surveys = for_each_bucket(Survey.of, lambda _: None)
-    survey, trails = Survey.joined(surveys), [each.trail for each in surveys]
-    del surveys
+    surveys = buckets.map(lambda bucket: Survey.of(bucket, None))
+    survey = folded(
+        surveys.each(lambda own: own._replace(trail=None)), _joined, lambda own: len(own.usage) + len(own.referrals)
+    )
     site = learn(survey, rules)
     announce("Telling people from bots")
-    observations = for_each_bucket(Observer(site, rules.sites), trails.__getitem__)
-    del trails
+    observations = buckets.map(Observer(site, rules.sites), surveys.pick(attrgetter("trail")))
+    del surveys
     vouched = Identities(key).networks(rules.options.as_person)
-    decisions, weighing = decide(survey, Observation.joined(observations), site, rules, vouched)
-    disguised = bot_groups(weighing)
-    starts = accumulate((each.visitors.height for each in observations), initial=0)
-    verdicts = [
-        Verdicts.of(each, weighing.visitors.slice(start, each.visitors.height), disguised, decisions)
-        for each, start in zip(observations, starts, strict=False)
-    ]
-    return Evidence(survey, decisions, weighing, disguised, verdicts)
+    decisions, weighing = decide(survey, observations, site, rules, vouched)
+    disguised = weighing.visitors.map(partial(disguised_bots, weighing.weights))
+    verdicts = observations.map(partial(Verdicts.of, decisions=decisions), weighing.visitors, disguised)
+    return Evidence(survey, decisions, weighing, bot_groups(disguised), verdicts)
 
 
-def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account, key: bytes | None = None) -> Sessions:
+def _joined(surveys: list[Survey]) -> Survey:
+    whole = Survey.joined(surveys)
+    return whole._replace(
+        referrals=whole.referrals.group_by("referrer_host", "referrer_page", "is_asset").sum(),
+        bot_days=whole.bot_days.unique(),
+        base_urls=whole.base_urls.group_by("base_url").sum(),
+    )
+
+
+def prepare(buckets: PerBucket[Bucket], rules: Rules, intake: Account, key: bytes | None = None) -> Bucketed:
     """Make sessions. `intake` has the lines read, those dropped before they became requests, and the time zone.
 
-    `key` is the one that the requests' pseudonyms were made with.
+    `key` is the one that the requests' pseudonyms were made with. Visits that fit the budget come as one `Sessions`.
     """
-    survey, decisions, weighing, disguised, verdicts = examine(for_each_bucket, rules, key)
+    survey, decisions, weighing, groups, verdicts = examine(buckets, rules, key)
     remarks = diagnostics.of_evidence(survey, decisions, weighing)
     intake = replace(
         intake,
@@ -71,32 +80,44 @@ def prepare(for_each_bucket: ForEachBucket, rules: Rules, intake: Account, key: 
         warnings=[*intake.warnings, *remarks.warnings],
         notes=[*intake.notes, *remarks.notes],
     )
-    evidence = disguised.select("evidence", name="bot", rule="reason").unique()
-    del survey, weighing, disguised
+    del survey, weighing
     announce("Sessionising")
-    judged = for_each_bucket(Judge(rules, decisions, intake.timezone), verdicts.__getitem__)
-    coverage = tally.summed([each.coverage for each in judged])
-    account = _account(intake, judged, coverage, evidence, decisions, rules)
-    rest = Sessions(pl.DataFrame(), None, account, merged_bots([each.bots for each in judged]), coverage)
-    visits, others = [each.visits for each in judged], pl.concat((each.others for each in judged), how="diagonal")
-    del judged, verdicts
-    return selected(explained(merged(visits, others, rest, rules), rules), rules)
+    judged = buckets.map(Judge(rules, decisions, intake.timezone), verdicts)
+    del verdicts
+    announce("Numbering the visits")
+    coverage = folded(judged.each(attrgetter("coverage")), tally.summed)
+    pages = judged.summed(lambda own: own.visits.rows["page"].value_counts(), "page")
+    account = _account(intake, judged, coverage, groups, decisions, rules)
+    account.warnings.extend(diagnostics.collapses(account, pages))
+    bots = merged_bots(judged.pick(attrgetter("bots")), pages["page"])
+    visits = numbered(judged.pick(attrgetter("visits")), judged.pick(attrgetter("others")))
+    del judged
+    sessions = finished(visits, Sessions(pl.DataFrame(), None, account, bots, coverage), rules)
+    del visits, bots
+    return _whole_if_small(selected(explained(_whole_if_small(sessions, rules), rules), rules), rules)
+
+
+def _whole_if_small(sessions: Bucketed, rules: Rules) -> Bucketed:
+    most = Budget.of(rules.options.memory).resident_views
+    is_small = len(sessions) <= most and sessions.total(lambda bucket: bucket.views.height) <= most
+    return sessions.whole() if is_small else sessions
 
 
 def _account(
     intake: Account,
-    judged: Sequence[Judged],
+    judged: PerBucket[Judged],
     coverage: pl.DataFrame,
-    evidence: pl.DataFrame,
+    groups: pl.DataFrame,
     decisions: Decisions,
     rules: Rules,
 ) -> Account:
     names = ["name", "rule"]
     bots = (
-        pl.concat(each.bot_visitors for each in judged)
+        pl.concat(judged.each(attrgetter("bot_visitors")))
         .group_by(pl.col(names).cast(pl.String))
         .agg(pl.sum("visitors", "lines"))
     )
+    evidence = groups.select("evidence", name="bot", rule="reason")
     bots = bots.join(evidence, on=names, how="left").with_columns(pl.col("evidence").fill_null(""))
     account = replace(
         intake.counting(tally.by_reason(coverage)),
@@ -107,12 +128,10 @@ def _account(
         forward_proxy=decisions.forward_proxy,
         options=rules.shown_options(),
     )
-    pages = pl.concat((each.visits.rows["page"] for each in judged), rechunk=False)
-    warnings = [*diagnostics.of_lines(account, coverage), *diagnostics.collapses(account, pages)]
-    return replace(account, warnings=[*intake.warnings, *warnings])
+    return replace(account, warnings=[*intake.warnings, *diagnostics.of_lines(account, coverage)])
 
 
-def explained(sessions: Sessions, rules: Rules) -> Sessions:
+def explained(sessions: Bucketed, rules: Rules) -> Bucketed:
     sessions.account.warnings.extend(
         diagnostics.idle_patterns(sessions.account, rules, sessions.pages if rules.groups else ())
     )

@@ -1,7 +1,7 @@
 """`trodden.read`: any input to `Sessions`."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,19 +23,21 @@ from trodden.ingest.pipeline import prepare
 from trodden.ingest.rules import Rules, checked
 from trodden.ingest.visits.resessionising import prepare_again
 from trodden.sessions import Account, Sessions
-from trodden.store.buckets import ForEachBucket
+from trodden.sessions.bucketed import Bucketed
+from trodden.store.buckets import Bucket
 from trodden.store.budget import Budget
 from trodden.store.cluster import Cluster, connected
 from trodden.store.history import key_of
 from trodden.store.log_sets import LogSet, Step
 from trodden.store.machines import Machines, ThisMachine
 from trodden.store.manifest import MANIFEST, Store, is_store
+from trodden.store.per_bucket import PerBucket
 
 
 class Requests(NamedTuple):
     """An input's clean requests, ready to become sessions."""
 
-    for_each_bucket: ForEachBucket
+    buckets: PerBucket[Bucket]
     intake: Account
     key: bytes | None
     """What their pseudonyms were made with. A store's is read only where an option needs it."""
@@ -47,17 +49,25 @@ def read(*inputs: Input, **options: Any) -> Sessions:
     Inputs are files, folders, fsspec URLs, or `-` for standard input. The options are the command line's, with
     underscores: `since="2025-01-01"`, `exclude=["/private/*"]`, `preset="chitraa"`.
     """
+    with read_bucketed(*inputs, **options) as sessions:
+        return sessions.whole()
+
+
+@contextmanager
+def read_bucketed(*inputs: Input, **options: Any) -> Iterator[Bucketed]:
+    """Like `read`, within `memory`. Visits that outgrow it wait on disk or on the cluster until the block ends."""
     rules = Rules.of(checked(**options))
-    if store := _store_among(inputs):
-        sessions = _from_store(store, rules)
-        sessions.store = store
-    elif saved := _saved_among(files := logs.find_logs(inputs)):
-        sessions = prepare_again(joined(saved), rules)
-    else:
-        with _machines(rules) as machines:
-            sessions = _sessions(_of_files(files, inputs, rules, machines), rules)
-    sessions.cluster = rules.options.cluster
-    return sessions
+    with ExitStack() as cleanup:
+        if store := _store_among(inputs):
+            sessions = _from_store(store, rules, cleanup)
+            sessions.store = store
+        elif saved := _saved_among(files := logs.find_logs(inputs)):
+            sessions = prepare_again(joined(saved), rules)
+            del saved
+        else:
+            sessions = _sessions(partial(_of_files, files, inputs, rules), rules, cleanup)
+        sessions.cluster = rules.options.cluster
+        yield sessions
 
 
 @contextmanager
@@ -93,7 +103,7 @@ def _machines(rules: Rules) -> Iterator[Machines]:
         yield Cluster(cleanup.enter_context(connected(address)), budget) if address else ThisMachine(budget, cleanup)
 
 
-def _from_store(folder: Path, rules: Rules) -> Sessions:
+def _from_store(folder: Path, rules: Rules, cleanup: ExitStack) -> Bucketed:
     """Readers take no lock, so a writer may replace a part while they read. They then begin again."""
 
     def last_commit() -> int:
@@ -102,8 +112,7 @@ def _from_store(folder: Path, rules: Rules) -> Sessions:
     while True:
         commit = last_commit()
         try:
-            with _machines(rules) as machines:
-                return _sessions(_of_store(folder, rules, machines, bool(rules.options.as_person)), rules)
+            return _sessions(partial(_of_store, folder, rules, needs_key=bool(rules.options.as_person)), rules, cleanup)
         except (OSError, TroddenError):
             if last_commit() == commit:
                 raise
@@ -142,7 +151,7 @@ def _intake(found: LogSet, lines: int, rules: Rules) -> Account:
     )
 
 
-def _buckets(found: LogSet, rules: Rules, machines: Machines) -> ForEachBucket:
+def _buckets(found: LogSet, rules: Rules, machines: Machines) -> PerBucket[Bucket]:
     stitches = Stitches.of(machines.on_parts(sign_ins, found.parts_of_tables()))
     step = partial(_one_after_another, found.in_order(), stitches.apply)
     return machines.buckets(found.parts, step, "address" if rules.by_address else "visitor")
@@ -152,5 +161,11 @@ def _one_after_another(first: Step, second: Step, requests: pl.LazyFrame) -> pl.
     return second(first(requests))
 
 
-def _sessions(requests: Requests, rules: Rules) -> Sessions:
-    return prepare(requests.for_each_bucket, rules, requests.intake, requests.key)
+def _sessions(requests_on: Callable[[Machines], Requests], rules: Rules, cleanup: ExitStack) -> Bucketed:
+    """The machines are kept until `cleanup` only if the visits stay on them."""
+    with ExitStack() as own:
+        buckets, intake, key = requests_on(own.enter_context(_machines(rules)))
+        sessions = prepare(buckets, rules, intake, key)
+        if not isinstance(sessions, Sessions):
+            cleanup.enter_context(own.pop_all())
+    return sessions

@@ -36,7 +36,6 @@ class Verdicts(NamedTuple):
 
     @classmethod
     def of(cls, observed: Observation, weighed: pl.DataFrame, bots: pl.DataFrame, decisions: Decisions) -> "Verdicts":
-        """`weighed` has the rows of the bucket's visitors."""
         was_sent = (pl.col("arrival") != "direct") & ~(
             pl.col("referrer_host").is_in(decisions.sites.own) & decisions.asset_rule
         )
@@ -45,7 +44,7 @@ class Verdicts(NamedTuple):
             elsewhere=~pl.col("names_site") & decisions.parts_by_referrer,
             present=(pl.col("views") > 0) | pl.col("loads") | pl.col("fetches_icon") | was_sent | pl.col("is_vouched"),
         )
-        disguised = bots.join(weighed.filter("is_bot").select("visitor"), on="visitor").drop("evidence")
+        disguised = bots.select("visitor", "bot", "reason")
         undecided, elsewhere, present = (weighed["visitor"].filter(flag) for flag in flags)
         return cls(decisions.marks(observed.marks), disguised, undecided, elsewhere, present, observed.corrections)
 

@@ -54,6 +54,13 @@ def part_of(bucket: "Sessions", wanted: Ids | None = None) -> Part:
     return Part(bucket.numbers[is_wanted], taken.lengths, taken.views, taken.others, left_out)
 
 
+def in_usual_order(others: pl.DataFrame) -> pl.DataFrame:
+    """Requests by their time, and then named events by their visit. Ties go by visitor, and so not by bucket."""
+    is_named = pl.col("type") == "event"
+    keys = is_named, pl.when(is_named).then("session").otherwise(pl.col("time").to_physical()), "visitor"
+    return others.sort(keys, maintain_order=True)
+
+
 def joined(parts: list[Part], account: Account, bots: pl.DataFrame, coverage: pl.DataFrame) -> "Sessions":
     """The parts' visits in the order of their numbers. `parts` is emptied, so that its memory can go early."""
     from trodden.sessions.model import Sessions
@@ -70,15 +77,10 @@ def joined(parts: list[Part], account: Account, bots: pl.DataFrame, coverage: pl
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
     others = others.with_columns(session=pl.Series(places).gather(others["session"]))
-    # As reading leaves them: requests by their time, and then named events by their visit.
-    is_named = pl.col("type") == "event"
-    keys = is_named, pl.when(is_named).then("session").otherwise(pl.col("time").to_physical()), "visitor"
 
     starts, lengths = (np.cumsum(lengths) - lengths)[order], lengths[order]
     session = np.arange(len(order), dtype=np.int32).repeat(lengths)
     shifts = (starts - (np.cumsum(lengths) - lengths)).astype(np.int32)
     rows = pl.Series((np.arange(len(session), dtype=np.int32) + shifts[session]).view(np.uint32))
     views = pl.DataFrame([gathered(views.drop_in_place(name), rows) for name in views.columns])
-    return Sessions(
-        views.with_columns(session=session), others.sort(keys, maintain_order=True), account, bots, coverage
-    )
+    return Sessions(views.with_columns(session=session), in_usual_order(others), account, bots, coverage)

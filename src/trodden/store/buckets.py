@@ -1,13 +1,10 @@
 """A bucket holds all the clean requests of some visitors, so it becomes sessions alone."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
 
 import polars as pl
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -21,11 +18,6 @@ class Bucket:
     def of(cls, shares: Iterable[bytes], limit: int) -> "Bucket":
         """From its share of each deal."""
         return cls(pl.concat(map(pl.scan_parquet, shares), how="diagonal_relaxed"), limit)
-
-
-class ForEachBucket(Protocol):
-    def __call__(self, work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
-        """Call `work(bucket, extras(number))` for each bucket, here or on other machines."""
 
 
 def deal(requests: pl.LazyFrame, key: str, count: int) -> list[bytes]:

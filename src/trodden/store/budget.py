@@ -28,6 +28,11 @@ class Budget:
         """The rows to load at once where only a few columns of numbers are wanted."""
         return self.bucket_rows * 8
 
+    @property
+    def resident_views(self) -> int:
+        """Page views that may be worked on all at once."""
+        return self.resident_rows
+
     @classmethod
     def of(cls, memory: str | None) -> "Budget":
         if (total := parse_bytes(memory or DEFAULT_MEMORY)) is None:

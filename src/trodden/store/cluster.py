@@ -12,11 +12,12 @@ import polars as pl
 
 from trodden.errors import TroddenError, import_extra
 from trodden.sessions import Sessions
-from trodden.store.buckets import Bucket, ForEachBucket, as_parquet, deal
+from trodden.store.buckets import Bucket, as_parquet, deal
 from trodden.store.budget import Budget
 from trodden.store.log_sets import Step
 from trodden.store.machines import Task
 from trodden.store.parts import Part, in_groups, scan
+from trodden.store.per_bucket import PerBucket, Value
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
@@ -88,17 +89,46 @@ class Cluster:
     def on_parts(self, work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> list[Result]:
         return self.client.gather(self._at_each(work, parts))
 
-    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> ForEachBucket:
+    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> PerBucket[Bucket]:
         rows = sum(part.rows for part in parts)
         count = max(self.threads, -(-rows // (self.budget.narrow_rows if narrow else self.budget.bucket_rows)), 1)
         dealt = self._at_each(partial(_dealt, step, key, count), parts)
         pieces = [[self._submit(partial(_piece, number), each) for each in dealt] for number in range(count)]
+        shares = OnWorkers[list[bytes]](
+            self.client, [self._submit(list, own) for own in pieces], self.budget.bucket_rows
+        )
+        return shares.map(partial(Bucket.of, limit=self.budget.slice_rows))
 
-        def for_each(work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
-            on_bucket = partial(_on_bucket, work, self.budget.slice_rows)
-            return self.client.gather([self._submit(partial(on_bucket, extras(n)), pieces[n]) for n in range(count)])
 
-        return for_each
+class OnWorkers(PerBucket[Value]):
+    def __init__(self, client: Any, futures: list[Any], share_rows: int) -> None:
+        self.client, self.futures, self.share_rows = client, futures, share_rows
+
+    def __len__(self) -> int:
+        return len(self.futures)
+
+    def each(self, work: Callable[..., Result], *more: Any) -> Iterator[Result]:
+        results = self.map(work, *more).futures[::-1]
+        while results:
+            yield results.pop().result()
+
+    def map(self, work: Callable[..., Result], *more: Any) -> "OnWorkers[Result]":
+        (shared,) = self._sent([work])  # it may hold large tables, so it goes to each worker once
+        given = (each.futures if isinstance(each, OnWorkers) else self._sent(each) for each in more)
+        futures = self.client.map(_call, [shared] * len(self), self.futures, *given, pure=False)
+        return OnWorkers(self.client, futures, self.share_rows)
+
+    def _sent(self, values: Sequence[Any]) -> list[Any]:
+        """As tasks, since what is scattered cannot be made again."""
+        return [self.client.submit(partial(_itself, value), pure=False) for value in values]
+
+
+def _itself(value: Value) -> Value:
+    return value
+
+
+def _call(work: Callable[..., Result], *values: Any) -> Result:
+    return work(*values)
 
 
 def _packed(requests: pl.DataFrame) -> Part:
@@ -123,7 +153,3 @@ def _dealt(step: Step, key: str, count: int, requests: pl.LazyFrame) -> list[byt
 
 def _piece(number: int, shares: list[bytes]) -> bytes:
     return shares[number]
-
-
-def _on_bucket(work: Callable[[Bucket, Any], Result], limit: int, extra: Any, shares: list[bytes]) -> Result:
-    return work(Bucket.of(shares, limit), extra)

@@ -1,23 +1,22 @@
 """Where the work runs. `ThisMachine` keeps requests in memory, and spills them to disk when they outgrow the budget."""
 
 import io
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
-from itertools import count, islice
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import polars as pl
 
-from trodden.errors import TroddenError
 from trodden.progress import announce
-from trodden.store.buckets import Bucket, ForEachBucket, deal
+from trodden.store.buckets import Bucket, deal
 from trodden.store.budget import Budget
 from trodden.store.log_sets import Step
 from trodden.store.parts import Part, in_groups, scan
+from trodden.store.per_bucket import InMemory, PerBucket
+from trodden.store.spilling import OnDisk, Spill, writing_spill
 
 _ROW_GROUPS = 64
 Result = TypeVar("Result")
@@ -33,18 +32,17 @@ class Machines(Protocol):
     def on_parts(self, work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> list[Result]:
         """Call `work` on the parts' rows, some parts at a time, wherever they are."""
 
-    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> ForEachBucket:
+    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> PerBucket[Bucket]:
         """Share out the rows that `step` gives by the column `key`. Buckets of a few `narrow` columns hold more."""
 
 
 class ThisMachine:
     def __init__(self, budget: Budget, cleanup: ExitStack) -> None:
-        self.budget, self.cleanup = budget, cleanup
+        self.budget, self.spill = budget, Spill(cleanup)
         self.resident: list[Part] = []
         self.by_visitor: set[Part] = set()
         """The parts that can give one range of visitors cheaply. A table's visitors are yet to be stitched."""
         self.rows = 0
-        self.names = map(str, count())
 
     def read(self, tasks: Sequence[Task[Result]]) -> list[tuple[Result, list[Part]]]:
         return [task(self._keep) for task in tasks]
@@ -57,45 +55,25 @@ class ThisMachine:
         while self.resident and self.rows > self.budget.resident_rows:
             waiting = self.resident.pop()
             assert isinstance(waiting.data, pl.DataFrame)
-            waiting.data = self._spill(_by_visitor(waiting.data), next(self.names))
+            waiting.data = _appended(self.spill.new_path(), _by_visitor(waiting.data))
         return part
-
-    @cached_property
-    def _folder(self) -> Path:
-        return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trodden-")))
-
-    def _spill(self, content: bytes, name: str) -> Path:
-        """Append to a temporary file."""
-        try:
-            with (path := self._folder / name).open("ab") as file:
-                file.write(content)
-        except OSError as error:
-            raise TroddenError(
-                f"The input outgrows --memory, and cannot be spilled to {tempfile.gettempdir()}: {error.strerror}. "
-                "Make room there, point TMPDIR elsewhere, or raise --memory."
-            ) from error
-        return path
 
     def on_parts(self, work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> list[Result]:
         return [work(scan(group)) for group in in_groups(parts, self.budget.narrow_rows)]
 
-    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> ForEachBucket:
+    def buckets(self, parts: list[Part], step: Step, key: str, narrow: bool = False) -> PerBucket[Bucket]:
         rows = sum(part.rows for part in parts)
         if rows <= (self.budget.narrow_rows if narrow else self.budget.resident_rows):
-            whole = Bucket(step(scan(parts)))
-            return lambda work, extras: [work(whole, extras(0))]
+            return InMemory([Bucket(step(scan(parts)))])
         buckets = -(-rows // (self.budget.narrow_rows if narrow else self.budget.bucket_rows))
         is_shared_out = key == "visitor" and buckets <= _ROW_GROUPS and self.by_visitor.issuperset(parts)
         bucket = (self._from_row_groups if is_shared_out else self._dealt)(parts, step, key, buckets)
 
-        def for_each(work: Callable[[Bucket, Any], Result], extras: Callable[[int], Any]) -> list[Result]:
-            results = []
-            for number in range(buckets):
-                announce("Working through the requests, a bucket at a time", number / buckets)
-                results.append(work(bucket(number), extras(number)))
-            return results
+        def opened(number: int) -> Bucket:
+            announce("Working through the requests, a bucket at a time", number / buckets)
+            return bucket(number)
 
-        return for_each
+        return OnDisk([partial(opened, number) for number in range(buckets)], self.spill, self.budget.bucket_rows)
 
     def _from_row_groups(self, parts: list[Part], step: Step, key: str, buckets: int) -> Callable[[int], Bucket]:
         def bucket(number: int) -> Bucket:
@@ -106,18 +84,24 @@ class ThisMachine:
 
     def _dealt(self, parts: list[Part], step: Step, key: str, buckets: int) -> Callable[[int], Bucket]:
         """Copy the rows into a file for each bucket, so that no bucket has to read them all."""
-        names, sizes = list(islice(self.names, buckets)), defaultdict[str, list[int]](list)
+        paths, sizes = [self.spill.new_path() for _ in range(buckets)], defaultdict[Path, list[int]](list)
         for group in in_groups(parts, self.budget.block_rows):
             announce("Sharing the requests out among buckets")
-            for name, share in zip(names, deal(step(scan(group)), key, buckets), strict=True):
-                self._spill(share, name)
-                sizes[name].append(len(share))
+            for path, share in zip(paths, deal(step(scan(group)), key, buckets), strict=True):
+                _appended(path, share)
+                sizes[path].append(len(share))
 
         def bucket(number: int) -> Bucket:
-            with (self._folder / names[number]).open("rb") as file:
-                return Bucket.of(map(file.read, sizes[names[number]]), self.budget.slice_rows)
+            with paths[number].open("rb") as file:
+                return Bucket.of(map(file.read, sizes[paths[number]]), self.budget.slice_rows)
 
         return bucket
+
+
+def _appended(path: Path, content: bytes) -> Path:
+    with writing_spill(), path.open("ab") as file:
+        file.write(content)
+    return path
 
 
 def _by_visitor(requests: pl.DataFrame) -> bytes:

@@ -1,12 +1,15 @@
 """Bots' requests, kept as counts."""
 
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from trodden.ingest.bots.bot_names import identified
+from trodden.sessions.distinct import distinct_values
 from trodden.sessions.events import BOT_SCHEMA, conform
+from trodden.store.per_bucket import PerBucket
 
 MOST_PAGES = 500_000
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -39,25 +42,39 @@ def _next_redirects(requests: pl.DataFrame) -> pl.Series:
     return requests["page"].clear(requests.height).scatter(found["place"], found["page"])
 
 
-def merged_bots(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """A page may be in several rows, since the tables are only joined end to end."""
-    return identified(pl.concat(tables))
+def merged_bots(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.DataFrame:
+    """Past `MOST_PAGES`, the least requested pages count together, under no name. Those that people `viewed` stay."""
+    if (named := _pages_to_name(counts, viewed)) is not None:
+        counts = counts.map(partial(_unnamed_but, named))
+    if len(counts) == 1:
+        return identified(next(counts.each(lambda only: only)))
+    return identified(pl.concat(map(_added_up, counts.in_shares("day")), rechunk=True))
 
 
-def bounded(counts: pl.DataFrame, viewed: pl.Series) -> pl.DataFrame:
-    """Past `MOST_PAGES`, count the least requested pages together, under no name. Those that people `viewed` stay."""
-    if counts.height <= MOST_PAGES:
-        return counts
-    codes = (counts["page"].to_physical() + 1).fill_null(0).to_numpy()
-    requests = np.bincount(codes, counts["requests"].to_numpy())
-    if np.count_nonzero(requests) <= MOST_PAGES:
-        return counts
-    too_few = np.partition(requests, -MOST_PAGES - 1)[-MOST_PAGES - 1]
-    is_named = pl.Series(requests.take(codes) > too_few) | counts["page"].is_in(viewed.unique().implode())
-    keys = [name for name in (*_KEYS, "operator", "purpose") if name not in ("page", "redirected_again_at")]
-    groups = counts.lazy().filter(~is_named.fill_null(False)).group_by(keys)
-    rest = groups.agg(pl.sum("requests"), total(pl.col("bytes")), total(pl.col("seconds"))).collect(engine="streaming")
-    return pl.concat([counts.filter(is_named), conform(rest, BOT_SCHEMA)])
+def _pages_to_name(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.Series | None:
+    if sum(counts.each(len)) <= MOST_PAGES:
+        return None
+    pages = counts.summed(_requests_by_page, "page")
+    if pages.height <= MOST_PAGES:
+        return None
+    too_few = np.partition(pages["requests"].to_numpy(), -MOST_PAGES - 1)[-MOST_PAGES - 1]
+    return pl.concat([pages["page"].filter(pages["requests"] > too_few), viewed])
+
+
+def _requests_by_page(counts: pl.DataFrame) -> pl.DataFrame:
+    requests = np.bincount((counts["page"].to_physical() + 1).fill_null(0).to_numpy(), counts["requests"].to_numpy())
+    return pl.DataFrame({"page": distinct_values(counts["page"]), "requests": requests[requests > 0]})
+
+
+def _unnamed_but(named: pl.Series, counts: pl.DataFrame) -> pl.DataFrame:
+    is_named = counts["page"].is_in(named.implode()).fill_null(False)
+    rest = counts.lazy().filter(~is_named).with_columns(pl.when(False).then(pl.col("page", "redirected_again_at")))
+    return pl.concat([counts.filter(is_named), _added_up(rest)])
+
+
+def _added_up(counts: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+    sums = counts.lazy().group_by(_KEYS).agg(pl.sum("requests"), total(pl.col("bytes")), total(pl.col("seconds")))
+    return conform(sums.collect(engine="streaming"), BOT_SCHEMA)
 
 
 def total(column: pl.Expr) -> pl.Expr:

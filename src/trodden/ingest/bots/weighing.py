@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from trodden.ingest.bots.crowds import fleets, with_crowds
+from trodden.ingest.bots.crowds import with_crowds, with_fleets
 from trodden.ingest.bots.releases import years_behind
 from trodden.ingest.bots.signs import BOT_SCORE, HOSTING, PERSON_SCORE, SIGNS, UNCONFIRMED, Group
 from trodden.sessions.distinct import map_each
+from trodden.store.per_bucket import PerBucket
 
 FEWEST_LIKELY_PEOPLE = 3
 MOST_MISSED = 0.5
@@ -17,20 +19,20 @@ MOST_MISSED = 0.5
 _HEAVIEST_MISS = 1.75
 """Not enough for a bot by itself, since a warm cache hides a person's assets too."""
 _MANY_VIEWS = 20
-_OF_LIKELY_PEOPLE = (
-    *("network", "oddity", "years", "page", "views", "documents"),
-    *("loads", "follows_links", "from_search", "human_pace", "is_engaged"),
-)
+_GROUNDS = ("follows_links", "from_search", "human_pace")
+"""What makes a visitor a likely person, whatever it loads."""
 _LEAST_TO_NAME = 0.7
 _IS_PUBLIC_ADDRESS = pl.col("referrer_host").str.contains(r"^[0-9.]+$") & ~pl.col("referrer_host").str.contains(
     r"^(?:10|127|172|192)\."
 )
 _IS_PLAIN = pl.col("oddity").is_null() & ~(pl.col("years") > 4).fill_null(False)
+_IS_VIEWER = pl.col("is_open") & (pl.col("views") > 0)
+_AT_EDGE = pl.col("network") == "cdn"
 
 
 @dataclass(frozen=True)
 class Weighing:
-    visitors: pl.DataFrame
+    visitors: PerBucket[pl.DataFrame]
     """With each one's `score`, whether it `is_bot` or `undecided`, and the columns that `SIGNS` read."""
     weights: dict[str, float]
     """The weight of each sign on this site."""
@@ -46,29 +48,29 @@ def _terms(weights: dict[str, float]) -> dict[str, pl.Expr]:
     return {name: SIGNS[name].holds.cast(pl.Float32).fill_null(0) * weight for name, weight in weights.items()}
 
 
-def weigh(visitors: pl.DataFrame) -> Weighing:
-    """`visitors` has the flags `is_weighed`, `is_marked`, `is_apart`, `is_vouched`, `has_bot_beside`."""
-    visitors = _described(visitors)
-    viewers = visitors.select(_OF_LIKELY_PEOPLE).filter(visitors["is_open"] & (visitors["views"] > 0))
+def weigh(visitors: PerBucket[pl.DataFrame], assets_are_bare: bool) -> Weighing:
+    """`visitors` have the flags `is_weighed`, `is_marked`, `is_apart`, `is_vouched`, `has_bot_beside`."""
+    visitors = visitors.map(partial(_described, assets_are_bare))
     # A CDN's edges scatter a visitor's requests, so what its people load must be learnt apart.
-    at_edge = pl.col("network") == "cdn"
-    missed, missed_at_edge = (_missed(viewers.filter(each)) for each in (~at_edge, at_edge))
-    share = pl.when(at_edge).then(pl.lit(missed_at_edge, pl.Float64)).otherwise(pl.lit(missed, pl.Float64))
-    visitors = with_crowds(_with_omissions(visitors, share, _bare_pages(viewers)), share / (1 - share))
-    visitors = visitors.with_columns(fleet=fleets(visitors))
+    loaders = visitors.summed(_loaders, "at_edge", "is_plain")
+    missed, missed_at_edge = (_missed(loaders.filter(at_edge=each)) for each in (False, True))
+    share = pl.when(_AT_EDGE).then(pl.lit(missed_at_edge, pl.Float64)).otherwise(pl.lit(missed, pl.Float64))
+    visitors = visitors.pick(partial(_with_omissions, missed=share, bare_pages=_bare_pages(visitors)))
+    visitors = with_fleets(with_crowds(visitors, share / (1 - share)))
     weights = _weights(visitors)
+    return Weighing(visitors.map(partial(_scored, weights)), weights, missed)
+
+
+def _scored(weights: dict[str, float], visitors: pl.DataFrame) -> pl.DataFrame:
     score = pl.when("is_weighed").then(pl.sum_horizontal(*_terms(weights).values()))
-    visitors = visitors.with_columns(score=score).with_columns(
+    return visitors.with_columns(score=score).with_columns(
         is_bot=(pl.col("score") >= BOT_SCORE).fill_null(False),
         undecided=pl.col("score").is_between(PERSON_SCORE, BOT_SCORE, closed="none").fill_null(False),
     )
-    return Weighing(visitors, weights, missed)
 
 
-def _described(visitors: pl.DataFrame) -> pl.DataFrame:
+def _described(assets_are_bare: bool, visitors: pl.DataFrame) -> pl.DataFrame:
     referred, bare, views = pl.col("loads_assets"), pl.col("loads_bare_assets"), pl.col("views")
-    # Where a site asks browsers to send no referrer, or the log has none, its assets are bare for everyone.
-    assets_are_bare = referred.sum() < bare.sum() / 4
     loads = referred | (bare & assets_are_bare)
     follows_links = pl.col("clicks") >= pl.max_horizontal(1, (views - pl.col("reloads")) / 3)
     is_open = pl.col("is_weighed") & ~pl.col("is_marked")
@@ -101,34 +103,46 @@ def _with_omissions(visitors: pl.DataFrame, missed: pl.Expr, bare_pages: pl.Seri
     )
 
 
-def _missed(viewers: pl.DataFrame) -> float | None:
+def _loaders(visitors: pl.DataFrame) -> pl.DataFrame:
+    """How many viewers seem people on each ground, and how many of those load no assets."""
+    likely = {name: pl.col(name) & (pl.col("views") > pl.col("documents")) for name in _GROUNDS}
+    without = {f"{name}_without": each & ~pl.col("loads") for name, each in likely.items()}
+    counts = visitors.lazy().filter(_IS_VIEWER).select(at_edge=_AT_EDGE, is_plain=_IS_PLAIN, **likely, **without)
+    return counts.group_by("at_edge", "is_plain").sum().collect()
+
+
+def _missed(loaders: pl.DataFrame) -> float | None:
     """The share without assets among those who seem people on other grounds. Bots only raise it, so take the least."""
-    likely = viewers.filter(_IS_PLAIN.or_(~_IS_PLAIN.any()), pl.col("views") > pl.col("documents"))
-    groups = (likely["loads"].filter(likely[name]) for name in ("follows_links", "from_search", "human_pace"))
-    shares = [
-        (len(each) - int(each.sum()) + 0.5) / (len(each) + 1) for each in groups if len(each) >= FEWEST_LIKELY_PEOPLE
-    ]
+    counts = loaders.filter(is_plain=loaders["is_plain"].any()).sum().row(0, named=True)
+    grounds = (name for name in _GROUNDS if counts[name] >= FEWEST_LIKELY_PEOPLE)
+    shares = [(counts[f"{name}_without"] + 0.5) / (counts[name] + 1) for name in grounds]
     least = min(shares, default=math.inf)
     return least if least <= MOST_MISSED else None
 
 
-def _bare_pages(viewers: pl.DataFrame) -> pl.Series:
+def _bare_pages(visitors: PerBucket[pl.DataFrame]) -> pl.Series:
     """The pages that have no parts: browsers that enter there fetch an icon and nothing else."""
-    entries = viewers.filter("is_engaged", pl.col("views") == 1).group_by("page").agg(pl.len(), pl.sum("loads"))
+
+    def count(rows: pl.DataFrame) -> pl.DataFrame:
+        by_page = rows.lazy().filter("is_engaged", pl.col("views") == 1).group_by("page")
+        return by_page.agg(pl.len(), pl.sum("loads")).collect()
+
+    entries = visitors.summed(count, "page")
     return entries.filter(pl.col("len") >= 3, pl.col("loads") <= pl.col("len") / 10)["page"]
 
 
-def _weights(visitors: pl.DataFrame) -> dict[str, float]:
+def _weights(visitors: PerBucket[pl.DataFrame]) -> dict[str, float]:
     is_likely = pl.col("is_engaged") & (pl.col("views") > 0)
-    relative = {name: sign.holds.fill_null(False) for name, sign in SIGNS.items() if sign.is_relative}
-    shares = visitors.lazy().filter(is_likely).select(**relative).mean().collect().fill_null(1).row(0, named=True)
+    relative = {name: sign.holds & is_likely for name, sign in SIGNS.items() if sign.is_relative}
+    counts = visitors.sums(likely=is_likely, **relative)
+    shares = {name: counts[name] / counts["likely"] if counts["likely"] else 1 for name in relative}
     return {name: sign.weight * (1 - shares.get(name, 0)) for name, sign in SIGNS.items()}
 
 
-def bot_groups(weighing: Weighing) -> pl.DataFrame:
-    """For each visitor that `is_bot`, its `bot` name and `reason`, and the `evidence` that most of that name share."""
-    bots = weighing.visitors.filter("is_bot")
-    terms = weighing.terms(bots)
+def disguised_bots(weights: dict[str, float], visitors: pl.DataFrame) -> pl.DataFrame:
+    """For each `visitor` that is a bot, its `bot` name and `reason`, and whether each sign speaks against it."""
+    bots = visitors.filter("is_bot")
+    terms = bots.select(**_terms(weights))
     groups = list(dict.fromkeys(sign.group for sign in SIGNS.values() if sign.group != UNCONFIRMED))
     totals = terms.select(
         pl.sum_horizontal(name for name, sign in SIGNS.items() if sign.group == group).alias(group.bot)
@@ -136,7 +150,13 @@ def bot_groups(weighing: Weighing) -> pl.DataFrame:
     )
     claims = totals.to_numpy() / [1 + each.is_vague for each in groups]
     leading = np.column_stack([np.full(bots.height, _LEAST_TO_NAME), claims]).argmax(axis=1)
-    terms = terms.hstack(pl.DataFrame([UNCONFIRMED, *groups], Group._fields, orient="row")[leading])
-    texts = (pl.when((pl.col(name) > 0).mean() >= 0.5).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
-    evidence = terms.group_by("bot").agg(evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))
-    return terms.select("bot", "reason", visitor=bots["visitor"]).join(evidence, on="bot")
+    names = pl.DataFrame([UNCONFIRMED, *groups], Group._fields, orient="row")[leading]
+    return pl.DataFrame([bots["visitor"], names["bot"], names["reason"], *terms.select(pl.all() > 0)])
+
+
+def bot_groups(disguised: PerBucket[pl.DataFrame]) -> pl.DataFrame:
+    """For each `bot` name and `reason`, its number of `visitors`, and the `evidence` that most of them share."""
+    names = ("bot", "reason")
+    counts = disguised.summed(lambda bots: bots.group_by(names).agg(pl.sum(*SIGNS), visitors=pl.len()), *names)
+    texts = (pl.when(pl.col(name) * 2 >= pl.col("visitors")).then(pl.lit(sign.text)) for name, sign in SIGNS.items())
+    return counts.select(*names, "visitors", evidence=pl.concat_str(texts, separator="; ", ignore_nulls=True))

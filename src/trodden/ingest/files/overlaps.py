@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import Any
 
 import polars as pl
 
@@ -15,15 +14,15 @@ Pair = tuple[int, int]
 
 def shared_rows(found: LogSet, machines: Machines, key: pl.Expr, source: pl.Expr) -> pl.DataFrame:
     """The rows whose `key` comes from more than one `source`."""
-    for_each = machines.buckets(found.parts, partial(_keyed, key, source), "key", narrow=True)
-    return pl.concat(for_each(_shared_in_bucket, lambda _: None))
+    buckets = machines.buckets(found.parts, partial(_keyed, key, source), "key", narrow=True)
+    return pl.concat(buckets.each(_shared_in_bucket))
 
 
 def _keyed(key: pl.Expr, source: pl.Expr, requests: pl.LazyFrame) -> pl.LazyFrame:
     return requests.drop_nulls("time").select("log", "line", source, key=key).drop_nulls()
 
 
-def _shared_in_bucket(bucket: Bucket, _: Any) -> pl.DataFrame:
+def _shared_in_bucket(bucket: Bucket) -> pl.DataFrame:
     rows = bucket.requests.collect()
     keys = rows["key"].sort()
     repeated = rows.filter(pl.col("key").is_in(keys.filter(keys == keys.shift()).implode()))

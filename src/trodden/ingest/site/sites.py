@@ -10,19 +10,19 @@ from trodden.ingest.visits.channels import traffic_sources
 from trodden.sessions.distinct import map_each
 
 
+def host_counts(hosts: pl.LazyFrame) -> pl.DataFrame:
+    """One row for each host, with its `views` and `visitors`, and the `least` and `greatest` of its pages."""
+    return hosts.group_by("host").agg(pl.sum("views", "visitors"), pl.min("least"), pl.max("greatest")).collect()
+
+
 def viewed_sites(hosts: pl.DataFrame, is_table: bool) -> list[str]:
     """The hosts that people viewed, busiest first. A stray Host header shows at most one of a site's three signs.
 
     A tracker or a browsing history has no stray hosts, so a table keeps them all if the lesser ones have many views.
     """
-    per_host = (
-        hosts.group_by("host")
-        .agg(pl.sum("views"), visitors=pl.n_unique("visitor"), several_pages=pl.min("least") != pl.max("greatest"))
-        .with_columns(pl.col("host").cast(pl.String))
-        .sort("views", "host", descending=[True, False])
-    )
+    per_host = hosts.with_columns(pl.col("host").cast(pl.String)).sort("views", "host", descending=[True, False])
     signs = pl.sum_horizontal(
-        "several_pages",
+        pl.col("least") != pl.col("greatest"),
         pl.col("visitors") >= pl.max_horizontal(2, pl.sum("visitors") / 1000),
         pl.col("views") >= pl.sum("views") / 10,
     )

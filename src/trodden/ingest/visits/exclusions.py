@@ -1,11 +1,14 @@
 """Leaving out and grouping pages and sessions. Views stay in session order."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from trodden.ingest.rules import Rules
 from trodden.sessions.distinct import map_each
 from trodden.sessions.events import stay_seconds
 from trodden.sessions.globs import matches
+from trodden.store.per_bucket import PerBucket
 
 
 def chosen_pages(rows: pl.DataFrame, rules: Rules, unless: str | None = None) -> pl.DataFrame:
@@ -38,8 +41,10 @@ def without_brief_views(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     return views.filter((stay_seconds() >= rules.min_stay).fill_null(True) | pl.col("inferred"))
 
 
-def without_rare_pages(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    return views.filter(pl.col("session").n_unique().over("page") >= rules.min_page_sessions)
+def without_rare_pages(views: PerBucket[pl.DataFrame], rules: Rules) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    counts = views.summed(lambda own: own.group_by("page").agg(pl.n_unique("session")), "page")
+    common = counts.filter(pl.col("session") >= rules.min_page_sessions)["page"]
+    return lambda own: own.filter(pl.col("page").is_in(common.implode(), nulls_equal=True))
 
 
 def without_short_sessions(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:

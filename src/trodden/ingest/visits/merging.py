@@ -1,70 +1,116 @@
-"""From every bucket's visits to one `Sessions`: numbered by time, with the papers' further steps applied."""
+"""From each bucket's visits to `Sessions`: numbered by time, with the papers' further steps applied."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from trodden.ingest.bots.bot_counts import bounded
+from trodden.ingest.ordering import changes
 from trodden.ingest.rules import GAP_MINUTES, Rules
-from trodden.ingest.visits import exclusions, path_completion
-from trodden.ingest.visits.public_pages import with_public
-from trodden.ingest.visits.secrets import with_secrets_masked
+from trodden.ingest.visits import exclusions, numbering, path_completion
+from trodden.ingest.visits.numbering import Numbers, Sessionised
+from trodden.ingest.visits.public_pages import public_pages
+from trodden.ingest.visits.secrets import renamed, secret_names
 from trodden.logs.batch import OWN
 from trodden.sessions import Sessions
-from trodden.sessions.distinct import gathered
+from trodden.sessions.bucketed import Bucketed
 from trodden.sessions.events import TYPE, logged
+from trodden.sessions.subsets import in_usual_order
+from trodden.store.held import Events, Held
+from trodden.store.per_bucket import PerBucket
 
-Step = Callable[[pl.DataFrame, Rules], pl.DataFrame]
-
-
-class Sessionised(NamedTuple):
-    """Views and named events in session order, with what is the same throughout a session kept once, in `firsts`."""
-
-    rows: pl.DataFrame
-    firsts: pl.DataFrame
-
-    @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Sessionised":
-        """From the result of `cut_sessions`."""
-        starts = rows["first"].arg_true().cast(pl.Int32)
-        firsts = rows.select("time", "order", "visitor").filter(rows["first"])
-        lengths = starts.shift(-1, fill_value=rows.height) - starts
-        return cls(rows.drop("first", "order", "visitor"), firsts.with_columns(length=lengths))
+Step = Callable[[pl.DataFrame], pl.DataFrame]
+Plan = Callable[[PerBucket[pl.DataFrame], Rules], Step]
+"""Learns what a step needs to know of every bucket's views."""
 
 
-def merged(parts: list[Sessionised], others: pl.DataFrame, rest: Sessions, rules: Rules) -> Sessions:
-    """`rest` gives the account, bots and coverage. `parts` is emptied, so that its memory can go early."""
-    rows, visitors = _numbered(parts)
-    views, named = _apart(_with_own_throughout(rows))
-    del rows
-    others, bots = _with_visitor_numbers(others, visitors), bounded(rest.bots, views["page"])
-    if "public" not in views and set(rest.account.origins) != {"lists"}:
-        both = pl.concat([others, named], how="diagonal_relaxed")
-        views, both, bots = with_secrets_masked(views, both, bots, rules.options.keep_ids)
-        views, others, named = with_public(views, bots), both.head(others.height), both.slice(others.height)
-    dropped = Counter[str]()
-    for step, reason in (steps := _steps(rules)):
-        before = logged(views)
-        views = step(views, rules)
-        views = views.with_columns(pl.col("session").rle_id().cast(pl.Int32))
-        dropped[reason] += before - logged(views)
+class Visits(NamedTuple):
+    """A bucket's page views, its other requests, and its named events."""
 
-    others = _with_sessions(others, views)
-    named = _with_sessions(named.sort("time", maintain_order=True), views) if steps else named
-    others = exclusions.grouped(pl.concat([others, named], how="diagonal_relaxed"), rules, "referrer")
-    views, others = (_with_own_names(each.drop("subnet", strict=False)) for each in (views, others))
-    return rest.replace(views=views, others=others, bots=bots, account=rest.account.counting(dropped))
+    views: pl.DataFrame
+    others: pl.DataFrame
+    named: pl.DataFrame
 
 
-def _with_visitor_numbers(others: pl.DataFrame, visitors: pl.Series) -> pl.DataFrame:
-    others = others.sort("time", "order").drop("order")
-    everyone = pl.concat([visitors, others["visitor"]]).unique(maintain_order=True).to_frame().with_row_index()
-    number = others.join(everyone, on="visitor", how="left", maintain_order="left")["index"].cast(pl.Int32)
-    return others.with_columns(visitor=number)
+class Numbered(NamedTuple):
+    visits: PerBucket[Visits]
+    starts: PerBucket[pl.DataFrame]
+    """The `time` and `order` of each session's first row."""
+
+
+def numbered(parts: PerBucket[Sessionised], others: PerBucket[pl.DataFrame]) -> Numbered:
+    starts = parts.map(numbering.by_start)
+    return Numbered(parts.map(_laid_out, others, starts, numbering.visitor_numbers(starts, others)), starts)
+
+
+def _laid_out(part: Sessionised, others: pl.DataFrame, starts: pl.DataFrame, visitors: pl.DataFrame) -> Visits:
+    views, named = _apart(_with_own_throughout(numbering.laid_out(part.rows, starts, visitors)))
+    return Visits(views, numbering.with_visitor_numbers(others.sort("time", "order").drop("order"), visitors), named)
+
+
+def finished(found: Numbered, rest: Sessions, rules: Rules) -> Bucketed:
+    """`rest` gives the account, bots and coverage."""
+    visits, starts = found
+    if set(rest.account.origins) != {"lists"} and not any(visits.each(lambda own: "public" in own.views)):
+        visits, bots = with_privacy(visits, rest.bots, rules.options.keep_ids)
+        rest = rest.replace(bots=bots)
+    if plans := _plans(rules):
+        views, dropped = _after_steps(visits.pick(attrgetter("views")), plans, rules)
+        visits, starts = visits.map(_with_views, views), starts.map(_starts_of, views)
+        rest = rest.replace(account=rest.account.counting(dropped))
+    numbers = numbering.visit_numbers(starts)
+    buckets = visits.map(partial(_events, rules), numbers)
+    held = Held(buckets, sum(map(len, numbers)), rest)
+    if len(buckets) > 1:
+        return held
+    return next(held.each(lambda only: only)).replace(bots=rest.bots, coverage=rest.coverage)
+
+
+def with_privacy(
+    visits: PerBucket[Visits], bots: pl.DataFrame, keep_ids: Sequence[str]
+) -> tuple[PerBucket[Visits], pl.DataFrame]:
+    """The visits and the bots' counts with secrets masked, and with whether each view's page is `public`."""
+    if (masked := secret_names(visits, bots, keep_ids)).height:
+        visits, bots = visits.map(lambda own: Visits(*(renamed(rows, masked) for rows in own))), renamed(bots, masked)
+    is_public = pl.col("page").is_in(public_pages(visits.pick(attrgetter("views")), bots).implode())
+    return visits.pick(lambda own: own._replace(views=own.views.with_columns(public=is_public))), bots
+
+
+def _after_steps(
+    views: PerBucket[pl.DataFrame], plans: list[tuple[Plan, str]], rules: Rules
+) -> tuple[PerBucket[pl.DataFrame], Counter[str]]:
+    """Steps drop sessions and split them, so each view keeps the session that it was `cut_from`."""
+    views, dropped = views.pick(lambda own: own.with_columns(cut_from="session")), Counter[str]()
+    before = sum(views.each(logged))
+    for plan, reason in plans:
+        views = views.map(partial(_stepped, plan(views, rules)))
+        dropped[reason] += before - (before := sum(views.each(logged)))
+    return views, dropped
+
+
+def _stepped(step: Step, views: pl.DataFrame) -> pl.DataFrame:
+    return step(views).with_columns(pl.col("session").rle_id().cast(pl.Int32))
+
+
+def _with_views(visits: Visits, views: pl.DataFrame) -> Visits:
+    named = _with_sessions(visits.named.sort("time", maintain_order=True), views)
+    return Visits(views.drop("cut_from"), visits.others, named)
+
+
+def _starts_of(starts: pl.DataFrame, views: pl.DataFrame) -> pl.DataFrame:
+    return starts[views.select(pl.col("cut_from").filter(changes("session"))).to_series()]
+
+
+def _events(rules: Rules, visits: Visits, numbers: Numbers) -> Events:
+    others = pl.concat([_with_sessions(visits.others, visits.views), visits.named], how="diagonal_relaxed")
+    others = exclusions.grouped(others, rules, "referrer")
+    views, others = (_with_own_names(each.drop("subnet", strict=False)) for each in (visits.views, others))
+    whole = Sessions(views, others)
+    return Events(whole.views, in_usual_order(whole.others), pl.Series(numbers))
 
 
 def _with_own_throughout(rows: pl.DataFrame) -> pl.DataFrame:
@@ -90,43 +136,22 @@ def _with_own_names(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(filled).drop(own.values())
 
 
-def _steps(rules: Rules) -> list[tuple[Step, str]]:
+def _plans(rules: Rules) -> list[tuple[Plan, str]]:
     """The steps that the rules ask for, in order, each with the reason that it gives to the views that it drops."""
-    steps: list[tuple[object, Step, str]] = [
-        (rules.complete_paths, path_completion.completed, ""),
-        (rules.groups, lambda views, rules: exclusions.grouped(views, rules, "page", "referrer"), ""),
+
+    def alone(step: Callable[[pl.DataFrame, Rules], pl.DataFrame]) -> Plan:
+        return lambda _, rules: lambda views: step(views, rules)
+
+    plans: list[tuple[object, Plan, str]] = [
+        (rules.complete_paths, alone(path_completion.completed), ""),
+        (rules.groups, alone(lambda views, rules: exclusions.grouped(views, rules, "page", "referrer")), ""),
         (rules.transactions == "reference-length", path_completion.by_reference_length, ""),
-        (rules.transactions == "forward-reference", path_completion.by_forward_reference, "backward"),
-        (rules.min_stay > 0, exclusions.without_brief_views, "brief_view"),
+        (rules.transactions == "forward-reference", alone(path_completion.by_forward_reference), "backward"),
+        (rules.min_stay > 0, alone(exclusions.without_brief_views), "brief_view"),
         (rules.min_page_sessions > 1, exclusions.without_rare_pages, "rare_page"),
-        (rules.min_views > 1, exclusions.without_short_sessions, "short_session"),
+        (rules.min_views > 1, alone(exclusions.without_short_sessions), "short_session"),
     ]
-    return [(step, reason) for wanted, step, reason in steps if wanted]
-
-
-def _numbered(parts: list[Sessionised]) -> tuple[pl.DataFrame, pl.Series]:
-    """Put sessions in the order of their start, and number them and their visitors. Also give the visitors' keys."""
-    views, firsts = (pl.concat(tables, how="diagonal", rechunk=False) for tables in zip(*parts, strict=True))
-    parts.clear()
-    firsts = firsts.with_columns(start=pl.col("length").cum_sum() - pl.col("length"))
-    firsts = firsts.sort("time", "order")
-    visitors = firsts["visitor"].unique(maintain_order=True)
-    visitor = firsts.join(visitors.to_frame().with_row_index(), on="visitor", how="left", maintain_order="left")[
-        "index"
-    ]
-
-    lengths = firsts["length"].to_numpy()
-    session = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-    shifts = firsts["start"].to_numpy() - (np.cumsum(lengths, dtype=np.int32) - lengths)
-    rows = pl.Series((np.arange(len(session), dtype=np.int32) + shifts[session]).view(np.uint32))
-    columns = [gathered(views.drop_in_place(name), rows) for name in views.columns]
-    numbered = pl.DataFrame(columns).with_columns(session=session, visitor=visitor.to_numpy().astype(np.int32)[session])
-    if "returning" not in numbered.columns:
-        returning = pl.Series(["returning", "new"], dtype=pl.Categorical).gather(
-            visitor.is_first_distinct().cast(pl.UInt8)
-        )
-        numbered = numbered.with_columns(returning=returning.gather(session))
-    return numbered if "inferred" in numbered.columns else numbered.with_columns(inferred=False), visitors
+    return [(plan, reason) for wanted, plan, reason in plans if wanted]
 
 
 def _with_sessions(others: pl.DataFrame, views: pl.DataFrame) -> pl.DataFrame:

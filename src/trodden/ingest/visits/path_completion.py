@@ -1,6 +1,7 @@
 """Path completion and transactions. A view that these add or repeat is marked `inferred`."""
 
 import math
+from collections.abc import Callable
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from trodden.errors import TroddenError
 from trodden.ingest.ordering import changes
 from trodden.ingest.rules import Rules
 from trodden.sessions.events import stay_seconds
+from trodden.store.per_bucket import PerBucket
 
 
 def completed(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:
@@ -46,13 +48,15 @@ def completed(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     )
 
 
-def by_reference_length(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+def by_reference_length(views: PerBucket[pl.DataFrame], rules: Rules) -> Callable[[pl.DataFrame], pl.DataFrame]:
     """End a transaction at each content page: one whose stay passes -ln(1 - γ) / λ, with λ fitted to all stays."""
-    if views["time"].null_count():
+    stays = stay_seconds().filter(~pl.col("inferred"))
+    sums = views.sums(timeless=pl.col("time").is_null(), seconds=stays, stays=stays.is_not_null())
+    if sums["timeless"]:
         raise TroddenError("--transactions reference-length needs times, and this input has none.")
-    cut_off = -math.log(1 - rules.navigation_share) * stay_seconds().filter(~pl.col("inferred")).mean()
+    cut_off = -math.log(1 - rules.navigation_share) * sums["seconds"] / max(1, sums["stays"])
     after_content = (stay_seconds() > cut_off).shift().fill_null(False)
-    return views.with_columns(session=(changes("session") | after_content).cum_sum())
+    return lambda own: own.with_columns(session=(changes("session") | after_content).cum_sum())
 
 
 def by_forward_reference(views: pl.DataFrame, rules: Rules) -> pl.DataFrame:

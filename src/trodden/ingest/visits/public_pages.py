@@ -1,8 +1,12 @@
 """Which pages are public, and so may go into what is served or published."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
+from trodden.sessions.distinct import distinct_values
 from trodden.sessions.events import IS_SERVED, is_arrival
+from trodden.store.per_bucket import PerBucket, folded
 
 FEWEST_NETWORKS = 5
 NETWORK = pl.coalesce(pl.col("^subnet$"), pl.col("visitor").cast(pl.UInt64)).alias("network")
@@ -12,15 +16,26 @@ _CRAWLERS = ("search", "ai_training", "ai_search", "seo")
 
 
 def crawled_pages(bots: pl.DataFrame) -> pl.Series:
-    return bots.filter(IS_SERVED, pl.col("purpose").is_in(_CRAWLERS))["page"].unique().drop_nulls()
+    is_crawled = bots.select(IS_SERVED & pl.col("purpose").is_in(_CRAWLERS)).to_series()
+    return distinct_values(bots["page"].filter(is_crawled)).drop_nulls()
 
 
-def with_public(views: pl.DataFrame, bots: pl.DataFrame) -> pl.DataFrame:
+def public_pages(views: PerBucket[pl.DataFrame], bots: pl.DataFrame) -> pl.Series:
     """A page is public if a crawler was served it, or people on five networks saw it and some entered there."""
-    crawled, page = crawled_pages(bots), pl.col("page")
-    entered = views["page"].filter(views.select(is_arrival()).to_series()).unique()
-    in_doubt = views.lazy().filter(page.is_in(entered.filter(~entered.is_in(crawled.implode())).implode()))
-    seen_widely = (
-        in_doubt.group_by("page").agg(networks=NETWORK.n_unique()).filter(pl.col("networks") >= FEWEST_NETWORKS)
-    )
-    return views.with_columns(public=page.is_in(pl.concat([crawled, seen_widely.collect()["page"]]).implode()))
+    crawled = crawled_pages(bots)
+    entered = views.distinct(lambda own: distinct_values(own["page"].filter(own.select(is_arrival()).to_series())))
+    in_doubt = pl.col("page").is_in(entered.filter(~entered.is_in(crawled.implode())).implode())
+    uses = views.each(lambda own: few_networks(own.lazy().filter(in_doubt).select(NETWORK, key="page")))
+    return pl.concat([crawled, seen_widely(uses).rename("page")])
+
+
+def few_networks(uses: pl.LazyFrame) -> pl.DataFrame:
+    """For each `key`, no more of its networks than it takes to tell whether it was seen widely."""
+    pairs = uses.select("key", "network").unique().sort(pl.col("key").to_physical())
+    return pairs.filter(pl.col("key").ne_missing(pl.col("key").shift(FEWEST_NETWORKS))).collect()
+
+
+def seen_widely(uses: Iterable[pl.DataFrame]) -> pl.Series:
+    """The keys that have five networks, from each bucket's `few_networks`."""
+    keys = folded(uses, lambda several: few_networks(pl.concat(several).lazy()))["key"]
+    return keys.filter(keys == keys.shift(FEWEST_NETWORKS - 1))

@@ -10,15 +10,15 @@ from trodden.ingest import diagnostics
 from trodden.ingest.pipeline import explained
 from trodden.ingest.rules import Rules, flag
 from trodden.ingest.visits.exclusions import chosen_pages
-from trodden.ingest.visits.merging import Sessionised, merged
-from trodden.ingest.visits.public_pages import with_public
-from trodden.ingest.visits.secrets import with_secrets_masked
+from trodden.ingest.visits.merging import Visits, finished, numbered, with_privacy
+from trodden.ingest.visits.numbering import Sessionised
 from trodden.ingest.visits.selection import selected
 from trodden.ingest.visits.sessionising import cut_sessions
 from trodden.options import ReadOptions
 from trodden.sessions import Sessions
 from trodden.sessions.distinct import map_each
 from trodden.sessions.events import logged
+from trodden.store.per_bucket import InMemory
 
 _NEED_THE_LOG = (
     "exclude_client",
@@ -53,13 +53,13 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
     sessions = sessions.replace(account=account)
     if account.formats and account.origins != ["lists"] and not sessions.views["public"].count():
         # Format 1 was saved before secrets and private pages were told apart.
-        views, others, bots = with_secrets_masked(
-            sessions.views, sessions.others, sessions.bots, account.options.get("keep_ids", ())
-        )
-        sessions = sessions.replace(views=with_public(views, bots), others=others)
+        visits = InMemory([Visits(sessions.views, sessions.others, sessions.others.clear())])
+        private, _ = with_privacy(visits, sessions.bots, account.options.get("keep_ids", ()))
+        views, others, _ = next(private.each(lambda only: only))
+        sessions = sessions.replace(views=views, others=others)
     if not rules.shown_options().keys() <= _CHOOSE_WHOLE_VISITS:
-        sessions = explained(_cut_again(sessions, rules), rules)
-    return selected(sessions, rules)
+        sessions = explained(_cut_again(sessions, rules), rules).whole()
+    return selected(sessions, rules).whole()
 
 
 def _cut_again(sessions: Sessions, rules: Rules) -> Sessions:
@@ -76,7 +76,11 @@ def _cut_again(sessions: Sessions, rules: Rules) -> Sessions:
     views = cut_sessions(uncut, rules, has_referrers=views["referrer"].null_count() < views.height)
     dropped["reload"] = logged(uncut) - logged(views)
     others = chosen_pages(others, rules, unless="asset").with_row_index("order")
-    return merged([Sessionised.of(views)], others, sessions.replace(account=sessions.account.counting(dropped)), rules)
+    return _merged(views, others, sessions.replace(account=sessions.account.counting(dropped)), rules)
+
+
+def _merged(views: pl.DataFrame, others: pl.DataFrame, rest: Sessions, rules: Rules) -> Sessions:
+    return finished(numbered(InMemory([Sessionised.of(views)]), InMemory([others])), rest, rules).whole()
 
 
 def with_tunnels(sessions: Sessions) -> Sessions:
@@ -88,6 +92,4 @@ def with_tunnels(sessions: Sessions) -> Sessions:
     account = sessions.account.counting({"tunnel": -tunnels.height, "reload": logged(both) - logged(views)})
     warnings = [each for each in account.warnings if each != diagnostics.no_views(sessions.account)]
     others = sessions.others.filter(pl.col("type") != "tunnel").with_row_index("order")
-    return merged(
-        [Sessionised.of(views)], others, sessions.replace(account=replace(account, warnings=warnings)), Rules()
-    )
+    return _merged(views, others, sessions.replace(account=replace(account, warnings=warnings)), Rules())

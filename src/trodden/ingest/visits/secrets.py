@@ -4,12 +4,15 @@ A line alone cannot tell these from a product's number, so this looks at who els
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
 from trodden.ingest.lines.masking import MASK, usual_share
-from trodden.ingest.visits.public_pages import FEWEST_NETWORKS, NETWORK, crawled_pages
+from trodden.ingest.visits.public_pages import NETWORK, crawled_pages, few_networks, seen_widely
+from trodden.sessions.distinct import distinct_values
 from trodden.sessions.globs import matches
+from trodden.store.per_bucket import PerBucket
 
 _WORDS = (
     "reset|recover[a-z]*|forgot[a-z]*|verif[a-z]+|confirm[a-z]*|activat[a-z]+|invit[a-z]+|token|otp|2fa|mfa|magic"
@@ -27,25 +30,25 @@ _DATE = r"^(?:19|20)\d\d-?[01]\d(?:-?[0-3]\d)?(?:\D|$)|^[0-3]\d-[0-3]\d-(?:19|20
 _CAMEL_CASE = r"^[A-Z]?[a-z]{2,}(?:[A-Z][a-z]+)*[A-Z][a-z]{3,}[0-9]*$"
 _STEM = pl.col("value").str.replace(r"\.[a-z][a-z0-9]{1,4}$", "")
 _FEWEST_SHARED_SIBLINGS = 3
+_NAMING = ("page", "referrer")
 
 
-def with_secrets_masked(
-    views: pl.DataFrame, others: pl.DataFrame, bots: pl.DataFrame, keep_ids: Sequence[str]
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    columns = [rows[name] for rows in (views, others) for name in ("page", "referrer")]
-    names = pl.concat(column.unique() for column in (*columns, bots["page"])).unique().drop_nulls().cast(pl.String)
-    crawled = crawled_pages(bots)
+def secret_names(events: PerBucket[Any], bots: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
+    """Each `name` that holds a secret, and its `masked` form. A bucket has some tables of `events`."""
+    names = events.distinct(lambda tables: _distinct([rows[name] for rows in tables for name in _NAMING]))
+    names = _distinct([names, bots["page"]]).drop_nulls().cast(pl.String)
     likely = names.filter(names.str.contains(f"(?i)(?:{_WORDS})[^a-z]") | names.str.contains(_WORTH_A_LOOK))
     if likely.is_empty():
-        return views, others, bots
+        return pl.DataFrame()
     steps = pl.concat(_suspects(likely[at : at + _NAMES_AT_A_TIME]) for at in range(0, len(likely), _NAMES_AT_A_TIME))
     steps = _outside_series(steps, names)
     if steps.is_empty():
-        return views, others, bots
-    masked = _masked_names(_with_users(steps, views, others, crawled), keep_ids)
-    if masked.is_empty():
-        return views, others, bots
-    return _renamed(views, masked), _renamed(others, masked), _renamed(bots, masked)
+        return pl.DataFrame()
+    return _masked_names(_with_users(steps, events, crawled_pages(bots)), keep_ids)
+
+
+def _distinct(columns: list[pl.Series]) -> pl.Series:
+    return distinct_values(pl.concat(distinct_values(each).rename("name") for each in columns))
 
 
 def _suspects(names: pl.Series) -> pl.DataFrame:
@@ -120,27 +123,30 @@ def _is_code() -> pl.Expr:
     return (digits & ~stem.str.contains(_DATE)) | random
 
 
-def _with_users(steps: pl.DataFrame, views: pl.DataFrame, others: pl.DataFrame, crawled: pl.Series) -> pl.DataFrame:
-    """Add how many `users` and `networks` each step had, and whether it `is_crawled`."""
-    uses = pl.concat(
-        rows.lazy().select(NETWORK, "visitor", name=column).filter(pl.col("name").is_in(steps["name"].implode()))
-        for rows in (views, others)
-        for column in ("page", "referrer")
-    )
-    counts = (
-        uses.join(steps.lazy().select("name", "key"), on="name")
-        .group_by("key")
-        .agg(networks=pl.n_unique("network"), users=pl.n_unique("visitor"))
-    )
-    return steps.join(counts.collect(), on="key", how="left").with_columns(
-        pl.col("users", "networks").fill_null(0), is_crawled=pl.col("name").is_in(crawled.implode()).any().over("key")
+def _with_users(steps: pl.DataFrame, events: PerBucket[Any], crawled: pl.Series) -> pl.DataFrame:
+    """Add how many `users` each step had, and whether it `is_widespread` and `is_crawled`."""
+    keys = steps.select("name", "key")
+
+    def uses_in(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        uses = pl.concat(
+            rows.lazy().select(NETWORK, "visitor", name=column).filter(pl.col("name").is_in(keys["name"].implode()))
+            for rows in tables
+            for column in _NAMING
+        )
+        return uses.join(keys.lazy(), on="name").drop("name").unique().collect()
+
+    uses = events.map(uses_in)
+    users = uses.summed(lambda own: own.group_by("key").agg(users=pl.n_unique("visitor")), "key")
+    return steps.join(users, on="key", how="left").with_columns(
+        pl.col("users").fill_null(0),
+        is_widespread=pl.col("key").is_in(seen_widely(uses.each(lambda own: few_networks(own.lazy()))).implode()),
+        is_crawled=pl.col("name").is_in(crawled.implode()).any().over("key"),
     )
 
 
 def _masked_names(steps: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
-    """Each `name` that holds a secret, and its `masked` form."""
     # A mailed link is often opened on two devices, and by the mail server's scanner.
-    is_private = pl.when("after_word").then(pl.col("networks") < FEWEST_NETWORKS).otherwise(pl.col("users") <= 1)
+    is_private = pl.when("after_word").then(~pl.col("is_widespread")).otherwise(pl.col("users") <= 1)
     family, key = pl.col("family"), pl.col("key")
     is_known = pl.col("is_crawled") | (pl.col("users") >= 3)
     known, shared, size = (
@@ -161,7 +167,7 @@ def _masked_names(steps: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
     return pieces.with_columns(masked=hidden).group_by("name").agg(pl.col("masked").str.join()).cast(pl.String)
 
 
-def _renamed(rows: pl.DataFrame, masked: pl.DataFrame) -> pl.DataFrame:
+def renamed(rows: pl.DataFrame, masked: pl.DataFrame) -> pl.DataFrame:
     """Only the rows that hold a secret are touched."""
     masked, columns = masked.cast(pl.Categorical), []
 

@@ -1,0 +1,106 @@
+"""A value for each bucket, which stays with it. Only counts come together."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Value = TypeVar("Value")
+Result = TypeVar("Result")
+_FEWEST_TO_MERGE = 200_000
+_BORDERS_IN_A_SHARE = 1000
+
+
+class PerBucket(ABC, Generic[Value]):
+    """Work is given a bucket's value, and then that bucket's own of each of `more`, which may also be plain lists.
+
+    It may run on another machine, so it holds no `PerBucket`, and it leaves what it is given unchanged.
+    """
+
+    share_rows = 2**62
+    """How many rows of a few columns may come together at once."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def each(self, work: Callable[..., Result], *more: Any) -> Iterator[Result]:
+        """Bring the results here, one at a time and in order."""
+
+    @abstractmethod
+    def map(self, work: Callable[..., Result], *more: Any) -> "PerBucket[Result]":
+        """Leave each result with its bucket."""
+
+    def pick(self, work: Callable[[Value], Result]) -> "PerBucket[Result]":
+        """Like `map`, for work so slight that it may be done again whenever its result is wanted."""
+        return self.map(work)
+
+    def sums(self: "PerBucket[pl.DataFrame]", *columns: pl.Expr, **named: pl.Expr) -> dict[str, Any]:
+        """The sum of each expression over every bucket's rows."""
+        sums = [*(each.sum() for each in columns), *(each.sum().alias(name) for name, each in named.items())]
+        return pl.concat(self.each(lambda table: table.select(sums))).sum().row(0, named=True)
+
+    def summed(self, count: Callable[[Value], pl.DataFrame], *keys: str) -> pl.DataFrame:
+        """Add up tables that each have one row for a value of `keys`."""
+        return folded(self.each(count), lambda tables: pl.concat(tables).group_by(keys).sum())
+
+    def distinct(self, values: Callable[[Value], pl.Series]) -> pl.Series:
+        """The distinct ones among every bucket's `values`, which are distinct themselves."""
+        return folded(self.each(values), lambda several: pl.concat(several).unique())
+
+    def in_shares(self: "PerBucket[pl.DataFrame]", key: str) -> Iterator[pl.DataFrame]:
+        """Every bucket's rows, some at a time. Those with one value of `key`, a number, come together."""
+        shares = max(1, -(-sum(self.each(len)) // self.share_rows))
+        for number in range(shares):
+            is_in_share = pl.col(key).to_physical().fill_null(0) % shares == number
+            yield pl.concat(self.each(pl.DataFrame.filter, [is_in_share if shares > 1 else True] * len(self)))
+
+    def ranks(self: "PerBucket[pl.DataFrame]", key: pl.Expr) -> list[NDArray[np.int32]]:
+        """Each row's place among every bucket's. The tables are sorted by `key`, and tied rows keep their order."""
+        ranks = [np.arange(height, dtype=np.int32) for height in self.each(len)]
+        if len(self) == 1:
+            return ranks
+        keys, step = self.map(lambda table: table.select(key).to_series()), self.share_rows // _BORDERS_IN_A_SHARE + 1
+        borders = pl.concat(keys.each(lambda own: own.gather_every(step))).sort()
+        borders = borders.gather_every(_BORDERS_IN_A_SHARE, _BORDERS_IN_A_SHARE)
+        ends = [*keys.each(lambda own: [0, *own.search_sorted(borders), len(own)])]
+        for share in range(len(borders) + 1):
+            spans = [slice(*own[share : share + 2]) for own in ends]
+            order = pl.concat(keys.each(lambda own, span: own[span].clone(), spans)).to_frame("key")
+            order = order.with_row_index().sort("key", maintain_order=True)
+            found = np.empty(order.height, np.int32)
+            found[order["index"].to_numpy()] = np.arange(order.height) + sum(span.start for span in spans)
+            sizes = np.cumsum([span.stop - span.start for span in spans])
+            for own, span, places in zip(ranks, spans, np.split(found, sizes[:-1]), strict=True):
+                own[span] = places
+        return ranks
+
+
+class InMemory(PerBucket[Value]):
+    def __init__(self, values: Sequence[Value]) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Value]:
+        return iter(self.values)
+
+    def each(self, work: Callable[..., Result], *more: Any) -> Iterator[Result]:
+        return map(work, self, *more)
+
+    def map(self, work: Callable[..., Result], *more: Any) -> PerBucket[Result]:
+        return InMemory([*self.each(work, *more)])
+
+
+def folded(values: Iterable[Value], merge: Callable[[list[Value]], Value], size: Callable[[Any], int] = len) -> Value:
+    """Merge one or more values as they come. They wait until they outweigh what is merged, so the time is linear."""
+    waiting: list[Value] = []
+    for value in values:
+        waiting.append(value)
+        if sum(map(size, waiting[1:])) > max(size(waiting[0]), _FEWEST_TO_MERGE):
+            waiting = [merge(waiting)]
+    return merge(waiting) if len(waiting) > 1 else waiting[0]
