@@ -9,7 +9,8 @@ import httpx
 import pytest
 import uvicorn
 
-from trodden.predict.service import create_app, listen
+from trodden.listening import listen
+from trodden.predict.service import create_app
 
 
 @pytest.fixture(scope="module")
@@ -81,4 +82,4 @@ def test_a_port_in_use_is_named(run, shop_model):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run("serve", "model.npz", "--port", taken.getsockname()[1])
     assert done.returncode == 2
-    assert "Choose another --host or --port" in done.stderr
+    assert "With --port 0, any free port is taken" in done.stderr

@@ -9,7 +9,6 @@ from fastapi import FastAPI, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from trodden.errors import TroddenError
 from trodden.predict.methods import CANDIDATES
 from trodden.predict.methods.votes import LONGEST_HISTORY
 from trodden.predict.model import NextPage
@@ -76,16 +75,6 @@ def _bounded(app: Application) -> Application:
         await (JSONResponse(refusal, 414) if too_long else app)(scope, receive, send)
 
     return check
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family)
-    except (OSError, UnicodeError) as error:
-        raise TroddenError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def serve(app: FastAPI, listener: socket.socket) -> None:

@@ -119,12 +119,13 @@ def serve(
     """
     import sys
 
+    from trodden.listening import listen
     from trodden.predict import NextPage
 
     service = import_extra("trodden.predict.service", "serve")
     with working():
         application = service.create_app(NextPage.load(model))
-    with service.listen(host, port) as listener:
+    with listen(host, port) as listener:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if as_json:
             show_json({"url": url})

@@ -1,7 +1,6 @@
 """`explore`: the live page's routes, and the server that answers them."""
 
 import os
-import socket
 import tempfile
 import webbrowser
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from trodden.errors import TroddenError
+from trodden.listening import listen
 from trodden.output import for_spreadsheet
 from trodden.patterns.goals import query_parameters
 from trodden.report.live.dashboard import Dashboard
@@ -83,7 +83,7 @@ def serving(
     options = {**options, "where": [each for each in where if each not in by_segment]} if where else options
     query = urlencode({"token": token, "where": by_segment}, doseq=True)
     with ExitStack() as cleanup:
-        listener = cleanup.enter_context(_listening(host, port))
+        listener = cleanup.enter_context(listen(host, port))
         if len(inputs) == 1 and isinstance(inputs[0], Sessions):
             if any(options.values()):
                 raise TroddenError(
@@ -110,18 +110,6 @@ def serving(
         cleanup.callback(setattr, server, "should_exit", True)
         cleanup.callback(stop.set)
         yield f"http://{name}:{listener.getsockname()[1]}/?{query}"
-
-
-def _listening(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TroddenError(
-            f"Cannot listen on {host}, port {port}: {cause}. With --port 0, any free port is taken."
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def routes(dashboard: Dashboard) -> Starlette:

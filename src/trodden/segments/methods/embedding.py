@@ -1,12 +1,14 @@
 """Sessions as points of a few dimensions, for the methods that need coordinates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from trodden.arrays import Array
 from trodden.segments.features import Features, in_parts, rarities, unit_rows
+from trodden.segments.methods.base import Placer
 from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
@@ -39,3 +41,13 @@ class Embedding:
     def __call__(self, sessions: Sessions) -> Array:
         points = in_parts(lambda rows: rows @ self.projection, self.features.rows(sessions))
         return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
+
+
+@dataclass(frozen=True)
+class Embedded(Placer):
+    """A placer that goes by sessions' points."""
+
+    embedding: Embedding
+
+    def without_names(self) -> Self:
+        return replace(self, embedding=self.embedding.without_names())

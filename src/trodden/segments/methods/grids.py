@@ -4,9 +4,8 @@ Each tries a few grids and thresholds of density, and keeps those whose clusters
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations, product
-from typing import Self
 
 import numpy as np
 from scipy import ndimage
@@ -14,8 +13,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import poisson
 
 from trodden.arrays import Array
-from trodden.segments.methods.base import NOISE, Fit, Placer, Settings
-from trodden.segments.methods.embedding import Embedding
+from trodden.segments.methods.base import NOISE, Fit, Settings
+from trodden.segments.methods.embedding import Embedded, Embedding
 from trodden.segments.storage import saved_as
 from trodden.segments.validity import clearest
 from trodden.sessions import Sessions
@@ -33,15 +32,11 @@ Dense = Iterator[tuple[float, Axes, Array]]  # a threshold, a subspace, and whic
 
 @saved_as("Grid")
 @dataclass(frozen=True)
-class Grid(Placer):
+class Grid(Embedded):
     """`cells` holds the cluster of each cell of a grid over the embedding's `axes`."""
 
-    embedding: Embedding
     axes: Array
     cells: Array
-
-    def without_names(self) -> Self:
-        return replace(self, embedding=self.embedding.without_names())
 
     @property
     def has_noise(self) -> bool:

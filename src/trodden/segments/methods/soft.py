@@ -1,8 +1,7 @@
 """Fuzzy c-means and Gaussian mixtures, on the embedding. Both give each session a share in every cluster."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
-from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 from trodden.arrays import Array
 from trodden.segments.holdout import MAX_CHOSEN
 from trodden.segments.methods.base import Fit, Settings, SoftPlacer, softmax
-from trodden.segments.methods.embedding import Embedding
+from trodden.segments.methods.embedding import Embedded, Embedding
 from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
@@ -23,20 +22,14 @@ _LEAST_VARIANCE = 0.03
 _SHAPES = ("spherical", "diag", "tied", "full")
 
 
-@dataclass(frozen=True)
-class Embedded(SoftPlacer):
-    embedding: Embedding
-
-    def without_names(self) -> Self:
-        return replace(self, embedding=self.embedding.without_names())
-
+class SoftlyEmbedded(Embedded, SoftPlacer):
     def rows(self, sessions: Sessions) -> Array:
         return self.embedding(sessions)
 
 
 @saved_as("FuzzyCentres")
 @dataclass(frozen=True)
-class FuzzyCentres(Embedded):
+class FuzzyCentres(SoftlyEmbedded):
     centres: Array
     fuzziness: float
 
@@ -63,7 +56,7 @@ def _log_closeness(points: Array, centres: Array, fuzziness: float) -> Array:
 
 @saved_as("Gaussians")
 @dataclass(frozen=True)
-class Gaussians(Embedded):
+class Gaussians(SoftlyEmbedded):
     weights: Array
     means: Array
     covariances: Array

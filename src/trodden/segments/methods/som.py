@@ -1,7 +1,6 @@
 """Kohonen's self-organising map, trained in batches on the embedding. Ward's method groups its units into segments."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -10,8 +9,8 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from trodden.arrays import Array
 from trodden.segments.features import by_label
-from trodden.segments.methods.base import Fit, Placer, Settings
-from trodden.segments.methods.embedding import Embedding
+from trodden.segments.methods.base import Fit, Settings
+from trodden.segments.methods.embedding import Embedded, Embedding
 from trodden.segments.storage import saved_as
 from trodden.sessions import Sessions
 
@@ -22,16 +21,12 @@ _LAST_RADIUS = 0.4
 
 @saved_as("Lattice")
 @dataclass(frozen=True)
-class Lattice(Placer):
+class Lattice(Embedded):
     """A square of units, row by row: each one's point, its cluster, and how many fitted sessions it won."""
 
-    embedding: Embedding
     units: Array
     clusters: Array
     hits: Array
-
-    def without_names(self) -> Self:
-        return replace(self, embedding=self.embedding.without_names())
 
     def place(self, sessions: Sessions) -> Array:
         return self.clusters[pairwise_distances_argmin(self.embedding(sessions).astype(float), self.units)]
