@@ -4,7 +4,7 @@ import warnings
 from functools import cache
 
 from benchmarks import harness
-from benchmarks.harness import REAL_DATA, Row, call, made
+from benchmarks.harness import Row, call, made, real
 from tests.directories.world import World
 from trodden.directories import Directories, factors, menus
 from trodden.directories.placement import Placement
@@ -49,7 +49,7 @@ def run():
         cost = harness.trodden("directories", log, "--directory", directory, "-o", harness.INPUTS / "communities")
         yield Row("trodden directories", given, cost)
 
-    webtrack, listed = REAL_DATA / "sessions/webtrack.csv.gz", REAL_DATA / "directory/sites-to-odp.txt.gz"
-    cost = harness.trodden("directories", webtrack.resolve(strict=True), "--directory", listed)
+    [webtrack], [listed] = real("sessions/webtrack.csv.gz"), real("directory/sites-to-odp.txt.gz")
+    cost = harness.trodden("directories", webtrack, "--directory", listed)
     yield Row("trodden directories", "webtrack", cost)
-    yield Row("trodden directories", "NASA logs", harness.trodden("directories", *REAL_DATA.glob("logs/nasa-*")))
+    yield Row("trodden directories", "NASA logs", harness.trodden("directories", *real("logs/nasa-*")))

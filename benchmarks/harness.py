@@ -18,9 +18,13 @@ REAL_DATA = Path(os.environ.get("TRODDEN_DATA", ROOT.parent / "shared/data"))
 _LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+
+
+class MissingError(Exception):
+    """A benchmark cannot go on without a program, a package or a data set."""
 
 
 class Cost(NamedTuple):
@@ -49,9 +53,16 @@ def call(work: Callable[[], object], runs: int = 3) -> Cost:
 def process(*command: object, runs: int = 1) -> Cost:
     """A whole process, start-up included: its shortest time and that run's peak resident memory."""
     launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
-    results = [subprocess.run(launch, stdout=subprocess.PIPE, check=True).stdout.split() for _ in range(runs)]
+    results = [_output(launch).split() for _ in range(runs)]
     unit = 2 ** (30 if sys.platform == "darwin" else 20)
     return min(Cost(float(seconds), int(peak) / unit) for seconds, peak in results)
+
+
+def _output(command: list[str]) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise ChildProcessError(done.stderr)
+    return done.stdout
 
 
 def trodden(*arguments: object, runs: int = 1) -> Cost:
@@ -82,7 +93,18 @@ def made(name: str, write: Callable[[Path], object]) -> Path:
     return path
 
 
+def real(pattern: str) -> list[Path]:
+    """The files of real data that match."""
+    if found := sorted(REAL_DATA.glob(pattern)):
+        return found
+    raise MissingError(f"{REAL_DATA} has no {pattern}. Set TRODDEN_DATA to the data that docs/methods.md lists.")
+
+
 def real_lists(name: str) -> list[list[str]]:
     """One of the real session sets, as lists of pages."""
-    with gzip.open(REAL_DATA / f"sessions/{name}.txt.gz", "rt", encoding="utf-8") as lines:
+    return lists_in(*real(f"sessions/{name}.txt.gz"))
+
+
+def lists_in(path: Path) -> list[list[str]]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
         return [line.split() for line in lines if line.strip()]

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from benchmarks.harness import real_lists
+from benchmarks.harness import MissingError, real_lists
 from trodden import NextPage, Sessions
 
 COLUMNS = "Data", "Model", "Hit@1", "Hit@3", "Seconds to fit"
@@ -18,7 +18,7 @@ Lists = list[list[str]]
 
 def run() -> Iterator[tuple[str, ...]]:
     if not find_spec("torch"):
-        raise FileNotFoundError(2, "", "PyTorch")
+        raise MissingError("it needs PyTorch: pip install torch.")
     yield from compared("17 pages, long repetitive visits (simulated)", repetitive_visits())
     yield from compared("NASA", real_lists("nasa"))
 

@@ -8,15 +8,16 @@ pages. A segment's popularity is blended with that by the share that does best. 
 has, so that releases can be compared.
 """
 
-import gzip
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import trodden
-from benchmarks.harness import REAL_DATA
+from benchmarks.harness import lists_in, real
 
+COLUMNS = "Data", "Bits a page", "Standard error", "Runs"
 HIDDEN, TESTED = 0.3, 0.3
 MOST_VISITS, TOTAL_VISITS = 10_000, 50_000
 BLENDS = (0.1, 0.3, 0.5, 0.8)
@@ -46,19 +47,16 @@ def lifts_of(lists: list[list[str]], seed: int) -> list[float]:
     return [lifts[label, place[page]] for label, (_, known) in zip(placed, test, strict=True) for page in set(known)]
 
 
-def visits_in(path: Path) -> list[list[str]]:
-    if not path.name.endswith(".txt.gz"):
-        return trodden.read(path).to_lists()
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [line.split() for line in lines if line.strip()]
-
-
-if __name__ == "__main__":
-    usual = [REAL_DATA / "sessions/wikispeedia.txt.gz", REAL_DATA / "logs/wordpress-2016.log.gz"]
-    for path in map(Path, sys.argv[1:] or usual):
-        lists = visits_in(path)
+def run(paths: Sequence[Path] = ()) -> Iterator[tuple[object, ...]]:
+    for path in paths or [*real("sessions/wikispeedia.txt.gz"), *real("logs/wordpress-2016.log.gz")]:
+        lists = lists_in(path) if path.name.endswith(".txt.gz") else trodden.read(path).to_lists()
         runs = [lifts_of(lists, seed) for seed in range(TOTAL_VISITS // min(len(lists), MOST_VISITS))]
         means = max(
             ([np.log2(blend + (1 - blend) * np.array(run)).mean() for run in runs if run] for blend in BLENDS), key=sum
         )
-        print(f"{path.name}: {np.mean(means):.3f} ± {np.std(means) / len(means) ** 0.5:.3f} bits in {len(means)} runs")
+        yield path.name, f"{np.mean(means):.3f}", f"{np.std(means) / len(means) ** 0.5:.3f}", len(means)
+
+
+if __name__ == "__main__":
+    for row in run([Path(each) for each in sys.argv[1:]]):
+        print("{}: {} ± {} bits in {} runs".format(*row))

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import REAL_DATA, Row, call, goaccess, process, simulated_log, trodden
+from benchmarks.catalogue import Catalogue
+from benchmarks.harness import Row, call, goaccess, made, process, real, simulated_log, trodden
 from trodden import read
 from trodden.report import PAGE_NAME, write_report
 
@@ -26,7 +27,11 @@ def run() -> Iterator[Row]:
             yield Row("write_report", lines, call(partial(write_report, read(log), folder / "ours"), runs=2))
             yield from _opening(folder / "ours" / PAGE_NAME)
 
-        for log in sorted((REAL_DATA / "logs").glob("*.gz")):
+        log = made("catalogue.log", partial(Catalogue().write_log, lines=2_000_000))
+        ours = trodden("report", log, "-o", folder / "ours")
+        yield Row("trodden report", "2,000,000 lines, 1.6M distinct URLs", ours, "GoAccess", goaccess(log))
+
+        for log in real("logs/*.gz"):
             yield Row("trodden report", log.name, trodden("report", log, "-o", folder / "ours", runs=2))
 
 

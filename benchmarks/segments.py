@@ -7,7 +7,7 @@ from functools import partial
 import kmedoids
 import numpy as np
 
-from benchmarks.harness import REAL_DATA, Row, call, made, process, real_lists, trodden
+from benchmarks.harness import Row, call, made, process, real, real_lists, trodden
 from benchmarks.similarity import with_scipy
 from trodden import Segments, Sessions
 from trodden.segments import METHODS
@@ -23,7 +23,7 @@ def run() -> Iterator[Row]:
     for count in SIZES:
         yield from _methods(count)
     yield from _kmedoids()
-    nasa = REAL_DATA / "logs/nasa-1995-07-09.log.gz"
+    [nasa] = real("logs/nasa-1995-07-09.log.gz")
     yield Row("trodden segments", "NASA, one day", trodden("segments", nasa, runs=2))
     yield Row("trodden compare --experiment", "NASA, one day", trodden("compare", nasa, "--experiment"))
 

@@ -1,8 +1,10 @@
 """People and page views against the truth, on logs that real browsers left. `recorder` makes those logs."""
 
+import shutil
 from collections.abc import Iterator
 
 from benchmarks.accuracy.scoring import goaccess_counts, recorded_sites, score
+from benchmarks.harness import MissingError
 
 COLUMNS = (
     *("Site", "People", "Trodden", "GoAccess"),
@@ -11,6 +13,8 @@ COLUMNS = (
 
 
 def run() -> Iterator[tuple[object, ...]]:
+    if not shutil.which("goaccess"):
+        raise MissingError("it needs GoAccess on the PATH.")
     for site in recorded_sites():
         ours, theirs = score(site), goaccess_counts(site)
         people, views = ours.true
