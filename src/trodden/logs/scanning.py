@@ -58,8 +58,11 @@ class Scan(NamedTuple):
     """The field of each of `texts`."""
 
 
-def scanned(data: Bytes, steps: Places, literals: Bytes, fields: int) -> Scan:
-    """A value is listed again only when a cache has lost it, so lines that are made to collide cost no more time."""
+def scanned(data: Bytes, steps: Places, literals: Bytes, fields: int, escape: int) -> Scan:
+    """A value is listed again only when a cache has lost it, so lines that are made to collide cost no more time.
+
+    A line with the byte `escape` in a value does not fit.
+    """
     lines = _USUAL_LINES
     while True:
         room = Scan(
@@ -70,7 +73,7 @@ def scanned(data: Bytes, steps: Places, literals: Bytes, fields: int) -> Scan:
             np.empty(fields * lines, np.uint16),
         )
         cache, counts = np.full((fields, 1 << _CACHE_BITS), -1).astype(_HELD), np.zeros(fields, np.int32)
-        lines, size = _scan(data, steps, literals, cache, counts, *room)
+        lines, size = _scan(data, steps, literals, escape, cache, counts, *room)
         if room.bounds[lines] >= len(data):
             bounds, fits, codes, texts, owners = room
             return Scan(bounds[: lines + 1], fits[:lines], codes[:, :lines], texts[:size], owners[: counts.sum()])
@@ -82,6 +85,7 @@ def _scan(
     data: Bytes,
     steps: Places,
     literals: Bytes,
+    escape: int,
     cache: NDArray[Any],
     counts: Places,
     bounds: Places,
@@ -110,6 +114,9 @@ def _scan(
             slot = (key ^ key >> np.uint64(32)) * _SCATTER >> np.uint64(64 - _CACHE_BITS)
             held = cache[np.uint64(field), slot]
             if held.key != key or held.size != size or _differ(source + begin, source + held.begin, size):
+                if _memchr(source + begin, escape, size):
+                    at = end + 1
+                    break
                 held.key, held.size, held.code = key, size, counts[field]
                 _memcpy(target + written, source + begin, size)
                 texts[written + size], texts[written + size + 1], owners[values] = _RETURN, _NEWLINE, field

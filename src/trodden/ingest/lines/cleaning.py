@@ -3,6 +3,7 @@
 Each line is judged alone here. What needs a visitor's other lines comes later, so clean requests can be stored.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -50,7 +51,16 @@ class Cleaner:
 
     def clean(self, raw: pl.DataFrame, origin: str, format_name: str, folds_case: bool = False) -> pl.DataFrame:
         """Turn `encoded` requests of one format into rows of `CLEAN_SCHEMA`."""
-        naming = replace(self.naming, folds_case=folds_case)
+        with ThreadPoolExecutor(1) as beside:
+            of_a_log = origin in ("server", "proxy")
+            clients = (
+                beside.submit(self._clients, raw) if of_a_log else beside.submit(table_clients, raw, self.identities)
+            )
+            requests = self._described(raw, origin, replace(self.naming, folds_case=folds_case))
+        return self._combined(requests.with_columns(clients.result()), raw, origin, format_name)
+
+    def _described(self, raw: pl.DataFrame, origin: str, naming: Naming) -> pl.DataFrame:
+        """What each field says by itself."""
         describe_target = (
             describe_listed_pages
             if origin == "lists"
@@ -70,9 +80,10 @@ class Cleaner:
                 }
             ),
         ]
+        return pl.concat(columns, how="horizontal")
+
+    def _combined(self, requests: pl.DataFrame, raw: pl.DataFrame, origin: str, format_name: str) -> pl.DataFrame:
         kind, is_tunnel = pl.col("kind"), pl.col("method") == "CONNECT"
-        clients = self._clients(raw) if origin in ("server", "proxy") else table_clients(raw, self.identities)
-        requests = pl.concat(columns, how="horizontal").with_columns(clients)
         if raw["country"].count():
             logged = describe_each(raw["country"], lambda each: country_codes(each).cast(pl.Categorical).to_frame())
             requests = requests.with_columns(country=pl.coalesce(logged.to_series(), pl.col("^country$")))
