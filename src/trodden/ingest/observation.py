@@ -15,6 +15,7 @@ from trodden.ingest.site.cached_views import unfetched_views
 from trodden.ingest.site.prefetches import Corrections, with_views
 from trodden.ingest.site.site_model import SiteModel
 from trodden.ingest.slices import slices
+from trodden.rows import rows_where
 from trodden.store.buckets import Bucket
 
 _COLUMNS = tuple(dict.fromkeys((*trails.COLUMNS, *WHO, "probe", "verified")))
@@ -70,7 +71,7 @@ def _views(trail: pl.DataFrame, unfetched: pl.DataFrame) -> pl.DataFrame:
     """The trail's views, and before the row that shows it each one that was not fetched."""
     if unfetched.is_empty():
         return picked(trail, _OF_VIEWS, trail["is_view"])
-    fetched, shown = trail["is_view"].arg_true().to_numpy(), unfetched["place"].to_numpy()
+    fetched, shown = rows_where(trail["is_view"]).to_numpy(), unfetched["place"].to_numpy()
     among = fetched.searchsorted(shown)
     views = picked(trail, _OF_VIEWS, pl.Series(np.insert(fetched, among, shown)))
     unknown = dict.fromkeys(("parent", "referrer_host", "referrer_page"))

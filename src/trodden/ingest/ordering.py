@@ -55,7 +55,7 @@ def visit_order(rows: pl.DataFrame, *between: str) -> pl.Series:
             places = places.sort(name, maintain_order=True)
         places = places.drop(name)
     visitors = places["visitor"] if places["visitor"].dtype == pl.UInt64 else places["visitor"].hash()
-    return places["index"].gather(grouped_order(visitors.to_numpy()))
+    return places["index"][pl.Series(grouped_order(visitors.to_numpy()))]
 
 
 def changes(name: str) -> pl.Expr:

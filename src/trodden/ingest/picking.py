@@ -10,6 +10,8 @@ from itertools import accumulate
 
 import polars as pl
 
+from trodden.rows import gathered
+
 _WORTH_THREADS = 50_000
 
 
@@ -27,7 +29,7 @@ def picked(table: pl.DataFrame, names: Iterable[str], rows: pl.Series | None = N
             return column.rechunk()
         if is_mask:
             return column.filter(rows).rechunk()
-        return (column if height < len(column) / 8 else column.rechunk()).gather(rows)
+        return gathered(column, rows)
 
     if table.height < _WORTH_THREADS:
         return pl.DataFrame(list(map(pick, names)))

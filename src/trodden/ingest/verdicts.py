@@ -1,5 +1,6 @@
 """What the evidence means for one bucket's visitors, and so for each of their requests."""
 
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +12,7 @@ from trodden.ingest.picking import picked
 from trodden.ingest.rules import Rules
 from trodden.ingest.site.prefetches import Corrections
 from trodden.ingest.site.sites import is_on
+from trodden.rows import gathered, rows_where
 from trodden.sessions.account import REASONS
 from trodden.store.schema import KIND
 
@@ -76,7 +78,7 @@ def _of_suspects(requests: pl.DataFrame, verdicts: Verdicts, decisions: Decision
         .then(_marked(rows, marks.filter("impostor")))
         .otherwise(pl.lit(_marked(rows, marks)).fill_null(scored))
     )
-    return pl.Series(dtype=REASON).clear(requests.height).scatter(is_suspect.arg_true(), found.to_series())
+    return pl.Series(dtype=REASON).clear(requests.height).scatter(rows_where(is_suspect), found.to_series())
 
 
 def bot_names(bots: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
@@ -94,7 +96,11 @@ def not_a_view(rules: Rules) -> pl.Expr:
     """Why a person's request is no page view, if it is none."""
     kind, status = pl.col("kind"), pl.col("status")
     reasons = [_REASON_OF_KIND.get(name, name) for name in KIND.categories]
-    by_kind = pl.lit(pl.Series(reasons).cast(REASON, strict=False)).gather(kind.to_physical())
+    by_kind = (
+        kind.to_physical()
+        .cast(pl.UInt32)
+        .map_batches(partial(gathered, pl.Series(reasons).cast(REASON, strict=False)), REASON, is_elementwise=True)
+    )
     is_served = status.is_between(200, 299) | ((status == 304) & (not rules.only_2xx))
     return (
         pl.when(~status.is_between(200, 399).fill_null(False) | pl.col("page").is_null())

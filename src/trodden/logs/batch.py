@@ -10,6 +10,7 @@ from trodden.logs.chunks import Chunk
 from trodden.logs.coded import Coded, Column, plain
 from trodden.logs.samples import hidden
 from trodden.logs.samples import shortened as shortened
+from trodden.rows import gathered
 
 Kind = Literal["server", "proxy", "events", "lists"]
 
@@ -97,7 +98,7 @@ def request_table(
     def typed(column: Column, kind: pl.DataType) -> pl.Series:
         if not isinstance(column, Coded):
             return column.cast(kind, strict=False)
-        return column.values.cast(words if kind == pl.String else kind, strict=False).gather(column.rows)
+        return gathered(column.values.cast(words if kind == pl.String else kind, strict=False), column.rows)
 
     others = (name for name in columns if name.startswith(OWN) or (name in fields and name not in REQUEST_SCHEMA))
     schema = REQUEST_SCHEMA | dict.fromkeys(others, pl.String())

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from trodden.rows import gathered
+
 
 class Coded(NamedTuple):
     values: pl.Series
@@ -15,7 +17,7 @@ Column = pl.Series | Coded
 
 
 def plain(column: Column) -> pl.Series:
-    return column.values.gather(column.rows) if isinstance(column, Coded) else column
+    return gathered(*column) if isinstance(column, Coded) else column
 
 
 def values_of(column: Column) -> pl.Series:

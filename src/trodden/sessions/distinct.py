@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from trodden.arrays import Array
+from trodden.rows import gathered
 
 
 def describe_each(column: pl.Series, describe: Callable[[pl.Series], pl.DataFrame]) -> pl.DataFrame:
@@ -16,7 +17,7 @@ def describe_each(column: pl.Series, describe: Callable[[pl.Series], pl.DataFram
     answers = describe(_values(is_used, column).cast(pl.String))
     if answers.height == 1:
         return _repeated(answers, len(column))
-    rows = pl.Series((np.cumsum(is_used, dtype=np.uint32) - 1).take(codes))
+    rows = pl.Series(np.cumsum(is_used, dtype=np.uint32) - 1)[codes]
     return pl.DataFrame([gathered(each, rows) for each in answers])
 
 
@@ -25,22 +26,18 @@ def distinct_values(column: pl.Series) -> pl.Series:
     return _values(_codes(column)[1], column)
 
 
-def _codes(column: pl.Series) -> tuple[Array, Array]:
+def _codes(column: pl.Series) -> tuple[pl.Series, Array]:
     """Each row's code, with 0 for null, and whether each code is used."""
-    codes = (column.to_physical() + 1).fill_null(0).to_numpy()
-    is_used = np.zeros(codes.max(initial=0) + 1, bool)
-    is_used[codes] = True
+    codes = (column.to_physical() + 1).fill_null(0).rechunk()
+    places = codes.to_numpy()
+    is_used = np.zeros(places.max(initial=0) + 1, bool)
+    is_used.put(places, True)
     return codes, is_used
 
 
 def _values(is_used: Array, column: pl.Series) -> pl.Series:
     used = pl.Series(column.name, np.flatnonzero(is_used)).replace(0, None) - 1
     return used.cast(pl.UInt32).cat.to(column.dtype)
-
-
-def gathered(column: pl.Series, rows: pl.Series) -> pl.Series:
-    """Most logs leave many columns empty, and those need no gathering."""
-    return column.rechunk().gather(rows) if column.null_count() < len(column) else column.clear(len(rows))
 
 
 def map_each(column: pl.Series, expression: pl.Expr) -> pl.Series:

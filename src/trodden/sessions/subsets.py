@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.rows import gathered
 from trodden.sessions.account import Account
 from trodden.sessions.counting import Ids
-from trodden.sessions.distinct import gathered
 from trodden.sessions.events import logged
 from trodden.sessions.where import Mask
 

@@ -8,6 +8,7 @@ from trodden.ingest.ordering import changes
 from trodden.ingest.picking import picked
 from trodden.ingest.site.site_model import SiteModel
 from trodden.ingest.site.trails import IS_GET, NAMES_ITSELF, PROMPT_SECONDS, VISIT_SECONDS, flags
+from trodden.rows import rows_where
 from trodden.sessions.distinct import map_each
 
 ASSET_SECONDS = 60
@@ -48,13 +49,12 @@ def visitor_traits(
     chosen_sites: list[str],
 ) -> pl.DataFrame:
     """A row for each visitor who asked for more than assets: `WHO` it is, how it entered, `COUNTS` and `TRAITS`."""
-    starts = trail.select(changes("who").arg_true()).to_series()
+    starts = rows_where(trail.select(changes("who")).to_series())
     of_requests, of_views = _signs_of_requests(trail, chosen_sites), _signs_of_views(views, site)
     found = {}
     for rows, signs in ((trail, of_requests), (views, of_views)):
-        who = rows["who"].to_numpy()
         for sign in signs:
-            whose = who[sign.arg_true().to_numpy()]
+            whose = rows["who"].filter(sign).to_numpy()
             if sign.name in COUNTS:
                 found[sign.name] = np.bincount(whose, minlength=len(starts)).astype(np.int32)
             else:
@@ -73,7 +73,9 @@ def visitor_traits(
     arrival = (
         pl.when("from_search").then(pl.lit("search")).when(host != "").then(pl.lit("link")).otherwise(pl.lit("direct"))
     )
-    entry = trail.select("row", "from_search", "referrer_host", "page", first_second="second")[entries]
+    entry = picked(trail, ("row", "from_search", "referrer_host", "page", "second"), entries).rename(
+        {"second": "first_second"}
+    )
     visitors = picked(requests, WHO, entry["row"]).hstack(
         entry.with_columns(arrival=arrival.cast(ARRIVAL)).select(_ENTRY)
     )

@@ -12,6 +12,7 @@ from trodden.ingest.site.sites import referring_sites
 from trodden.ingest.site.survey import Survey
 from trodden.ingest.site.url_roles import FEWEST_FETCHES, RULING_SCHEMA, SEVERAL_VISITORS, rule_on
 from trodden.ingest.site.usage import FORM, summed
+from trodden.rows import rows_where
 from trodden.sessions.distinct import map_each
 from trodden.sessions.globs import matches
 from trodden.store.schema import KIND
@@ -60,7 +61,7 @@ class SiteModel:
             is_ruled = requests["page"].is_in(self.rulings["page"].implode())
             forms = picked(requests, (*FORM[:3], "method"), is_ruled).with_columns(is_post=pl.col("method") == "POST")
             found = forms.join(self.rulings, on=FORM, how="left", nulls_equal=True, maintain_order="left")
-            kinds = kinds.clone().scatter(is_ruled.arg_true(), found["learnt"].fill_null(found["kind"]))
+            kinds = kinds.clone().scatter(rows_where(is_ruled), found["learnt"].fill_null(found["kind"]))
         for patterns, ruled, given in (
             (self.as_page, ~pl.first().is_in(["speculative", "tunnel"]), "page"),
             (self.not_page, pl.first().is_in(["page", "speculative"]), "background"),

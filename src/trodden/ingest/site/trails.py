@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from trodden.ingest.ordering import Rows, changes, visit_order
 from trodden.ingest.picking import overlaid, picked
 from trodden.lazy import kernel_when_long
+from trodden.rows import rows_where
 
 PROMPT_SECONDS = 5
 """Within this time of its page, a request was more likely made by the browser than by a person."""
@@ -43,8 +44,9 @@ def trail_of(requests: pl.DataFrame) -> pl.DataFrame:
         "referrer_page",
         is_asset=pl.col("kind") == "asset",
         second=SECOND,
-        row=is_browser.arg_true().rechunk(),
-    )[order]
+        row=rows_where(is_browser),
+    )
+    head = picked(head, head.columns, order)
     repeats = pl.col("is_asset") & pl.col("is_asset").shift() & ~changes("referrer_page") & ~changes("visitor")
     kept = head.with_row_index("place").filter(~(repeats & (pl.col("second").diff() <= PROMPT_SECONDS)))
     place = pl.col("place")

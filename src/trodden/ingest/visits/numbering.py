@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.sessions.distinct import gathered
+from trodden.rows import gathered, rows_where
 from trodden.store.per_bucket import PerBucket
 
 Numbers = NDArray[np.int32]
@@ -25,7 +25,7 @@ class Sessionised(NamedTuple):
     @classmethod
     def of(cls, rows: pl.DataFrame) -> "Sessionised":
         """From the result of `cut_sessions`."""
-        starts = rows["first"].arg_true().cast(pl.Int32)
+        starts = rows_where(rows["first"]).cast(pl.Int32)
         firsts = rows.select("time", "order", "visitor").filter(rows["first"])
         lengths = starts.shift(-1, fill_value=rows.height) - starts
         return cls(rows.drop("first", "order", "visitor"), firsts.with_columns(start=starts, length=lengths))
