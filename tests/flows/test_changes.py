@@ -58,18 +58,28 @@ def test_a_small_group_that_lacks_a_rare_page_has_not_changed():
 def test_errors_agree_with_a_plain_sum_over_visitors(site):
     sessions = site.sessions[:1_500]
     side = np.random.default_rng(0).integers(-1, 2, len(sessions))
-    sides, pages = Sides(sessions, side == 0, side == 1), sessions.views["session"].to_numpy()
+    sides, pages = (
+        Sides(sessions, side == 0, side == 1, np.bincount(side + 1)[1:]),
+        sessions.views["session"].to_numpy(),
+    )
 
     def plain(values):
         visits = sessions.table.with_columns(side=side, value=values.astype(float)).filter(side >= 0)
         weight, gap = (2 * pl.col("side") - 1) / pl.len().over("side"), pl.col("value") - pl.col("value").mean()
         parts = visits.with_columns(part=weight * gap).group_by("visitor").agg(pl.sum("part"))["part"]
-        return np.sqrt(max((parts**2).sum(), visits["value"].var(ddof=0) * (1 / sides.sizes).sum()))
+        return np.sqrt(max((parts**2).sum(), visits["value"].var(ddof=0) * (1 / sides.compared.sizes).sum()))
 
     device = sessions.groups("device").ids
-    assert sides.mean(sessions.lengths)["error"] == pytest.approx(plain(sessions.lengths))
-    assert sides.shares(device, None, 3)["error"].to_list() == pytest.approx([plain(device == n) for n in range(3)])
-    errors = sides.shares(sessions.page_ids, pages, len(sessions.pages))["error"]
+    means, devices, errors = (
+        sides.compared.differences(pl.DataFrame(sums))["error"]
+        for sums in (
+            sides.sums(sessions.lengths),
+            sides.item_sums(device, None, 3),
+            sides.item_sums(sessions.page_ids, pages, len(sessions.pages)),
+        )
+    )
+    assert means.item() == pytest.approx(plain(sessions.lengths))
+    assert devices.to_list() == pytest.approx([plain(device == n) for n in range(3)])
     seen = sessions.matrix(binary=True).toarray().T
     assert errors[::10].to_list() == pytest.approx([plain(each) for each in seen[::10]])
 

@@ -21,7 +21,7 @@ from trodden.errors import TooLittleDataError, TroddenError
 from trodden.estimator import Estimator
 from trodden.progress import announce
 from trodden.quantities import parse_share
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed
 
 Method = Literal["auto", "ocdm", "opdm", "ocpdm"]
 Pages = Sessions | Sequence[Sequence[str]]
@@ -62,8 +62,8 @@ class Directories(Estimator):
         self.attribution = attribution
         self.random_state = random_state
 
-    def fit(self, sessions: Sessions) -> Self:
-        target, sessions = self._target(), _with_tunnels(require_sessions(sessions))
+    def fit(self, sessions: Bucketed) -> Self:
+        target, sessions = self._target(), _with_tunnels(require_bucketed(sessions))
         directory = None if self.directory is None else read_directory(self.directory)
         announce("Placing pages in categories")
         own_host = next(iter(sessions.account.sites), "")
@@ -204,14 +204,16 @@ class Directories(Estimator):
             sessions = Sessions(typed.with_columns(page=page_names(typed["page"].cast(pl.String), with_hosts)))
         # The fitted tree says what is public. These visits may be too few to show it.
         sessions = sessions.replace(views=sessions.views.drop("public"))
-        return Placement.of(_with_tunnels(sessions), self._directory, self._own_host).with_inferred(self.inferred_)
+        return Placement.of(_with_tunnels(sessions).whole(), self._directory, self._own_host).with_inferred(
+            self.inferred_
+        )
 
     def _chosen(self, fit: NDArray[np.float32]) -> list[list[int]]:
         chosen = choose(fit, nearest(fit), self._pruning.closeness).tolist()
         return [[] if row[0] == NEWCOMERS else list(dict.fromkeys(row)) for row in chosen]
 
 
-def menus(sessions: Sessions, random_state: int | None = 0) -> Directories:
+def menus(sessions: Bucketed, random_state: int | None = 0) -> Directories:
     """A site's audiences, at most 8, each with a menu of at most 20 entries. Quick: one method, on a sample."""
     model = Directories(
         method="opdm", max_communities=8, max_categories=20, sample_size=MENU_SESSIONS, random_state=random_state
@@ -219,8 +221,8 @@ def menus(sessions: Sessions, random_state: int | None = 0) -> Directories:
     return model.fit(sessions)
 
 
-def _with_tunnels(sessions: Sessions) -> Sessions:
-    return sessions.with_tunnels() if sessions.account.forward_proxy else sessions
+def _with_tunnels(sessions: Bucketed) -> Bucketed:
+    return sessions.whole().with_tunnels() if sessions.account.forward_proxy else sessions
 
 
 def _require_enough(placement: Placement, directory: WebDirectory | None) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
-from trodden.sessions import Dimension, Sessions
+from trodden.sessions import Bucketed, Dimension, Sessions, require_bucketed
 from trodden.sessions.counting import Groups, Ids
 from trodden.sessions.dimensions import dimension_named
 
@@ -28,8 +28,9 @@ def split_names(by: str | Sequence[str]) -> list[str]:
     return [name.strip() for each in ([by] if isinstance(by, str) else by) for name in each.split(",")]
 
 
-def resolve(sessions: Sessions, by: By) -> tuple[Sessions, list[Dimension]]:
+def resolve(sessions: Bucketed, by: By) -> tuple[Bucketed, list[Dimension]]:
     """The dimensions that `by` stands for, and sessions that have them: segments are found if need be."""
+    require_bucketed(sessions)
     if isinstance(by, str) and by in sessions.dimensions:
         names = [by]
     elif isinstance(by, str):
@@ -44,14 +45,14 @@ def resolve(sessions: Sessions, by: By) -> tuple[Sessions, list[Dimension]]:
         raise TroddenError(
             f"A breakdown is by one dimension or two different ones, not by {', '.join(names) or 'none'}."
         )
-    if sessions.dimensions["segment"] in dimensions and sessions.views["segment"].is_null().all() and len(sessions):
+    if sessions.dimensions["segment"] in dimensions and "segment" not in sessions.filled and len(sessions):
         from trodden.segments import segmented
 
         sessions = segmented(sessions)
     return sessions, dimensions
 
 
-def _are_names(sessions: Sessions, by: Sequence[str]) -> bool:
+def _are_names(sessions: Bucketed, by: Sequence[str]) -> bool:
     return len(by) != len(sessions) or all(name in sessions.dimensions for name in split_names(by))
 
 
@@ -73,21 +74,37 @@ def crossed(groupings: Sequence[Groups]) -> Cells:
     return Cells(ids.astype(np.int32, copy=False), keys)
 
 
-def cells_of_visits(sessions: Sessions, by: By | None, visits: Ids) -> Cells:
-    """The cell of each of some visits. Without `by` there is one cell, with no keys."""
+def resolve_for_visits(sessions: Bucketed, by: By | None) -> tuple[Bucketed, list[Dimension]]:
+    """As `resolve`, for no dimensions or those of which a visit has one value."""
     if by is None or (isinstance(by, list | tuple) and not by):
-        return Cells(np.zeros(len(visits), np.int32), pl.DataFrame())
+        return sessions, []
     sessions, dimensions = resolve(sessions, by)
     for each in dimensions:
         if each.level == "event":
             raise TroddenError(f"A visit may have several of '{each.name}'. Split by entry, or filter with --where.")
+    return sessions, dimensions
+
+
+def cells_of_visits(sessions: Sessions, dimensions: list[Dimension], visits: Ids) -> Cells:
+    """The cell of each of some visits. Without dimensions there is one cell, with no keys."""
+    if not dimensions:
+        return Cells(np.zeros(len(visits), np.int32), pl.DataFrame())
     groupings = [sessions.groups(each.name) for each in dimensions]
     return crossed([Groups(ids.take(visits), names) for ids, names in groupings])
+
+
+def finer_keys(keys: pl.DataFrame, cell: Ids, **more: Ids) -> pl.DataFrame:
+    """The keys of rows that each lie in a `cell`, and that `more` keys tell apart."""
+    return _before(keys[cell], pl.DataFrame(more)) if keys.width else pl.DataFrame(more)
 
 
 def with_keys(table: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
     """Put each row's keys first, and leave out the rows that belong to no group."""
     if not keys.width:
         return table
-    keys = keys.rename({name: f"by_{name}" for name in keys.columns if name in table.columns})
-    return keys.hstack(table).drop_nulls(keys.columns)
+    both = _before(keys, table)
+    return both.drop_nulls(both.columns[: keys.width])
+
+
+def _before(keys: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    return keys.rename({name: f"by_{name}" for name in keys.columns if name in table.columns}).hstack(table)

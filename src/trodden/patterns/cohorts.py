@@ -6,17 +6,18 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import LimitError, TooLittleDataError, TroddenError
-from trodden.patterns.breakdowns import By, cells_of_visits, with_keys
-from trodden.patterns.selection import Filter, people
-from trodden.patterns.timeline import in_buckets
-from trodden.sessions import Sessions, require_sessions
+from trodden.patterns.breakdowns import By, cells_of_visits, finer_keys, resolve_for_visits, with_keys
+from trodden.patterns.selection import Filter, Selection, counted, people
+from trodden.patterns.timeline import Slots, in_slots
+from trodden.sessions import Bucketed, Dimension, require_bucketed
 from trodden.sessions.counting import distinct, run_starts
+from trodden.sessions.merging import Counts
 
 _MOST_ROWS = 5_000_000
 
 
 def retention(
-    sessions: Sessions, every: Literal["day", "week", "month"] = "week", *, by: By | None = None, where: Filter = None
+    sessions: Bucketed, every: Literal["day", "week", "month"] = "week", *, by: By | None = None, where: Filter = None
 ) -> pl.DataFrame:
     """The `people` of each `cohort` who visited in each `period` after it, and their `share` of the cohort.
 
@@ -30,36 +31,49 @@ def retention(
     """
     if every not in ("day", "week", "month"):
         raise TroddenError(f"Cohorts are of a day, a week or a month, not of '{every}'.")
-    if len(require_sessions(sessions)) and not sessions.has_times:
+    if len(require_bucketed(sessions)) and not sessions.has_times:
         raise TooLittleDataError("Retention needs visits with times, and this input has none.")
-    chosen, buckets = in_buckets(sessions, every, where, None)
-    size, bucket = len(buckets.names), buckets.of(sessions, chosen.visits)
-    person, place = distinct(chosen.of_visits(people(sessions)), np.arange(len(chosen), dtype=np.int32))
-    bucket, is_first = bucket.take(place), run_starts(person)
-    cells = cells_of_visits(sessions, by, chosen.visits[place[is_first]])
-    cohorts, cohort = np.unique(cells.ids.astype(np.int64) * size + bucket[is_first], return_inverse=True)
-    cell, began = np.divmod(cohorts, max(size, 1))
-    periods = size - began
-    if periods.sum() > _MOST_ROWS:
-        raise LimitError(f"That makes over {_MOST_ROWS:,} rows. Use longer cohorts, a shorter period or fewer groups.")
-    origin = np.cumsum(periods) - periods
-    seen = (origin - began)[cohort][np.cumsum(is_first) - 1] + bucket
-    counts = np.bincount(seen[is_first | run_starts(bucket)], minlength=periods.sum())
-    row = np.arange(len(cohorts)).repeat(periods)
-    period = np.arange(len(row)) - origin[row]
+    sessions, dimensions = resolve_for_visits(sessions, by)
+    choose, slots = in_slots(sessions, every, where, None)
+    counts = counted(sessions, choose, lambda chosen: _seen(chosen, dimensions, slots))
+    _limit(counts.keys.height)
+    began, period, seen = (each.to_numpy() for each in counts.keys["cohort", "period"].hstack(counts.table))
     table = pl.DataFrame(
         {
-            "cohort": buckets.names.gather(began[row]),
+            "cohort": slots.names.gather(began),
             "period": period,
-            "people": counts,
-            "share": counts / counts[origin][row],
-            "complete": buckets.has_all[began[row] + period],
+            "people": seen,
+            "share": seen / seen[np.arange(len(seen)) - period],
+            "complete": slots.has_all[began + period],
         }
-    ).with_columns(pl.when(pl.Series(buckets.has_any[began[row] + period])).then(pl.col("people", "share")))
-    return with_keys(table, cells.keys[cell[row]] if cells.keys.width else cells.keys)
+    ).with_columns(pl.when(pl.Series(slots.has_any[began + period])).then(pl.col("people", "share")))
+    return with_keys(table, counts.keys.drop("cohort", "period"))
 
 
-def retention_caveat(sessions: Sessions) -> str:
+def _seen(chosen: Selection, dimensions: list[Dimension], slots: Slots) -> Counts:
+    """A row for each cohort that anyone is in, in each period from its own to the last."""
+    sessions = chosen.sessions
+    size, slot = len(slots.names), slots.of(sessions, chosen.visits)
+    person, place = distinct(chosen.of_visits(people(sessions)), np.arange(len(chosen), dtype=np.int32))
+    slot, is_first = slot.take(place), run_starts(person)
+    cells = cells_of_visits(sessions, dimensions, chosen.visits[place[is_first]])
+    cohorts, cohort = np.unique(cells.ids.astype(np.int64) * size + slot[is_first], return_inverse=True)
+    cell, began = np.divmod(cohorts, max(size, 1))
+    periods = size - began
+    _limit(periods.sum())
+    origin = np.cumsum(periods) - periods
+    seen = (origin - began)[cohort][np.cumsum(is_first) - 1] + slot
+    row = np.arange(len(cohorts)).repeat(periods)
+    keys = finer_keys(cells.keys, cell[row], cohort=began[row], period=np.arange(len(row)) - origin[row])
+    return Counts(keys, {"people": np.bincount(seen[is_first | run_starts(slot)], minlength=len(row))})
+
+
+def _limit(rows: int) -> None:
+    if rows > _MOST_ROWS:
+        raise LimitError(f"That makes over {_MOST_ROWS:,} rows. Use longer cohorts, a shorter period or fewer groups.")
+
+
+def retention_caveat(sessions: Bucketed) -> str:
     """What this input can and cannot show about people who come back."""
     earliest = "The first cohort also holds people who had come before the input begins."
     if not {"server", "proxy"} & set(sessions.account.origins):

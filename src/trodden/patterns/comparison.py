@@ -1,6 +1,6 @@
 """What differs between two periods or two groups of visits, beyond chance, and what explains it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -9,18 +9,29 @@ import polars as pl
 
 from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
-from trodden.patterns.causes import cause_of
-from trodden.patterns.contrasts import FEWEST_PEOPLE, Sides, critical_value, is_given, two_groups
+from trodden.patterns.causes import cause_of, group_sums
+from trodden.patterns.contrasts import (
+    FEWEST_PEOPLE,
+    Compared,
+    Sides,
+    critical_value,
+    is_given,
+    require_both,
+    sizes_of,
+    two_groups,
+)
 from trodden.patterns.conversions import converted
 from trodden.patterns.coverage import Period, coverage, visit_days, visits_in
 from trodden.patterns.goals import Goals, named_goals
 from trodden.patterns.periods import default_periods, paired_days
-from trodden.patterns.selection import Filter, clauses_of, mask_of, view_sessions
+from trodden.patterns.selection import Filter, chooser, clauses_of, view_sessions
 from trodden.patterns.volume import margin_of_gain
 from trodden.quantities import DAY
-from trodden.sessions import Dimension, Sessions, require_sessions
+from trodden.sessions import Bucketed, Dimension, Sessions, require_bucketed
+from trodden.sessions.bucketed import Choose
 from trodden.sessions.counting import Ids
 from trodden.sessions.dimensions import dimension_named
+from trodden.sessions.merging import Counts
 from trodden.sessions.where import Clause, Mask
 
 _MEASURED = {
@@ -29,6 +40,9 @@ _MEASURED = {
     **dict.fromkeys(("first", "second", "error", "margin"), pl.Float64),
     "is_share": pl.Boolean,
 }
+Figure = tuple[str, str]
+"""A kind and a name."""
+_LENGTH = "overall", "views per visit"
 _CAUSE = {"cause_kind": pl.String, "cause_name": pl.String, "cause_share": pl.Float64}
 
 
@@ -44,8 +58,8 @@ class Comparison(NamedTuple):
 
 
 def changes(
-    sessions: Sessions,
-    other: Sessions | None = None,
+    sessions: Bucketed,
+    other: Bucketed | None = None,
     *,
     compare: str | None = None,
     at: str | None = None,
@@ -69,28 +83,36 @@ def changes(
     >>> changes(sessions, first="entry=/a", second="entry=/b", goal="/thanks")["kind", "first", "second"].row(0)
     ('goal', 0.5, 0.0)
     """
-    require_sessions(sessions)
+    require_bucketed(sessions)
     ways = other is not None, bool(compare or at or against), is_given(first) or is_given(second), bool(segment)
     if sum(ways) > 1:
         raise TroddenError("Compare either periods, or segments, or two groups. For groups in one period, use --since.")
     if ways[1] or not any(ways):
         return compare_periods(sessions, compare, at, against, goal=goal, where=where).table
     if other is not None:
-        in_second = np.arange(len(sessions) + len(require_sessions(other))) >= len(sessions)
-        sessions, groups = _joined(sessions, other), (~in_second, in_second, ("The first", "The second"))
+        is_other = np.arange(len(sessions) + len(require_bucketed(other))) >= len(sessions)
+        sessions = _joined(sessions.whole(), other.whole())
+        groups = *two_groups(sessions, None, is_other)[:2], ("The first", "The second")
     elif segment:
         groups = _two_segments(sessions, segment, random_state)
     else:
         groups = two_groups(sessions, first, second)
-    mask, (in_first, in_second, labels) = mask_of(sessions, where), groups
+    choose, (in_first, in_second, labels) = chooser(sessions, where), groups
     clauses = [each for side in (first, second) for each in clauses_of(side) or () if isinstance(each, str)]
     given = [dimension_named(Clause.parse(each).dimension, sessions.dimensions) for each in clauses]
     dimensions = [each for each in _comparable(sessions) if each not in given or each.level == "event"]
-    return _compared(sessions, Sides(sessions, in_first & mask, in_second & mask), dimensions, goal, labels)
+
+    @sessions.reused
+    def sides(bucket: Sessions) -> tuple[Mask, Mask]:
+        mask = choose(bucket)
+        return in_first(bucket) & mask, in_second(bucket) & mask
+
+    sizes = require_both(sessions.total(lambda bucket: sizes_of(*sides(bucket))))
+    return _compared(sessions, sides, sizes, dimensions, goal, labels)
 
 
 def compare_periods(
-    sessions: Sessions,
+    sessions: Bucketed,
     period: str | None = None,
     at: str | None = None,
     against: str | None = None,
@@ -102,31 +124,43 @@ def compare_periods(
 
     A day that the log lacks, wholly or in part, is left out, and so is the day that it would have met.
     """
-    periods, mask = default_periods(sessions, period, at, against), mask_of(sessions, where)
-    covered, day = coverage(sessions), visit_days(sessions)
+    periods, choose = default_periods(sessions, period, at, against), sessions.reused(chooser(sessions, where))
+    covered = coverage(sessions)
     assert covered
-    days, pairs = np.arange(len(covered.whole) + 1), paired_days(covered, *periods)
-    in_period = (
-        [np.isin(days, each).take(day) for each in pairs] if pairs else [visits_in(sessions, p) for p in periods]
-    )
-    for each, inside in zip(periods, in_period, strict=True):
-        if not (inside & mask).any():
+    midnights, pairs = covered.midnights, paired_days(covered, *periods)
+
+    @sessions.reused
+    def sides(bucket: Sessions) -> tuple[Mask, Mask]:
+        days, day, mask = np.arange(len(midnights)), visit_days(bucket, midnights), choose(bucket)
+        earlier, later = (
+            (np.isin(days, each).take(day) for each in pairs) if pairs else (visits_in(bucket, p) for p in periods)
+        )
+        return earlier & mask, later & mask
+
+    def count(bucket: Sessions) -> tuple[Ids, Ids]:
+        day = visit_days(bucket, midnights).compress(choose(bucket))
+        return sizes_of(*sides(bucket)), np.bincount(day + 1, minlength=len(midnights))[1:]
+
+    sizes, daily = sessions.total(count)
+    for each, size in zip(periods, sizes, strict=True):
+        if not size:
             raise TooLittleDataError(f"There are no visits in {each}. The log has {covered.span}.")
-    sides = Sides(sessions, in_period[0] & mask, in_period[1] & mask)
     length = len(pairs[0]) if pairs else (periods[0].end - periods[0].start) / DAY
-    daily = np.bincount(day.compress(mask) + 1, minlength=len(days))[1:]
-    volume = {
-        "kind": "overall",
-        "name": "visits a day",
-        "people": sides.people,
-        **dict(zip(("first_count", "second_count"), sides.sizes.tolist(), strict=True)),
-        **dict(zip(("first", "second"), sides.sizes / length, strict=True)),
-        "margin": margin_of_gain(sides, daily, covered.whole, pairs) / length,
-        "is_share": False,
-    }
+
+    def volume(compared: Compared) -> dict[str, Any]:
+        return {
+            "kind": "overall",
+            "name": "visits a day",
+            "people": compared.people,
+            **dict(zip(("first_count", "second_count"), sizes.tolist(), strict=True)),
+            **dict(zip(("first", "second"), sizes / length, strict=True)),
+            "margin": margin_of_gain(compared, daily, covered.whole, pairs) / length,
+            "is_share": False,
+        }
+
     dimensions = [each for each in _comparable(sessions) if each.known != "from history"]
     labels = str(periods[0]), str(periods[1])
-    return Comparison(*periods, _compared(sessions, sides, dimensions, goal, labels, volume))
+    return Comparison(*periods, _compared(sessions, sides, sizes, dimensions, goal, labels, volume))
 
 
 def _joined(first: Sessions, second: Sessions) -> Sessions:
@@ -138,8 +172,8 @@ def _joined(first: Sessions, second: Sessions) -> Sessions:
 
 
 def _two_segments(
-    sessions: Sessions, wanted: Sequence[str | int], random_state: int
-) -> tuple[Mask, Mask, tuple[str, str]]:
+    sessions: Bucketed, wanted: Sequence[str | int], random_state: int
+) -> tuple[Choose, Choose, tuple[str, str]]:
     from trodden.segments import find_segments
 
     if len(wanted) > 2:
@@ -148,38 +182,56 @@ def _two_segments(
     numbers = [model.number_of(str(each)) for each in wanted]
     masks = [(model.labels_ == number) & ~model.apart_ for number in numbers]
     if len(numbers) == 1:
-        return ~masks[0] & ~model.apart_, masks[0], ("The other segments", model.names_[numbers[0]])
+        return *two_groups(sessions, ~masks[0] & ~model.apart_, masks[0])[:2], (
+            "The other segments",
+            model.names_[numbers[0]],
+        )
     return *two_groups(sessions, *masks)[:2], (model.names_[numbers[0]], model.names_[numbers[1]])
 
 
-def _comparable(sessions: Sessions) -> list[Dimension]:
+def _comparable(sessions: Bucketed) -> list[Dimension]:
     """Times and lengths are compared as visits a day and views per visit."""
     return [each for each in sessions.dimensions.values() if each.holds not in ("time", "number")]
 
 
 def _compared(
-    sessions: Sessions,
-    sides: Sides,
+    sessions: Bucketed,
+    masks: Callable[[Sessions], tuple[Mask, Mask]],
+    sizes: Ids,
     dimensions: list[Dimension],
     goal: Goals,
     labels: tuple[str, str],
-    volume: dict[str, Any] | None = None,
+    volume: Callable[[Compared], dict[str, Any]] | None = None,
 ) -> pl.DataFrame:
     """Visits a day and each goal are asked about, and have their own 1% of false alarms. All other rows share 1%."""
-    figures: dict[tuple[str, str], Ids | Mask] = {
-        **{("goal", name): converted(sessions, each).visits for name, each in named_goals(goal).items()},
-        ("overall", "bounce rate"): sessions.lengths == 1,
-        ("overall", "views per visit"): sessions.lengths,
-    }
-    dimensions = [each for each in dimensions if not each.is_column or not sessions.views[each.name].is_null().all()]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        shares = pool.map(lambda each: _shares(sessions, sides, each), sorted(dimensions, key=lambda each: each.level))
-        overall = pl.DataFrame([*([volume] if volume else []), *_means(sides, figures)], _MEASURED)
-        measured = pl.concat([overall, *shares], how="diagonal_relaxed")
-    table = _ranked(measured)
+    goals = named_goals(goal)
+    dimensions = [each for each in dimensions if not each.is_column or each.name in sessions.filled]
+    by_level = sorted(dimensions, key=lambda each: each.level)
+    sides_of = sessions.reused(lambda bucket: Sides(bucket, *masks(bucket), sizes))
+
+    def count(bucket: Sessions) -> tuple[Compared, dict[Figure, dict[str, float]], list[Counts]]:
+        sides = sides_of(bucket)
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            shares = pool.map(lambda each: _item_sums(bucket, sides, each), by_level)
+            sums = {figure: sides.sums(values) for figure, values in _figures(bucket, goals).items()}
+            return sides.compared, sums, list(shares)
+
+    compared, sums, shares = sessions.total(count)
+    overall = pl.DataFrame([*([volume(compared)] if volume else []), *_means(compared, sums, len(goals))], _MEASURED)
+    table = _ranked(pl.concat([overall, *(_shares(compared, each) for each in shares)], how="diagonal_relaxed"))
     groups = [each for each in dimensions if each.level != "event" and each.known != "afterwards"]
     changed = table.filter("changed").join(overall, on=["kind", "name"], how="semi")["kind", "name"].rows()
-    found = [(key, cause_of(sessions, sides, groups, figures.get(key))) for key in changed]
+
+    def count_groups(bucket: Sessions) -> list[Counts]:
+        values = {str(figure): each for figure, each in _figures(bucket, goals).items() if figure in changed}
+        return group_sums(bucket, sides_of(bucket), groups, values)
+
+    by_group = sessions.total(count_groups) if changed else []
+    variances = dict(zip(sums, compared.mean_and_variance(pl.DataFrame(list(sums.values())))[1], strict=True))
+    found = [
+        (key, cause_of(by_group, groups, str(key), variances[key]) if key in sums else cause_of(by_group, groups))
+        for key in changed
+    ]
     causes = pl.DataFrame(
         [(*key, *cause) for key, cause in found if cause], {"kind": pl.String, "name": pl.String} | _CAUSE, orient="row"
     )
@@ -187,21 +239,33 @@ def _compared(
     return table.with_columns(first_side=pl.lit(labels[0]), second_side=pl.lit(labels[1]))
 
 
-def _means(sides: Sides, figures: dict[tuple[str, str], Ids | Mask]) -> Iterator[dict[str, Any]]:
-    goals = sum(kind == "goal" for kind, _ in figures)
-    for (kind, name), values in figures.items():
-        row = sides.mean(values)
+def _figures(sessions: Sessions, goals: dict[str, str]) -> dict[Figure, Ids | Mask]:
+    return {
+        **{("goal", name): converted(sessions, each).visits for name, each in goals.items()},
+        ("overall", "bounce rate"): sessions.lengths == 1,
+        _LENGTH: sessions.lengths,
+    }
+
+
+def _means(compared: Compared, sums: dict[Figure, dict[str, float]], goals: int) -> Iterator[dict[str, Any]]:
+    rows = compared.differences(pl.DataFrame(list(sums.values()))).to_dicts()
+    for (kind, name), row in zip(sums, rows, strict=True):
         margin = row["error"] * critical_value(goals) if kind == "goal" else None
-        yield {"kind": kind, "name": name, **row, "margin": margin, "is_share": values.dtype == bool}
+        yield {"kind": kind, "name": name, **row, "margin": margin, "is_share": (kind, name) != _LENGTH}
 
 
-def _shares(sessions: Sessions, sides: Sides, dimension: Dimension) -> pl.DataFrame:
+def _item_sums(sessions: Sessions, sides: Sides, dimension: Dimension) -> Counts:
     ids, names = sessions.groups(dimension.name)
     visit = view_sessions(sessions) if dimension.level == "event" else None
     if dimension.name == "event":
         visit = sessions.others["session"].fill_null(0).to_numpy()
-    table = sides.shares(ids, visit, len(names))
-    table = table.with_columns(kind=pl.lit(dimension.name), name=names.cast(pl.String), is_share=True)
+    return Counts(names.to_frame(), sides.item_sums(ids, visit, len(names)))
+
+
+def _shares(compared: Compared, sums: Counts) -> pl.DataFrame:
+    names = sums.keys.to_series()
+    table = compared.differences(sums.table)
+    table = table.with_columns(kind=pl.lit(names.name), name=names.cast(pl.String), is_share=True)
     return table.filter(pl.col("name").is_not_null(), pl.col("people") >= FEWEST_PEOPLE)
 
 

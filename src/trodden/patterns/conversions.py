@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.patterns.goals import Goals, actions, arrivals, merged, named_goals
 from trodden.patterns.selection import remembered
 from trodden.sessions import Sessions
@@ -30,22 +31,34 @@ def converted(sessions: Sessions, *goals: str) -> Converted:
     return Converted(visits, np.bincount(found.session, found.value, len(sessions)).astype(float))
 
 
-def with_conversions(table: pl.DataFrame, sessions: Sessions, goal: Goals, group: Ids, visit: Ids) -> pl.DataFrame:
-    """Add the goals' columns to a table that has `visits`, and in which row `group[i]` holds visit `visit[i]`."""
+def conversion_counts(sessions: Sessions, goal: Goals, group: Ids, visit: Ids, size: int) -> dict[str, Array]:
+    """The goals' counts for `size` groups, of which `group[i]` holds visit `visit[i]`."""
     if not (goals := named_goals(goal)):
-        return table
+        return {}
     reached, value = converted(sessions, *goals.values())
     hits = np.flatnonzero(reached.take(visit))
-    group, visit, visits = group[hits], visit[hits], pl.col("visits")
-    table = table.with_columns(conversions=np.bincount(group, minlength=table.height))
-    table = table.with_columns(**rate_columns("conversion", pl.col("conversions"), visits, "conversion_rate"))
+    group, visit = group[hits], visit[hits]
+    counts: dict[str, Array] = {"conversions": np.bincount(group, minlength=size)}
     if value is not None:
-        table = table.with_columns(value=np.bincount(group, value[visit], table.height).astype(float))
+        counts["value"] = np.bincount(group, value[visit], size).astype(float)
     for name, each in goals.items() if len(goals) > 1 else ():
-        counts = pl.Series(np.bincount(group[converted(sessions, each).visits[visit]], minlength=table.height))
-        rate = (pl.lit(counts) / visits).fill_nan(None)
-        table = table.with_columns(counts.alias(f"conversions_{name}"), rate.alias(f"conversion_rate_{name}"))
-    return table
+        counts[f"conversions_{name}"] = np.bincount(group[converted(sessions, each).visits[visit]], minlength=size)
+    return counts
+
+
+def with_conversion_rates(table: pl.DataFrame) -> pl.DataFrame:
+    """Put rates among the `conversion_counts` of a table that has `visits`, and those columns last."""
+    if "conversions" not in table:
+        return table
+    visits = pl.col("visits")
+    columns = {"conversions": pl.col("conversions")}
+    columns |= rate_columns("conversion", pl.col("conversions"), visits, "conversion_rate")
+    if "value" in table:
+        columns["value"] = pl.col("value")
+    for name in (each for each in table.columns if each.startswith("conversions_")):
+        rate = (pl.col(name) / visits).fill_nan(None)
+        columns |= {name: pl.col(name), name.replace("conversions", "conversion_rate", 1): rate}
+    return table.select(pl.exclude(*columns), **columns)
 
 
 def rate_columns(prefix: str, part: pl.Expr, whole: pl.Expr, name: str) -> dict[str, pl.Expr]:

@@ -8,8 +8,9 @@ import polars as pl
 
 from trodden.patterns.selection import remembered
 from trodden.quantities import DAY
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed, Sessions
 from trodden.sessions.counting import Ids, at_entry
+from trodden.sessions.merging import Counts
 from trodden.sessions.where import Mask
 
 _QUARTER = timedelta(minutes=15)
@@ -47,39 +48,42 @@ class Coverage(NamedTuple):
         """The start of a day, counted from the first."""
         return datetime.combine(self.span.start.date() + int(day) * DAY, time(), self.span.start.tzinfo)
 
+    @property
+    def midnights(self) -> tuple[int, ...]:
+        """The start of each day and the end of the last, in microseconds."""
+        return tuple(round(self.midnight(day).timestamp() * 1e6) for day in range(len(self.whole) + 1))
+
     def day_of(self, moment: date) -> int:
         return moment.toordinal() - self.span.start.toordinal()
 
 
-def log_span(sessions: Sessions) -> Period | None:
+def log_span(sessions: Bucketed) -> Period | None:
     """From the log's first line to its last, to a quarter of an hour, without lines that have a stray clock."""
     return covered.span if (covered := coverage(sessions)) else None
 
 
-def missing_days(sessions: Sessions) -> list[date]:
+def missing_days(sessions: Bucketed) -> list[date]:
     """The days within the log's span that have no lines, on a site where such days always have some."""
     covered = coverage(sessions)
     return [covered.midnight(day).date() for day in np.flatnonzero(covered.missing).tolist()] if covered else []
 
 
+@remembered
 def visits_in(sessions: Sessions, period: Period) -> Mask:
     """Whether each visit began in the period."""
     return period.holds(sessions.local_starts).to_numpy()
 
 
 @remembered
-def visit_days(sessions: Sessions) -> Ids:
-    """The day of the log's span on which each visit began, or -1 if it is outside it."""
-    if not (covered := coverage(sessions)):
-        return np.full(len(sessions), -1)
-    midnights = [covered.midnight(day).timestamp() * 1e6 for day in range(len(covered.whole) + 1)]
+def visit_days(sessions: Sessions, midnights: tuple[int, ...]) -> Ids:
+    """The day on which each visit began, of those between some midnights, or -1 if it is outside them."""
     starts = sessions.local_starts.to_physical().fill_null(-(2**62)).to_numpy()
     days = np.searchsorted(np.array(midnights, np.int64), starts, side="right") - 1
-    return np.where(days < len(covered.whole), days, -1)
+    return np.where(days < len(midnights) - 1, days, -1)
 
 
 @remembered
-def coverage(sessions: Sessions) -> Coverage | None:
+def coverage(sessions: Bucketed) -> Coverage | None:
     quarters = _quarters(sessions)
     if quarters.is_empty():
         return None
@@ -94,13 +98,17 @@ def coverage(sessions: Sessions) -> Coverage | None:
     return Coverage(span, missing, ~missing & _whole(hours, missing, span.start.time(), quarters["time"][-1].time()))
 
 
-def _quarters(sessions: Sessions) -> pl.DataFrame:
+def _quarters(sessions: Bucketed) -> pl.DataFrame:
     """The lines in each local quarter hour that has any. Sessions that do not come from a log count their visits."""
     counts = sessions.coverage.select("time", "lines")
     if counts["time"].is_null().all():
-        counts = at_entry(sessions, "time").dt.truncate(_QUARTER).to_frame().with_columns(lines=1)
+        counts = sessions.total(_visits_each_quarter).rows
     counts = counts.drop_nulls().group_by("time").agg(pl.sum("lines")).sort("time")
     return counts.with_columns(pl.col("time").dt.convert_time_zone(sessions.account.timezone))
+
+
+def _visits_each_quarter(sessions: Sessions) -> Counts:
+    return Counts.by(at_entry(sessions, "time").dt.truncate(_QUARTER).value_counts(name="lines"), "time")
 
 
 def _without_strays(day: Ids, lines: Ids) -> tuple[int, int]:

@@ -4,15 +4,21 @@ import numpy as np
 import polars as pl
 
 from trodden.patterns.coverage import Period, log_span, visits_in
-from trodden.patterns.selection import Filter, Selection, clauses_of, mask_of
+from trodden.patterns.selection import Filter, Selection, chooser, clauses_of, counted
 from trodden.patterns.touches import touches
 from trodden.quantities import DAY
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed
+from trodden.sessions.bucketed import Choose
+from trodden.sessions.counting import Ids
 from trodden.sessions.distinct import map_each
-from trodden.sessions.spread import Spread
-from trodden.sessions.where import Mask
+from trodden.sessions.events import TIME
+from trodden.sessions.merging import Counts
+from trodden.sessions.spread import Spread, with_error
+from trodden.sessions.where import Mask, settled
 
 SLOW_SECONDS = 1.0
+REQUEST = pl.when("post").then("POST " + pl.col("url")).otherwise("url")
+"""What to call a row of `faults`."""
 _FEWEST_TIMINGS = 5
 _NO_FAULT = (401, 407, 408, 416, 444, 499)  # asked to sign in, or the client gave up or was cut off
 _UNPROMPTED = r"^(?://[^/]+)?/(?:favicon\.ico|apple-touch-icon[^/]*\.png|browserconfig\.xml|\.well-known/.*)$"
@@ -22,7 +28,7 @@ _SURELY_MISSED, _LIKELY_MISSED = 8, 3  # failures that a quiet time would have h
 
 
 def faults(
-    sessions: Sessions, *, slow: bool = False, where: Filter = None, period: Period | None = None
+    sessions: Bucketed, *, slow: bool = False, where: Filter = None, period: Period | None = None
 ) -> pl.DataFrame:
     """People's failed requests: a row for each URL as it was asked for, and each status. Or the `slow_pages`.
 
@@ -38,33 +44,27 @@ def faults(
     ['ongoing']
     """
     if slow:
-        return slow_pages(sessions, mask_of(sessions, where) & (visits_in(sessions, period) if period else True))
-    failures = _failures(require_sessions(sessions).others, _wanted(sessions, where, period))
-    status, visitor, time = pl.col("status"), pl.col("visitor"), pl.col("time")
-    span = log_span(sessions)
-    now = pl.lit(span and round(span.end.timestamp() * 1e6), pl.Int64).cast(failures["time"].dtype)
-    counts = failures.group_by(_KEYS).agg(
-        pl.first("page", "asset"),
-        people=visitor.filter("counts").n_unique(),
-        hits=pl.sum("counts"),
-        people_ever=visitor.n_unique(),
-        recent_people=visitor.filter("counts", time >= now - _RECENT).n_unique(),
-        first_seen=time.min(),
-        last_seen=time.max(),
-        has_query=pl.col("query_dropped").fill_null(False).all(),
-    )
+        choose = chooser(sessions, where)
+        return slow_pages(sessions, lambda bucket: choose(bucket) & (visits_in(bucket, period) if period else True))
+    wanted, span, status = _wanted(require_bucketed(sessions), where, period), log_span(sessions), pl.col("status")
+    now = pl.lit(span and round(span.end.timestamp() * 1e6), pl.Int64).cast(TIME)
+
+    def count(bucket: Sessions) -> tuple[Counts, Counts]:
+        failures = _failures(bucket.others, wanted(bucket))
+        return _met(failures, now), _followers(failures.filter("counts"))
+
+    met, followers = sessions.total(count)
+    counts = met.rows.filter(pl.col("hits") > 0)
     url = pl.col("url")
     more = pl.when(url.str.contains("?", literal=True)).then(pl.lit("&…")).otherwise(pl.lit("?…"))
     kind = pl.when(status >= 500).then(pl.lit("server error")).when("post").then(pl.lit("form"))
     table = (
-        counts.filter(pl.col("hits") > 0)
-        .join(_links(failures.filter("counts")), on=_KEYS, how="left", nulls_equal=True)
+        counts.with_columns(state=_state(sessions, counts, now))
+        .join(_links(followers.rows), on=_KEYS, how="left", nulls_equal=True)
         .with_columns(
-            pl.col("url", "page").cast(pl.String),
             pl.col("on_site").fill_null(False),
             pl.col("links").fill_null(0),
             kind=kind.when("asset").then(pl.lit("asset")).otherwise(pl.lit("page")),
-            state=_state(sessions, now),
         )
         .with_columns(
             pl.col("first_seen", "last_seen").dt.convert_time_zone(sessions.account.timezone),
@@ -79,14 +79,20 @@ def faults(
     )
 
 
-def _wanted(sessions: Sessions, where: Filter, period: Period | None) -> Mask:
-    """Which of `others` count. A mask of visits leaves out those that belong to none."""
-    others, clauses = sessions.others, clauses_of(where)
-    if clauses is None:
-        wanted = np.append(mask_of(sessions, where), False).take(others["session"].fill_null(-1).to_numpy())
-    else:
-        wanted = sessions.matching_others(*clauses) if clauses else np.ones(others.height, bool)
-    return wanted & period.holds(others["time"]).to_numpy() if period else wanted
+def _wanted(sessions: Bucketed, where: Filter, period: Period | None) -> Choose:
+    """Which of a bucket's `others` count. A mask of visits leaves out those that belong to none."""
+    given = clauses_of(where)
+    clauses, choose = settled(sessions, given or ()), chooser(sessions, where) if given is None else None
+
+    def wanted(bucket: Sessions) -> Mask:
+        others = bucket.others
+        if choose:
+            counts = np.append(choose(bucket), False).take(others["session"].fill_null(-1).to_numpy())
+        else:
+            counts = bucket.matching_others(*clauses) if clauses else np.ones(others.height, bool)
+        return counts & period.holds(others["time"]).to_numpy() if period else counts
+
+    return wanted
 
 
 def _failures(others: pl.DataFrame, wanted: Mask) -> pl.DataFrame:
@@ -101,50 +107,84 @@ def _failures(others: pl.DataFrame, wanted: Mask) -> pl.DataFrame:
     return failures.with_columns(url=pl.coalesce("url", "page"), post=is_post)
 
 
-def _links(failures: pl.DataFrame) -> pl.DataFrame:
+def _met(failures: pl.DataFrame, now: pl.Expr) -> Counts:
+    visitor, time = pl.col("visitor"), pl.col("time")
+    rules = pl.min("page"), pl.min("asset"), pl.min("first_seen"), pl.max("last_seen"), pl.all("has_query")
+    failures = failures.with_columns(
+        pl.col("page").cast(pl.String),
+        first_seen=time,
+        last_seen=time,
+        has_query=pl.col("query_dropped").fill_null(False),
+    )
+    counts = failures.group_by(_KEYS).agg(
+        *rules,
+        people=visitor.filter("counts").n_unique(),
+        hits=pl.sum("counts"),
+        people_ever=visitor.n_unique(),
+        recent_people=visitor.filter("counts", time >= now - _RECENT).n_unique(),
+    )
+    return Counts.by(counts, *_KEYS, rules=rules)
+
+
+def _followers(failures: pl.DataFrame) -> Counts:
+    referrer = pl.col("referrer")
+    linked = failures.filter(referrer.is_not_null(), (referrer != pl.col("page")) | pl.col("post"))
+    return Counts.by(linked.group_by(*_KEYS, "referrer").agg(followers=pl.n_unique("visitor")), *_KEYS, "referrer")
+
+
+def _links(followers: pl.DataFrame) -> pl.DataFrame:
     referrer = pl.col("referrer")
     return (
-        failures.filter(referrer.is_not_null(), (referrer != pl.col("page")) | pl.col("post"))
-        .group_by(*_KEYS, "referrer")
-        .agg(followers=pl.col("visitor").n_unique())
-        .with_columns(referrer.cast(pl.String))
-        .with_columns(on_site=~referrer.str.contains("://", literal=True))
+        followers.with_columns(on_site=~referrer.str.contains("://", literal=True))
         .sort("on_site", "followers", "referrer", descending=[True, True, False])
         .group_by(_KEYS)
         .agg(linked_from=referrer.first(), on_site=pl.col("on_site").first(), links=pl.len())
     )
 
 
-def _state(sessions: Sessions, now: pl.Expr) -> pl.Expr:
+def _state(sessions: Bucketed, faults: pl.DataFrame, now: pl.Expr) -> pl.Expr:
     """Time is told in visits, so a night, a weekend or a gap in the log mends nothing."""
-    starts = pl.lit(sessions.local_starts.drop_nulls().to_physical().sort())
     first, last = pl.col("first_seen"), pl.col("last_seen")
-    before, until = (starts.search_sorted(each.to_physical(), side="right").cast(pl.Float64) for each in (first, last))
-    since = starts.len() - until
+    moments = faults.select(first.to_physical(), last.to_physical()).fill_null(-(2**62)).to_numpy().T
+    begun, visits = sessions.total(lambda bucket: _begun_by(bucket, moments))
+    before, until = (pl.lit(pl.Series(each, dtype=pl.Float64)) for each in begun)
+    since = visits - until
     missed = since * (pl.col("people_ever") - 1) / (until - before + 1)
     has_stopped = ((now - last >= _SETTLED) & (missed >= _SURELY_MISSED)) | (
         (now - last >= _RECENT) & ((missed >= _LIKELY_MISSED) | (pl.col("people_ever") == 1))
     )
-    is_new = (first >= now - _RECENT - DAY / 2) & (before > starts.len() - before)
+    is_new = (first >= now - _RECENT - DAY / 2) & (before > visits - before)
     return pl.when(has_stopped).then(pl.lit("mended")).when(is_new).then(pl.lit("new")).otherwise(pl.lit("ongoing"))
 
 
-def records_failures(sessions: Sessions) -> bool:
+def _begun_by(sessions: Sessions, moments: Ids) -> tuple[Ids, int]:
+    """The visits that had begun by each moment, and in all."""
+    starts = sessions.local_starts.drop_nulls().to_physical().sort().to_numpy()
+    return starts.searchsorted(moments, side="right"), len(starts)
+
+
+def records_failures(sessions: Bucketed) -> bool:
     """Whether the input was an access log, so that finding no faults in it means that there were none."""
     return bool({"server", "proxy"} & set(sessions.account.origins))
 
 
-def slow_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def slow_pages(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """Serve times in seconds, slowest median first, for pages with five or more. `slow` marks a median of a second."""
-    chosen, size = Selection(sessions, where), len(sessions.pages)
-    times = Spread(chosen.of_views(sessions.page_ids), chosen.of_views(sessions.views["seconds"].to_numpy()), size)
+    counts = counted(sessions, where, _timings)
+    times = counts.spreads["seconds"]
     columns = {
-        "page": sessions.pages,
-        "people": touches(sessions, "page").among(chosen).count_people(sessions),
+        **counts.rows.to_dict(),
         "views": times.count,
         "seconds_median": times.quantile(0.5).round(6),
         "seconds_p95": times.quantile(0.95).round(6),
     }
     table = pl.DataFrame(columns).filter(pl.col("views") >= _FEWEST_TIMINGS)
     ranked = table.sort("seconds_median", descending=True, maintain_order=True)
-    return ranked.with_columns(slow=pl.col("seconds_median") >= SLOW_SECONDS)
+    return with_error(ranked.with_columns(slow=pl.col("seconds_median") >= SLOW_SECONDS), times)
+
+
+def _timings(chosen: Selection) -> Counts:
+    sessions, seconds = chosen.sessions, chosen.of_views(chosen.sessions.views["seconds"].to_numpy())
+    times = Spread(chosen.of_views(sessions.page_ids), seconds, len(sessions.pages))
+    people = touches(sessions, "page").among(chosen).count_people(sessions)
+    return Counts(sessions.pages.to_frame("page"), {"people": people}, {"seconds": times})

@@ -1,21 +1,32 @@
 """People, visits, views, conversions, stay and path length: for the whole site, and by any dimension."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from trodden.arrays import Array
 from trodden.errors import TroddenError
 from trodden.patterns.breakdowns import By, crossed, resolve, with_keys
-from trodden.patterns.conversions import with_conversions
+from trodden.patterns.conversions import conversion_counts, with_conversion_rates
 from trodden.patterns.folders import url_tree
 from trodden.patterns.goals import Goals
-from trodden.patterns.selection import Filter, Selection, count_people, inferred, people, remembered, view_sessions
+from trodden.patterns.selection import (
+    Filter,
+    Selection,
+    count_people,
+    counted,
+    inferred,
+    people,
+    remembered,
+    view_sessions,
+)
 from trodden.patterns.touches import Touches, touches
-from trodden.sessions import Dimension, Sessions, require_sessions
+from trodden.sessions import Bucketed, Dimension, Sessions, require_bucketed
 from trodden.sessions.counting import Floats, Groups, Ids, ratio
 from trodden.sessions.groupings import by_folder
-from trodden.sessions.spread import Spread
+from trodden.sessions.merging import Counts
+from trodden.sessions.spread import Spread, with_error
 from trodden.sessions.where import Mask
 
 _BINS = {
@@ -47,34 +58,53 @@ class Totals(NamedTuple):
     value: float | None = None
 
 
-def totals(sessions: Sessions, *, goal: Goals = None, where: Filter = None, brief: bool = False) -> Totals:
+def totals(sessions: Bucketed, *, goal: Goals = None, where: Filter = None, brief: bool = False) -> Totals:
     """The headline figures. `brief` leaves out those that take a look at every view.
 
     >>> totals(Sessions.from_lists([["/", "/thanks"], ["/"]]), goal="/thanks").conversion_rate
     0.5
     """
-    chosen = Selection(sessions, where)
-    visits, lengths = len(chosen), chosen.of_visits(sessions.lengths)
-    visits_each = np.bincount(chosen.of_visits(people(sessions)))
-    goals = with_conversions(pl.DataFrame({"visits": [visits]}), sessions, goal, np.zeros(visits, int), chosen.visits)
+    counts = counted(sessions, where, lambda chosen: _overall(chosen, goal, brief))
+    visits = counts["visits"]
+    goals = with_conversion_rates(pl.DataFrame({"visits": [visits], **counts["goals"]}))
     of_goals = {name: goals[name].item() for name in goals.columns[1:] if name in Totals._fields}
     return Totals(
-        people=int(np.count_nonzero(visits_each)),
+        people=counts["people"],
         visits=visits,
-        views=int(chosen.of_visits(_logged_lengths(sessions)).sum()),
-        pages=None if brief else int(np.count_nonzero(np.bincount(chosen.of_views(sessions.page_ids)))),
-        returning=int(np.count_nonzero(visits_each > 1)),
-        bounce_rate=int(np.count_nonzero(lengths == 1)) / visits if visits else None,
-        length_mean=float(lengths.mean()) if visits else None,
-        length_median=None if brief else _median(lengths),
-        stay_median=None if brief else _median(chosen.of_views(_stays(sessions))),
-        duration_median=_median(chosen.of_visits(_durations(sessions))),
+        views=counts["views"],
+        pages=None if brief else counts["pages"].keys.height,
+        returning=counts["returning"],
+        bounce_rate=counts["bounces"] / visits if visits else None,
+        length_mean=counts["steps"] / visits if visits else None,
+        length_median=_median(counts.get("length")),
+        stay_median=_median(counts.get("stay")),
+        duration_median=_median(counts["duration"]),
         **of_goals,
     )
 
 
+def _overall(chosen: Selection, goal: Goals, brief: bool) -> dict[str, Any]:
+    sessions, lengths = chosen.sessions, chosen.of_visits(chosen.sessions.lengths)
+    visits_each = np.bincount(chosen.of_visits(people(sessions)))
+    counts: dict[str, Any] = {
+        "people": int(np.count_nonzero(visits_each)),
+        "visits": len(chosen),
+        "views": int(chosen.of_visits(_logged_lengths(sessions)).sum()),
+        "steps": int(lengths.sum()),
+        "returning": int(np.count_nonzero(visits_each > 1)),
+        "bounces": int(np.count_nonzero(lengths == 1)),
+        "duration": Spread.of(chosen.of_visits(_durations(sessions))),
+        "goals": conversion_counts(sessions, goal, np.zeros(len(chosen), int), chosen.visits, 1),
+    }
+    if not brief:
+        seen = np.flatnonzero(np.bincount(chosen.of_views(sessions.page_ids)))
+        counts["pages"] = Counts(sessions.pages.gather(seen).to_frame())
+        counts |= {"length": Spread.of(lengths), "stay": Spread.of(chosen.of_views(_stays(sessions)))}
+    return counts
+
+
 def stats(
-    sessions: Sessions,
+    sessions: Bucketed,
     by: By = "page",
     depth: int = 1,
     *,
@@ -88,41 +118,40 @@ def stats(
     `share` is of the visits that `where` chooses, and `bounce_rate` of those that began in the group. `stay` is in
     seconds for each view, and `length` in views for each visit that touched the group; `brief` leaves both out. Visits
     for which the input gives no value are left out. `by` may also be `tree`, or what `frequencies` takes,
-    and those tables have no conversions.
+    and those tables have no conversions. Medians are exact, unless a column `median_error` gives the share by which
+    they may be off.
 
     >>> sessions = Sessions.from_lists([["/", "/thanks"], ["/"], ["/blog"]])
     >>> stats(sessions, "entry", goal="/thanks")["entry", "visits", "conversions"].rows()
     [('/', 2, 1), ('/blog', 1, 0)]
     """
-    if name := _table_of_its_own(require_sessions(sessions), by):
+    if name := _table_of_its_own(require_bucketed(sessions), by):
         return url_tree(sessions, where=where) if name == "tree" else frequencies(sessions, name, where=where)
     sessions, dimensions = resolve(sessions, by)
-    chosen = Selection(sessions, where)
-    if any(each.name == "event" for each in dimensions):
-        keys, table = _of_events(chosen, dimensions, goal, brief)
-    elif any(each.level == "event" for each in dimensions):
-        keys, table = _of_views(chosen, dimensions, depth, goal, brief)
-    else:
-        groupings = [sessions.groups(each.name) for each in dimensions]
-        group, keys = crossed([Groups(chosen.of_visits(ids), names) for ids, names in groupings])
-        table = visit_figures(chosen, group, keys.height, goal)
-        if not brief:
-            stays = Spread(group.repeat(np.diff(chosen.offsets)), chosen.of_views(_stays(sessions)), keys.height)
-            table = _with_spreads(table, stay=stays, length=Spread(group, np.diff(chosen.offsets), keys.height))
-    table.insert_column(2, (table["visits"] / len(chosen)).alias("share"))
-    table = with_keys(table, keys).filter(pl.col("visits") > 0)
+
+    def count(chosen: Selection) -> tuple[Counts, int]:
+        if any(each.name == "event" for each in dimensions):
+            return _of_events(chosen, dimensions, goal, brief), len(chosen)
+        if any(each.level == "event" for each in dimensions):
+            return _of_views(chosen, dimensions, depth, goal, brief), len(chosen)
+        return _of_visits(chosen, dimensions, goal, brief), len(chosen)
+
+    found, visits = counted(sessions, where, count)
+    table = _with_spreads(with_rates(found.table), found.spreads)
+    table.insert_column(2, (table["visits"] / visits).alias("share"))
+    table = with_keys(table, found.keys).filter(pl.col("visits") > 0)
     ordered = [pl.nth(place) for place, each in enumerate(dimensions) if each.holds in ("time", "number")]
     counts = [-pl.col(name) for name in ("visits", "views") if name in table.columns]
     return table.sort(*ordered, *counts, maintain_order=True)
 
 
-def _table_of_its_own(sessions: Sessions, by: By) -> str | None:
+def _table_of_its_own(sessions: Bucketed, by: By) -> str | None:
     by = by[0] if isinstance(by, list) and len(by) == 1 else by
     return by if isinstance(by, str) and by in ("tree", *_BINS) and by not in sessions.dimensions else None
 
 
-def visit_figures(chosen: Selection, group: Ids, size: int, goal: Goals) -> pl.DataFrame:
-    """The counts and rates of groups that each of the chosen visits belongs to one of."""
+def visit_counts(chosen: Selection, group: Ids, size: int, goal: Goals) -> dict[str, Array]:
+    """The counts of groups that each of the chosen visits belongs to one of."""
     sessions, index = chosen.sessions, group.astype(np.intp)
     is_bounce = chosen.of_visits(_bounces(sessions))
     longer, bounces = np.bincount(2 * index + is_bounce, minlength=2 * size).reshape(size, 2).T
@@ -130,14 +159,30 @@ def visit_figures(chosen: Selection, group: Ids, size: int, goal: Goals) -> pl.D
         "people": count_people(sessions, index, chosen.visits, size),
         "visits": longer + bounces,
         "views": np.bincount(index, chosen.of_visits(_logged_lengths(sessions)), size).astype(np.int64),
-        "bounce_rate": ratio(bounces, longer + bounces),
+        "bounces": bounces,
     }
-    return with_conversions(pl.DataFrame(columns, nan_to_null=True), sessions, goal, group, chosen.visits)
+    return columns | conversion_counts(sessions, goal, group, chosen.visits, size)
 
 
-def _of_views(
-    chosen: Selection, dimensions: list[Dimension], depth: int, goal: Goals, brief: bool
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def with_rates(counts: pl.DataFrame) -> pl.DataFrame:
+    if "bounces" in counts:
+        began = pl.col("entries" if "entries" in counts else "visits")
+        counts = counts.with_columns((pl.col("bounces") / began).fill_nan(None)).rename({"bounces": "bounce_rate"})
+    return with_conversion_rates(counts)
+
+
+def _of_visits(chosen: Selection, dimensions: list[Dimension], goal: Goals, brief: bool) -> Counts:
+    groupings = [chosen.sessions.groups(each.name) for each in dimensions]
+    group, keys = crossed([Groups(chosen.of_visits(ids), names) for ids, names in groupings])
+    counts = Counts(keys, visit_counts(chosen, group, keys.height, goal))
+    if not brief:
+        lengths = np.diff(chosen.offsets)
+        counts.spreads["stay"] = Spread(group.repeat(lengths), chosen.of_views(_stays(chosen.sessions)), keys.height)
+        counts.spreads["length"] = Spread(group, lengths, keys.height)
+    return counts
+
+
+def _of_views(chosen: Selection, dimensions: list[Dimension], depth: int, goal: Goals, brief: bool) -> Counts:
     sessions = chosen.sessions
 
     def of_each_view(dimension: Dimension) -> Groups:
@@ -158,27 +203,22 @@ def _of_views(
         touched = Touches.of(sessions, of_view, chosen.of_views(view_sessions(sessions)), size)
     group, visit = touched.group, touched.visit
     entered = of_view.take(chosen.offsets[:-1])
-    entries = np.bincount(entered, minlength=size)
     columns = {
         "people": touched.count_people(sessions),
         "visits": np.diff(touched.bounds),
         "views": chosen.count_views(of_view, size),
-        "entries": entries,
+        "entries": np.bincount(entered, minlength=size),
         "exits": np.bincount(of_view.take(chosen.offsets[1:] - 1), minlength=size),
-        "bounce_rate": ratio(
-            np.bincount(entered.compress(chosen.of_visits(_bounces(sessions))), minlength=size), entries
-        ),
+        "bounces": np.bincount(entered.compress(chosen.of_visits(_bounces(sessions))), minlength=size),
     }
-    table = with_conversions(pl.DataFrame(columns, nan_to_null=True), sessions, goal, group, visit)
-    if brief:
-        return keys, table
-    stays = Spread(of_view, chosen.of_views(_stays(sessions)), size)
-    return keys, _with_spreads(table, stay=stays, length=Spread(group, sessions.lengths.take(visit), size))
+    counts = Counts(keys, columns | conversion_counts(sessions, goal, group, visit, size))
+    if not brief:
+        counts.spreads["stay"] = Spread(of_view, chosen.of_views(_stays(sessions)), size)
+        counts.spreads["length"] = Spread(group, sessions.lengths.take(visit), size)
+    return counts
 
 
-def _of_events(
-    chosen: Selection, dimensions: list[Dimension], goal: Goals, brief: bool
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _of_events(chosen: Selection, dimensions: list[Dimension], goal: Goals, brief: bool) -> Counts:
     sessions, session = chosen.sessions, chosen.sessions.others["session"].fill_null(-1).to_numpy()
     rows = np.flatnonzero(np.append(chosen.mask, False).take(session))
 
@@ -198,31 +238,35 @@ def _of_events(
         "visits": np.diff(touched.bounds),
         "events": np.bincount(of_event, minlength=size),
     }
-    table = with_conversions(pl.DataFrame(columns), sessions, goal, group, visit)
-    return keys, table if brief else _with_spreads(table, length=Spread(group, sessions.lengths.take(visit), size))
+    spreads = {} if brief else {"length": Spread(group, sessions.lengths.take(visit), size)}
+    return Counts(keys, columns | conversion_counts(sessions, goal, group, visit, size), spreads)
 
 
-def _with_spreads(table: pl.DataFrame, **spreads: Spread) -> pl.DataFrame:
+def _with_spreads(table: pl.DataFrame, spreads: dict[str, Spread]) -> pl.DataFrame:
     columns = {key: values for name, spread in spreads.items() for key, values in spread.columns(name).items()}
-    return table.hstack(pl.DataFrame(columns, nan_to_null=True))
+    return with_error(table.hstack(pl.DataFrame(columns, nan_to_null=True)), *spreads.values()) if spreads else table
 
 
-def frequencies(sessions: Sessions, of: str = "length", *, where: Filter = None) -> pl.DataFrame:
+def frequencies(sessions: Bucketed, of: str = "length", *, where: Filter = None) -> pl.DataFrame:
     """How many visits have each length or duration, or how many views each stay: `at_least` and `below` a bound."""
     if of not in _BINS:
         raise TroddenError(f"Frequencies are of {', '.join(_BINS)}, not of '{of}'.")
-    chosen = Selection(sessions, where)
-    of_visits: Ids | Floats = sessions.lengths if of == "length" else _durations(sessions)
-    values = chosen.of_views(_stays(sessions)) if of == "stay" else chosen.of_visits(of_visits)
-    counts = np.histogram(values[~np.isnan(values)], np.array([*_BINS[of], np.inf]))[0]
+
+    def count(chosen: Selection) -> Ids:
+        bucket = chosen.sessions
+        of_visits: Ids | Floats = bucket.lengths if of == "length" else _durations(bucket)
+        values = chosen.of_views(_stays(bucket)) if of == "stay" else chosen.of_visits(of_visits)
+        return np.histogram(values[~np.isnan(values)], np.array([*_BINS[of], np.inf]))[0]
+
+    counts = counted(sessions, where, count)
     columns = {"at_least": _BINS[of], "below": (*_BINS[of][1:], None), "count": counts}
     table = pl.DataFrame(columns | {"share": ratio(counts, counts.sum())}, nan_to_null=True)
     return table if counts.any() else table.clear()
 
 
-def _median(values: Ids | Floats) -> float | None:
-    median = pl.Series(values, nan_to_null=True).median()
-    return median if isinstance(median, float) else None
+def _median(spread: Spread | None) -> float | None:
+    """To the seven digits that a spread keeps."""
+    return float(f"{spread.quantile(0.5)[0]:.7g}") if spread and spread.count[0] else None
 
 
 @remembered

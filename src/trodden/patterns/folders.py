@@ -3,19 +3,18 @@
 import numpy as np
 import polars as pl
 
-from trodden.patterns.selection import Filter, Selection, count_people, view_sessions
-from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, distinct
-from trodden.sessions.url_tree import UrlTree
+from trodden.patterns.selection import Filter, Selection, chooser, count_people, counted, view_sessions
+from trodden.sessions import Bucketed
+from trodden.sessions.counting import Ids, distinct, places_in
 
 
-def url_tree(sessions: Sessions, top: int | None = None, where: Filter = None, *, brief: bool = False) -> pl.DataFrame:
+def url_tree(sessions: Bucketed, top: int | None = None, where: Filter = None, *, brief: bool = False) -> pl.DataFrame:
     """Each folder and page, with the `pages`, `people`, `visits` and `views` at or under it. Most viewed first.
 
     A parent comes before its children, so the `top` rows are a tree too. `brief` leaves out people and visits.
     """
-    chosen, tree = Selection(sessions, where), UrlTree(sessions.pages)
-    page_views = chosen.count_views(chosen.of_views(sessions.page_ids), len(sessions.pages))
+    choose, pages, tree = chooser(sessions, where), sessions.pages, sessions.url_tree
+    page_views = counted(sessions, choose, lambda chosen: chosen.count_views(chosen.page_ids(pages), len(pages)))
     page, depth = np.nonzero((tree.paths >= 0) & (page_views > 0)[:, None])
     above = tree.paths[page, depth]
     views = np.bincount(above, page_views[page], len(tree)).astype(np.int64)
@@ -26,13 +25,22 @@ def url_tree(sessions: Sessions, top: int | None = None, where: Filter = None, *
         "depth": tree.depths,
         "pages": np.bincount(above, minlength=len(tree)),
     }
-    counts = {} if brief else _people_and_visits(chosen, tree, kept)
-    return pl.DataFrame(columns | counts | {"views": views})[kept]
+    table = pl.DataFrame(columns | {"views": views})[kept]
+    if brief:
+        return table
+    paths = table["path"]
+    people, visits = counted(sessions, choose, lambda chosen: _people_and_visits(chosen, paths))
+    return table.insert_column(4, pl.Series("people", people)).insert_column(5, pl.Series("visits", visits))
 
 
-def _people_and_visits(chosen: Selection, tree: UrlTree, kept: Ids) -> dict[str, Ids]:
+def _people_and_visits(chosen: Selection, paths: pl.Series) -> Ids:
     """From the deepest level up, each visit's nodes give way to their parents, and so grow fewer."""
-    sessions, is_kept = chosen.sessions, np.isin(np.arange(len(tree) + 1), kept)
+    sessions, tree = chosen.sessions, chosen.sessions.url_tree
+    place = places_in(tree.names, paths)
+    kept, is_kept = np.flatnonzero(place >= 0), np.append(place >= 0, False)
+    counts = np.zeros((2, len(paths)), np.int64)
+    if not len(kept):
+        return counts
     of_view, session = chosen.of_views(sessions.page_ids), chosen.of_views(view_sessions(sessions))
     visits, people = np.zeros((2, len(tree)), np.int64)
     levels = tree.depths[kept].max(initial=0)
@@ -46,4 +54,5 @@ def _people_and_visits(chosen: Selection, tree: UrlTree, kept: Ids) -> dict[str,
         reached, by = distinct(np.concatenate([node[here], tree.parents[reached]]), np.concatenate([session[here], by]))
         visits += np.bincount(reached, minlength=len(tree))
         people += count_people(sessions, reached, by, len(tree))
-    return {"people": people, "visits": visits}
+    counts[:, place[kept]] = people[kept], visits[kept]
+    return counts

@@ -9,15 +9,16 @@ import polars as pl
 from trodden.display import notebook_html
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.patterns.attempts import Attempts, Step, follow
-from trodden.patterns.breakdowns import By, Cells, cells_of_visits, with_keys
+from trodden.patterns.breakdowns import By, Cells, cells_of_visits, finer_keys, resolve_for_visits, with_keys
 from trodden.patterns.conversions import rate_columns
 from trodden.patterns.goals import Arrivals, Goals, named_goals
 from trodden.patterns.navigation import ELSEWHERE, LEFT
 from trodden.patterns.routes import likely_goal, way_to
-from trodden.patterns.selection import Filter, count_people, mask_of
+from trodden.patterns.selection import Filter, Selection, chooser, count_with_people, counted
 from trodden.quantities import parse_length
-from trodden.sessions import Sessions
-from trodden.sessions.counting import Ids, at_least, ratio
+from trodden.sessions import Bucketed, Sessions
+from trodden.sessions.counting import Ids, at_least, places_in, ratio
+from trodden.sessions.merging import Counts
 from trodden.sessions.spread import Spread
 
 _MOST_STEPS_FOUND = 5
@@ -50,7 +51,7 @@ class Funnel(NamedTuple):
 
 
 def funnel(
-    sessions: Sessions,
+    sessions: Bucketed,
     steps: str | Sequence[str] = (),
     *,
     goal: Goals = None,
@@ -68,23 +69,31 @@ def funnel(
     >>> funnel(sessions, ["/cart", "[/coupon]", "/pay"]).steps["visits"].to_list()
     [3, 1, 2]
     """
-    mask, window = mask_of(sessions, where), parse_length(within) if within else None
+    choose, window = chooser(sessions, where), parse_length(within) if within else None
     if within and not window:
         raise TroddenError(f"A window is a length such as 12h, 7d or week, not {within!r}.")
     if window and not sessions.has_times and len(sessions):
         raise TooLittleDataError("People can only be followed across visits where there are times.")
     route = _route(sessions, [steps] if isinstance(steps, str) else list(steps), goal)
-    attempts = follow(sessions, route, mask, window)
-    cells = cells_of_visits(sessions, by, attempts.session)
-    table = _counted(sessions, route, attempts, cells)
+    labelled, dimensions = resolve_for_visits(sessions, by)
+    pages = sessions.pages
+
+    def count(chosen: Selection) -> tuple[Counts, Ids]:
+        bucket = chosen.sessions
+        attempts = follow(bucket, route, chosen.mask, window)
+        cells = cells_of_visits(bucket, dimensions, attempts.session)
+        return _passes(bucket, attempts, cells), _next_pages(bucket, attempts, pages)
+
+    passes, went_to = counted(labelled, choose, count)
+    table = _steps(route, passes)
     lost, visits = pl.col("lost"), pl.col("visits")
     leaks = table.group_by("number", "step").agg(lost.sum(), visits.sum()).filter(lost > 0)
     worst = leaks.sort(-at_least(lost, visits), "number")["step"]
-    keys = cells.keys[table["cell"]] if cells.keys.width else cells.keys
-    return Funnel(with_keys(table[_COLUMNS], keys), _leavers(sessions, route, attempts), next(iter(worst), None))
+    keys = passes.keys[table["row"]].drop("number")
+    return Funnel(with_keys(table[_COLUMNS], keys), _leavers(route, pages, *went_to), next(iter(worst), None))
 
 
-def _route(sessions: Sessions, steps: list[str], goal: Goals) -> list[Step]:
+def _route(sessions: Bucketed, steps: list[str], goal: Goals) -> list[Step]:
     route = [Step.parse(each) for each in steps]
     if len(goals := named_goals(goal)) > 1:
         raise TroddenError(f"A funnel has one goal. Choose one of {', '.join(goals)}.")
@@ -102,44 +111,56 @@ def _route(sessions: Sessions, steps: list[str], goal: Goals) -> list[Step]:
     return [*(Step(each, each, True) for each in found), *route]
 
 
-def _counted(sessions: Sessions, route: list[Step], attempts: Attempts, cells: Cells) -> pl.DataFrame:
-    """A row for each step in each cell that anyone entered, the busiest cell first."""
-    steps, size = len(route), cells.keys.height if cells.keys.width else 1
+def _passes(sessions: Sessions, attempts: Attempts, cells: Cells) -> Counts:
+    """A row for each step in each cell."""
+    steps, size = len(attempts.passed), cells.keys.height if cells.keys.width else 1
     passes = [np.flatnonzero(each >= 0) for each in attempts.passed]
     attempt, number = np.concatenate(passes), np.arange(steps).repeat([len(each) for each in passes])
     row, session = cells.ids.take(attempt) * steps + number, attempts.session.take(attempt)
     is_lost, rows = attempts.last.take(attempt) == number, size * steps
     seconds = np.concatenate([attempts.seconds_to_next(*each) for each in enumerate(passes)])
-    visits, lost = np.bincount(row, minlength=rows), np.bincount(row.compress(is_lost), minlength=rows)
+    visits, people = count_with_people(sessions, row, session, rows)
+    lost, lost_people = count_with_people(sessions, row.compress(is_lost), session.compress(is_lost), rows)
+    cell, number = np.divmod(np.arange(rows, dtype=np.int32), steps)
+    columns = {"people": people, "visits": visits, "lost": lost, "lost_people": lost_people}
+    return Counts(finer_keys(cells.keys, cell, number=number + 1), columns, {"seconds": Spread(row, seconds, rows)})
+
+
+def _steps(route: list[Step], passes: Counts) -> pl.DataFrame:
+    """A row for each step in each cell that anyone entered, the busiest cell first."""
+    steps, size = len(route), passes.keys.height // len(route)
+    visits, lost = (passes.table[name].to_numpy() for name in ("visits", "lost"))
     this_far = lost.reshape(size, steps)[:, ::-1].cumsum(axis=1)[:, ::-1]
     columns = {
-        "number": np.tile(np.arange(1, steps + 1, dtype=np.int32), size),
+        "number": passes.keys["number"],
         "step": [step.name for step in route] * size,
-        "people": count_people(sessions, row, session, rows),
-        "visits": visits,
-        "lost": lost,
-        "lost_people": count_people(sessions, row.compress(is_lost), session.compress(is_lost), rows),
+        **passes.table.to_dict(),
         "drop_off": ratio(lost, visits),
-        "seconds": Spread(row, seconds, rows).quantile(0.5).astype(float),
+        "seconds": passes.spreads["seconds"].quantile(0.5).astype(float),
         "skipped": this_far.ravel() - visits,
         "entered": this_far[:, 0].repeat(steps),
-        "cell": np.arange(size).repeat(steps),
+        "row": np.arange(size * steps),
     }
     table = pl.DataFrame(columns, schema_overrides={"step": pl.String}, nan_to_null=True).with_columns(
         pl.when(pl.col("number") < steps).then(pl.col("lost", "lost_people", "drop_off")),
         **rate_columns("share", pl.col("visits"), pl.col("entered"), "share"),
     )
-    return table.filter(pl.col("entered") > 0).sort(-pl.col("entered"), "cell", "number") if size != 1 else table
+    return table.filter(pl.col("entered") > 0).sort(-pl.col("entered"), "row") if size != 1 else table
 
 
-def _leavers(sessions: Sessions, route: list[Step], attempts: Attempts) -> pl.DataFrame:
-    names, rows, visits = pl.concat([sessions.pages, pl.Series([LEFT])]), [], []
+def _next_pages(sessions: Sessions, attempts: Attempts, pages: pl.Series) -> Ids:
+    """The visits and people that were lost at each step and went on to each of `pages`, or left."""
+    steps, rows, visits = len(attempts.passed), [], []
+    place = np.append(places_in(sessions.pages, pages), len(pages))
     for number, arrived in enumerate(attempts.arrivals):
-        lost = attempts.passed[number].compress((attempts.last == number) & (number + 1 < len(route)))
-        rows.append(number * len(names) + _next_stops(sessions, arrived, lost))
+        lost = attempts.passed[number].compress((attempts.last == number) & (number + 1 < steps))
+        rows.append(number * (len(pages) + 1) + place.take(_next_stops(sessions, arrived, lost)))
         visits.append(arrived.session.take(lost))
-    row, size = np.concatenate(rows), len(route) * len(names)
-    counts = np.bincount(row, minlength=size)
+    return count_with_people(sessions, np.concatenate(rows), np.concatenate(visits), steps * (len(pages) + 1))
+
+
+def _leavers(route: list[Step], pages: pl.Series, counts: Ids, people: Ids) -> pl.DataFrame:
+    names = pl.concat([pages, pl.Series([LEFT])])
     used = np.flatnonzero(counts)
     used = used[np.lexsort((-counts[used], used // len(names)))]
     step, page = np.divmod(used, len(names))
@@ -149,7 +170,7 @@ def _leavers(sessions: Sessions, route: list[Step], attempts: Attempts) -> pl.Da
         "page": names.gather(page),
         "visits": counts[used],
         "share": counts[used] / counts.reshape(len(route), -1).sum(axis=1)[step],
-        "people": count_people(sessions, row, np.concatenate(visits), size)[used],
+        "people": people[used],
     }
     return pl.DataFrame(columns)
 

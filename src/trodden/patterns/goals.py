@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
 from trodden.patterns.selection import remembered, view_sessions
-from trodden.sessions import Sessions, matches
+from trodden.sessions import Bucketed, Sessions, matches
 from trodden.sessions.counting import Floats, Groups, Ids, run_starts
+from trodden.sessions.merging import Counts
 from trodden.sessions.where import Mask
 
 Goals = str | Sequence[str] | Mapping[str, str] | None
@@ -173,33 +174,38 @@ def _views_of(sessions: Sessions, pages: Mask) -> Ids:
     return rows.compress(pages.take(page.take(rows)))
 
 
-def views_before_goal(sessions: Sessions, goal: str) -> NDArray[np.int64]:
-    """How many views each visit has before it first reaches the goal, or -1. Some visit has to reach it."""
-    first = arrivals(sessions, goal).first()
-    if not len(first):
-        raise TroddenError(unreached(sessions, [goal])[0])
+def views_before_goal(sessions: Sessions, *goals: str) -> NDArray[np.int64]:
+    """How many views each visit has before it first reaches any of the goals, or -1."""
+    first = merged([arrivals(sessions, goal) for goal in goals]).first()
     before = np.full(len(sessions), -1)
     before[first.session] = first.row + ~first.is_view - sessions.offsets[first.session]
     return before
 
 
-def unreached(sessions: Sessions, goal: Goals) -> list[str]:
+def unreached(sessions: Bucketed, goal: Goals) -> list[str]:
     """A sentence for each goal that no visit reached, with what is closest to it in case it was mistyped."""
-    missed = (each for each in named_goals(goal).values() if not len(arrivals(sessions, each)))
+    goals = list(named_goals(goal).values())
+    reached = sessions.total(lambda bucket: [len(arrivals(bucket, each)) for each in goals]) if goals else []
+    missed = (each for each, count in zip(goals, reached, strict=True) if not count)
     return [f"No visit reached '{each}'. {_hint(sessions, each)}" for each in missed]
 
 
-def _hint(sessions: Sessions, goal: str) -> str:
+def _hint(sessions: Bucketed, goal: str) -> str:
     is_post, pattern = split_goal(goal)
-    done = actions(sessions).table
-    if is_post:
-        failed = sessions.others.filter(pl.col("status") >= 400)["name"]
-        if count := _fitting_posts(failed, pattern).sum():
-            return f"The server refused or failed every such post, {count:,} in all: see `trodden faults`."
-        seen = done.filter(type="post")["name"]
-    else:
-        seen = pl.concat([sessions.views["page"], done.filter(type="event")["name"]])
-    counts = seen.alias("name").value_counts().sort("count", "name", descending=[True, False])
+
+    def count(bucket: Sessions) -> tuple[int, Counts]:
+        done, failed = actions(bucket).table, 0
+        if is_post:
+            failed = int(_fitting_posts(bucket.others.filter(pl.col("status") >= 400)["name"], pattern).sum())
+            seen = done.filter(type="post")["name"]
+        else:
+            seen = pl.concat([bucket.views["page"], done.filter(type="event")["name"]])
+        return failed, Counts.by(seen.alias("name").value_counts(), "name")
+
+    failed, seen = sessions.total(count)
+    if failed:
+        return f"The server refused or failed every such post, {failed:,} in all: see `trodden faults`."
+    counts = seen.rows.sort("count", "name", descending=[True, False])
     busiest = counts["name"].head(_SUGGEST_AMONG).to_list()
     dropped = [name for name in query_parameters([goal]) if not any(f"{name}=" in each for each in busiest)]
     if dropped and dropped[0] not in sessions.account.options.get("keep_param", ()):

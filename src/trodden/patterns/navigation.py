@@ -1,5 +1,6 @@
 """What comes before and after each page, and where visits go step by step."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,21 @@ from numpy.typing import NDArray
 
 from trodden.errors import TroddenError
 from trodden.patterns.goals import arrivals, fitting_pages
-from trodden.patterns.selection import Filter, Selection, mask_of, people, view_sessions
-from trodden.sessions import Sessions
-from trodden.sessions.counting import Groups, Ids, count_distinct, pack, run_starts, unpack
+from trodden.patterns.selection import (
+    Filter,
+    Selection,
+    chooser,
+    count_with_people,
+    counted,
+    view_sessions,
+)
+from trodden.sessions import Bucketed, Sessions, require_bucketed
+from trodden.sessions.counting import Groups, Ids, pack, places_in, run_starts, unpack
+from trodden.sessions.merging import Counts
+from trodden.sessions.where import Mask
 
 ENTERED, LEFT, ELSEWHERE = "(entered)", "(left)", "(other pages)"
+_FEW_STEPS = 20
 
 
 class Neighbours(NamedTuple):
@@ -23,7 +34,7 @@ class Neighbours(NamedTuple):
 
 
 def flows(
-    sessions: Sessions,
+    sessions: Bucketed,
     page: str | None = None,
     *,
     steps: int | None = None,
@@ -46,43 +57,46 @@ def flows(
     return pl.concat(part.with_columns(side=pl.lit(side)) for side, part in sides.items())
 
 
-def transitions(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def transitions(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """The `count` of every step `from` a page `to` the next, commonest first. `ENTERED` and `LEFT` are the ends."""
-    chosen = Selection(sessions, where)
-    page, following = chosen.of_views(sessions.page_ids), chosen.of_views(_next_pages(sessions))
-    entries, size = page[chosen.offsets[:-1]], len(sessions.pages)
-    steps = np.concatenate([pack(page, following), pack(np.full(len(entries), size + 1), entries)])
-    origin, target, count = _count_pairs(steps)
-    names = pl.concat([sessions.pages, pl.Series([LEFT, ENTERED])])
-    order = np.argsort(-count, kind="stable")
-    return pl.DataFrame({"from": names[origin[order]], "to": names[target[order]], "count": count[order]})
+    pages = require_bucketed(sessions).pages
+
+    def count(chosen: Selection) -> Counts:
+        page, following = chosen.page_ids(pages), chosen.of_views(_next_pages(chosen.sessions, pages))
+        entries = page[chosen.offsets[:-1]]
+        return _count_pairs(
+            np.concatenate([pack(page, following), pack(np.full(len(entries), len(pages) + 1), entries)])
+        )
+
+    steps = counted(sessions, where, count).rows.sort("count", descending=True, maintain_order=True)
+    names = pl.concat([pages, pl.Series([LEFT, ENTERED])])
+    return _named_pairs(steps, names, names)
 
 
-def neighbours(sessions: Sessions, page: str, where: Filter = None) -> Neighbours:
+def neighbours(sessions: Bucketed, page: str, where: Filter = None) -> Neighbours:
     """What comes before and after a page. Steps among the pages that a pattern takes in are passed over."""
-    mask, fits = mask_of(sessions, where), np.append(fitting_pages(sessions.pages, page), False)
-    rows = np.flatnonzero(fits[sessions.page_ids])
-    rows = rows[mask[view_sessions(sessions)[rows]]]
-    session, outside = view_sessions(sessions)[rows], len(sessions.pages)
-    before = np.where(rows == sessions.offsets[session], outside, sessions.page_ids[rows - 1])
-    after = _next_pages(sessions)[rows]
-    return Neighbours(
-        count_pages(sessions, before[~fits[before]], session[~fits[before]], ENTERED),
-        count_pages(sessions, after[~fits[after]], session[~fits[after]], LEFT),
-    )
+    pages = require_bucketed(sessions).pages
+    fits = np.append(fitting_pages(pages, page), False)
 
+    def count(chosen: Selection) -> list[Ids]:
+        bucket, ids = chosen.sessions, chosen.sessions.page_ids_in(pages)
+        rows = np.flatnonzero(fits[ids])
+        rows = rows[chosen.mask[view_sessions(bucket)[rows]]]
+        session = view_sessions(bucket)[rows]
+        before = np.where(rows == bucket.offsets[session], len(pages), ids[rows - 1])
+        sides = before, _next_pages(bucket, pages)[rows]
+        return [count_with_people(bucket, each[~fits[each]], session[~fits[each]], len(fits)) for each in sides]
 
-def count_pages(sessions: Sessions, page: Ids, session: Ids, outside: str) -> pl.DataFrame:
-    """How often each page id occurs, commonest first. The id after the last page's is named `outside`."""
-    names = pl.concat([sessions.pages, pl.Series([outside])])
-    count = np.bincount(page, minlength=len(names))
-    seen_by = count_distinct(page, people(sessions)[session], len(names))
-    table = pl.DataFrame({"page": names, "count": count, "share": count / max(len(page), 1), "people": seen_by})
-    return table.filter(count > 0).sort("count", descending=True, maintain_order=True)
+    def listed(counts: Ids, outside: str) -> pl.DataFrame:
+        names, share = pl.concat([pages, pl.Series([outside])]), counts[0] / max(counts[0].sum(), 1)
+        table = pl.DataFrame({"page": names, "count": counts[0], "share": share, "people": counts[1]})
+        return table.filter(counts[0] > 0).sort("count", descending=True, maintain_order=True)
+
+    return Neighbours(*map(listed, counted(sessions, where, count), (ENTERED, LEFT)))
 
 
 def step_flow(
-    sessions: Sessions,
+    sessions: Bucketed,
     steps: int = 5,
     top: int = 6,
     by: str = "page",
@@ -99,36 +113,69 @@ def step_flow(
     """
     if steps < 2 or top < 1:
         raise TroddenError(f"A flow needs two or more steps and one or more pages a step, not {steps} and {top}.")
+    choose = chooser(sessions, where)
+    if steps > _FEW_STEPS:
+        steps = min(steps, max(sessions.each(lambda bucket: int(bucket.lengths.max(initial=1)))) + 1)
+    walked = sessions.reused(lambda bucket: _walk(bucket, choose(bucket), steps, by, start, min_length))
+    busiest = [_busiest(each, top) for each in sessions.total(lambda bucket: walked(bucket).counts())]
+    tables = [
+        _named_pairs(counts.rows, *(pl.concat([each, pl.Series([ELSEWHERE, LEFT])]) for each in shown)).select(
+            pl.repeat(step, pl.len()).alias("step"), "from", "to", visits="count"
+        )
+        for step, (counts, shown) in enumerate(
+            zip(sessions.total(lambda bucket: walked(bucket).links(busiest)), pairwise(busiest), strict=True), 1
+        )
+    ]
+    return pl.concat(tables).sort("step", "visits", descending=[False, True], maintain_order=True)
+
+
+class _Walk(NamedTuple):
+    """At each step, the value of each visit that is still under way, and which of those go on."""
+
+    names: pl.Series
+    values: list[Ids]
+    goes_on: list[Mask]
+
+    def counts(self) -> list[Counts]:
+        used = (np.bincount(each, minlength=len(self.names)) for each in self.values)
+        return [Counts(self.names.filter(each > 0).to_frame("name"), {"count": each[each > 0]}) for each in used]
+
+    def links(self, shown: list[pl.Series]) -> list[Counts]:
+        """The pairs of places among the names shown at two steps. After those come the rest, and the end."""
+        pooled = [
+            (places_in(self.names, names) % (len(names) + 1)).take(values)
+            for names, values in zip(shown, self.values, strict=True)
+        ]
+        links = []
+        for step, (here, onward) in enumerate(pairwise(pooled)):
+            there = np.full(len(here), len(shown[step + 1]) + 1)
+            there[self.goes_on[step]] = onward
+            links.append(_count_pairs(pack(here, there)))
+        return links
+
+
+def _walk(sessions: Sessions, mask: Mask, steps: int, by: str, start: str | None, min_length: int) -> _Walk:
     of_view, names = views_by(sessions, by)
-    elsewhere, left = len(names), len(names) + 1
-    names = pl.concat([names, pl.Series([ELSEWHERE, LEFT])])
-    wanted = mask_of(sessions, where) & (sessions.lengths >= min_length)
     if start:
         first = arrivals(sessions, start).first()
         row, session = first.row + ~first.is_view, first.session
     else:
         row, session = sessions.offsets[:-1], np.arange(len(sessions))
+    wanted = mask & (sessions.lengths >= min_length)
     starting = np.flatnonzero(wanted[session] & (row < sessions.offsets[session + 1]))
     row, end = row[starting], sessions.offsets[session[starting] + 1]
+    walk = _Walk(names, [], [])
+    for _ in range(steps):
+        walk.values.append(of_view[row])
+        walk.goes_on.append(goes_on := row + 1 < end)
+        row, end = row[goes_on] + 1, end[goes_on]
+    return walk
 
-    def pooled(groups: Ids) -> Ids:
-        shown = np.argsort(-np.bincount(groups, minlength=elsewhere), kind="stable")[:top]
-        kept = np.full(elsewhere, elsewhere)
-        kept[shown] = shown
-        return kept[groups]
 
-    links, here = [], pooled(of_view[row])
-    for step in range(1, steps):
-        goes_on = row + 1 < end
-        row, end, there = row[goes_on] + 1, end[goes_on], np.full(len(here), left)
-        there[goes_on] = pooled(of_view[row])
-        origin, target, visits = _count_pairs(pack(here, there))
-        links.append(pl.DataFrame({"from": names[origin], "to": names[target], "visits": visits}))
-        links[-1] = links[-1].select(pl.repeat(step, pl.len()).alias("step"), pl.all())
-        here = there[goes_on]
-        if not len(here):
-            break
-    return pl.concat(links).sort("step", "visits", descending=[False, True], maintain_order=True)
+def _busiest(counts: Counts, top: int) -> pl.Series:
+    return counts.rows.top_k(top, by=["count", pl.col("name").is_null(), "name"], reverse=[False, False, True])[
+        "name"
+    ].sort()
 
 
 def views_by(sessions: Sessions, by: str) -> Groups:
@@ -139,14 +186,19 @@ def views_by(sessions: Sessions, by: str) -> Groups:
     return sessions.groups(by)
 
 
-def _next_pages(sessions: Sessions) -> Ids:
-    """The page after each view, or the id after the last page's at a session's end."""
-    following = np.roll(sessions.page_ids, -1)
-    following[sessions.offsets[1:] - 1] = len(sessions.pages)
+def _next_pages(sessions: Sessions, pages: pl.Series) -> Ids:
+    """The place among `pages` of the page after each view, or one past the last at a session's end."""
+    following = np.roll(sessions.page_ids_in(pages), -1)
+    following[sessions.offsets[1:] - 1] = len(pages)
     return following
 
 
-def _count_pairs(keys: NDArray[np.int64]) -> tuple[Ids, Ids, Ids]:
+def _count_pairs(keys: NDArray[np.int64]) -> Counts:
     keys.sort()
     starts = np.flatnonzero(run_starts(keys))
-    return *unpack(keys[starts]), np.diff(starts, append=len(keys))
+    return Counts(pl.DataFrame({"pair": keys[starts]}), {"count": np.diff(starts, append=len(keys))})
+
+
+def _named_pairs(pairs: pl.DataFrame, origins: pl.Series, targets: pl.Series) -> pl.DataFrame:
+    origin, target = unpack(pairs["pair"].to_numpy())
+    return pl.DataFrame({"from": origins.gather(origin), "to": targets.gather(target), "count": pairs["count"]})

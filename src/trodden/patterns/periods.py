@@ -7,9 +7,11 @@ import numpy as np
 
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.ingest.visits.periods import parse_moment
-from trodden.patterns.coverage import Coverage, Period, coverage, visits_in
+from trodden.patterns.coverage import Coverage, Period, coverage
+from trodden.patterns.selection import count_visits
+from trodden.patterns.visit_filter import VisitFilter
 from trodden.quantities import DAY, parse_length
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
 from trodden.sessions.counting import Ids
 
 WEEK = 7 * DAY
@@ -18,7 +20,7 @@ _ENOUGH_DAYS, _ENOUGH_VISITS = 28, 200
 
 
 def default_periods(
-    sessions: Sessions, length: str | None = None, at: str | None = None, against: str | None = None
+    sessions: Bucketed, length: str | None = None, at: str | None = None, against: str | None = None
 ) -> tuple[Period, Period]:
     """The log's last whole days, and as many before them. `at` and `against` move the later and the earlier start.
 
@@ -80,7 +82,7 @@ def _moment(name: str, text: str | None, covered: Coverage) -> datetime | None:
     return moment and moment.astimezone(zone)
 
 
-def _usual_length(sessions: Sessions, room: timedelta, log: Period, covered: Coverage) -> timedelta:
+def _usual_length(sessions: Bucketed, room: timedelta, log: Period, covered: Coverage) -> timedelta:
     fitting = [days * DAY for days in _USUAL_DAYS if days * DAY <= room]
     if not fitting:
         raise TooLittleDataError(
@@ -91,6 +93,6 @@ def _usual_length(sessions: Sessions, room: timedelta, log: Period, covered: Cov
         length
         for length in fitting
         if length.days >= _ENOUGH_DAYS
-        and visits_in(sessions, Period(log.end - length, log.end)).sum() >= _ENOUGH_VISITS
+        and count_visits(sessions, VisitFilter(period=Period(log.end - length, log.end))) >= _ENOUGH_VISITS
     )
     return next(enough, fitting[-1])

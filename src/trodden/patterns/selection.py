@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from trodden.arrays import Array
 from trodden.errors import TroddenError
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed, require_sessions
+from trodden.sessions.bucketed import Choose
 from trodden.sessions.counting import Ids, distinct, run_starts, session_ids, visitors
-from trodden.sessions.where import Mask
+from trodden.sessions.where import Mask, settled
 
-Filter = str | pl.Expr | Sequence[str | pl.Expr] | Mask | pl.Series | None
-"""What `Sessions.filter` takes, or a list of such, or whether each visit is wanted."""
+Filter = str | pl.Expr | Sequence[str | pl.Expr] | Mask | pl.Series | Choose | None
+"""What `Sessions.filter` takes, a list of such, whether each visit is wanted, or a function that masks a bucket."""
+Visits = TypeVar("Visits", bound=Bucketed)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Number = TypeVar("Number", bound=np.generic)
@@ -25,13 +27,13 @@ _UNKNOWN: Any = object()
 
 
 def remembered(
-    work: Callable[Concatenate[Sessions, Arguments], Result],
-) -> Callable[Concatenate[Sessions, Arguments], Result]:
+    work: Callable[Concatenate[Visits, Arguments], Result],
+) -> Callable[Concatenate[Visits, Arguments], Result]:
     """Keep a function's latest results for as long as their sessions live."""
-    results: WeakKeyDictionary[Sessions, dict[Hashable, Any]] = WeakKeyDictionary()
+    results: WeakKeyDictionary[Visits, dict[Hashable, Any]] = WeakKeyDictionary()
 
     @wraps(work)
-    def recall(sessions: Sessions, /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
+    def recall(sessions: Visits, /, *given: Arguments.args, **named: Arguments.kwargs) -> Result:
         known, key = results.setdefault(sessions, {}), (*given, *named.items())
         result: Result = known.get(key, _UNKNOWN)
         if result is _UNKNOWN:
@@ -44,7 +46,7 @@ def remembered(
 
 
 def clauses_of(where: Filter) -> list[str | pl.Expr] | None:
-    """The parts of a filter, or None if it is a mask."""
+    """The parts of a filter, or None if it is a mask or a function."""
     if where is None or isinstance(where, str | pl.Expr):
         return [] if where is None else [where]
     if isinstance(where, Sequence) and all(isinstance(each, str | pl.Expr) for each in where):
@@ -52,15 +54,34 @@ def clauses_of(where: Filter) -> list[str | pl.Expr] | None:
     return None
 
 
-def mask_of(sessions: Sessions, where: Filter) -> Mask:
+def chooser(sessions: Bucketed, where: Filter) -> Choose:
+    """The filter as a function that gives each of these sessions' buckets its mask."""
+    require_bucketed(sessions)
+    if callable(where):
+        return where
     if (clauses := clauses_of(where)) is not None:
-        return require_sessions(sessions).matching(*clauses)
+        alike_everywhere = settled(sessions, clauses)
+        return lambda bucket: bucket.matching(*alike_everywhere)
     mask = np.asarray(where.fill_null(False) if isinstance(where, pl.Series) else where)
     if mask.dtype != bool or mask.shape != (len(sessions),):
         raise TroddenError(
             f"A filter is text such as channel=search, or True or False for each of {len(sessions):,} visits."
         )
-    return mask
+    return (lambda _: mask) if isinstance(sessions, Sessions) else lambda bucket: mask[bucket.numbers]
+
+
+def mask_of(sessions: Sessions, where: Filter) -> Mask:
+    return chooser(require_sessions(sessions), where)(sessions)
+
+
+def counted(sessions: Bucketed, where: Filter, count: Callable[["Selection"], Result]) -> Result:
+    """What `count` gives for the chosen visits of each bucket, added up."""
+    choose = chooser(sessions, where)
+    return sessions.total(lambda bucket: count(Selection(bucket, choose)))
+
+
+def count_visits(sessions: Bucketed, where: Filter) -> int:
+    return counted(sessions, where, lambda chosen: int(np.count_nonzero(chosen.mask)))
 
 
 class Selection:
@@ -94,6 +115,10 @@ class Selection:
 
     def of_views(self, values: NDArray[Number]) -> NDArray[Number]:
         return values if self.is_everything else values.take(self.views)
+
+    def page_ids(self, pages: pl.Series) -> Ids:
+        """Each selected view's place among the pages of the whole."""
+        return self.of_views(self.sessions.page_ids_in(pages))
 
     def count_views(self, of_view: Ids, size: int) -> NDArray[np.int64]:
         """The selected views in each group, without those that path completion put in."""
@@ -133,6 +158,11 @@ def count_people(sessions: Sessions, group: Ids, visit: Ids, size: int) -> NDArr
     repeated = group.compress(again)
     once = np.bincount(distinct(repeated, people(sessions).take(visit.compress(again)))[0], minlength=size)
     return np.bincount(group, minlength=size) - np.bincount(repeated, minlength=size) + once
+
+
+def count_with_people(sessions: Sessions, group: Ids, visit: Ids, size: int) -> NDArray[np.int64]:
+    """Two rows: how often each group occurs, and for how many visitors."""
+    return np.array([np.bincount(group, minlength=size), count_people(sessions, group, visit, size)])
 
 
 @remembered

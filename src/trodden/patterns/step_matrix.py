@@ -4,7 +4,15 @@ import numpy as np
 import polars as pl
 
 from trodden.errors import LimitError, TroddenError
-from trodden.patterns.contrasts import FEWEST_PEOPLE, Sides, critical_value, is_given, two_groups
+from trodden.patterns.contrasts import (
+    FEWEST_PEOPLE,
+    Sides,
+    critical_value,
+    is_given,
+    require_both,
+    sizes_of,
+    two_groups,
+)
 from trodden.patterns.goals import Arrivals, actions, arrivals
 from trodden.patterns.navigation import ELSEWHERE, ENTERED, LEFT, views_by
 from trodden.patterns.selection import Filter, mask_of
@@ -44,7 +52,7 @@ def paths(
         raise LimitError(f"A step matrix goes at most {_MOST_STEPS} steps each way. For longer paths, see `sequences`.")
     mask, groups = mask_of(sessions, where), None
     if is_given(first) or is_given(second):
-        groups = two_groups(sessions, first, second)[:2]
+        groups = [choose(sessions) for choose in two_groups(sessions, first, second)[:2]]
         mask = mask & (groups[0] | groups[1])
     anchors = arrivals(sessions, around).first() if around else None
     anchors = anchors.where(mask.take(anchors.session)) if anchors is not None else None
@@ -66,12 +74,13 @@ def paths(
         row = np.full(len(names), len(shown))
         row[shown] = np.arange(len(shown))
         followed = np.bincount(visit, minlength=len(sessions)) > 0
-        sides, parts = Sides(sessions, groups[0] & followed, groups[1] & followed), []
+        in_first, in_second = (each & followed for each in groups)
+        sides, parts = Sides(sessions, in_first, in_second, require_both(sizes_of(in_first, in_second))), []
         for step, (present, code) in zip(steps, seen, strict=True):
             item = np.full(len(sessions), len(labels) - 1 - (step < 0), np.int32)
             item[visit[present]] = row[code]
-            parts.append(sides.shares(item, None, len(labels)))
-        table = table.hstack(_marked(pl.concat(parts)))
+            parts.append(sides.item_sums(item, None, len(labels)))
+        table = table.hstack(_marked(sides.compared.differences(pl.concat(parts))))
     return table.filter(pl.sum("visits").over("name") > 0)
 
 

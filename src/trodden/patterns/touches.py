@@ -11,14 +11,16 @@ from trodden.patterns.goals import Goals, named_goals
 from trodden.patterns.selection import (
     Filter,
     Selection,
+    counted,
     in_order_of_people,
     people,
     remembered,
     sum_runs,
     view_sessions,
 )
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed, Dimension, Sessions
 from trodden.sessions.counting import Ids, distinct, ratio, run_starts
+from trodden.sessions.merging import Counts
 
 
 class Touches(NamedTuple):
@@ -65,11 +67,20 @@ def touches(sessions: Sessions, name: str) -> Touches:
     return Touches.of(sessions, ids[session.is_not_null().to_numpy()], session.drop_nulls().to_numpy(), len(names))
 
 
-def ranking(sessions: Sessions, by: str, *, goal: Goals = None, where: Filter = None) -> pl.DataFrame:
+def ranking(sessions: Bucketed, by: str, *, goal: Goals = None, where: Filter = None) -> pl.DataFrame:
     """The `visits`, `share`, `conversions` and `conversion_rate` of `stats` for one dimension, far sooner."""
     sessions, (dimension, *_) = resolve(sessions, by)
-    chosen, (ids, names) = Selection(sessions, where), sessions.groups(dimension.name)
-    goals = named_goals(goal).values()
+    goals = list(named_goals(goal).values())
+    counts, everyone = counted(sessions, where, lambda chosen: (_reach(chosen, dimension, goals), len(chosen)))
+    visits, conversions = (each.to_numpy() for each in counts.table)
+    columns = {"visits": visits, "share": ratio(visits, everyone)}
+    columns |= {"conversions": conversions, "conversion_rate": ratio(conversions, visits)} if goals else {}
+    table = with_keys(pl.DataFrame(columns), counts.keys).filter(pl.col("visits") > 0)
+    return table.sort("visits", descending=True, maintain_order=True)
+
+
+def _reach(chosen: Selection, dimension: Dimension, goals: list[str]) -> Counts:
+    sessions, (ids, names) = chosen.sessions, chosen.sessions.groups(dimension.name)
     converts = converted(sessions, *goals).visits & chosen.mask if goals else np.zeros(len(sessions), bool)
     if dimension.level == "event":
         touched = touches(sessions, dimension.name)
@@ -79,7 +90,4 @@ def ranking(sessions: Sessions, by: str, *, goal: Goals = None, where: Filter = 
         visits, conversions = (
             np.bincount(each, minlength=len(names)) for each in (chosen.of_visits(ids), ids[converts])
         )
-    columns = {"visits": visits, "share": ratio(visits, len(chosen))}
-    columns |= {"conversions": conversions, "conversion_rate": ratio(conversions, visits)} if goals else {}
-    table = with_keys(pl.DataFrame(columns), names.to_frame()).filter(pl.col("visits") > 0)
-    return table.sort("visits", descending=True, maintain_order=True)
+    return Counts(names.to_frame(), {"visits": visits, "conversions": conversions})

@@ -4,7 +4,7 @@ from math import expm1, sqrt
 
 import numpy as np
 
-from trodden.patterns.contrasts import Sides, critical_value
+from trodden.patterns.contrasts import Compared, critical_value
 from trodden.sessions.counting import Floats, Ids
 from trodden.sessions.where import Mask
 
@@ -13,7 +13,7 @@ _FEWEST_DEGREES = 3
 _ASSUMED_SPREAD = 0.15  # of a day's visits, where the log has too few days to show it
 
 
-def margin_of_gain(sides: Sides, daily: Ids, whole: Mask, pairs: tuple[Ids, Ids] | None) -> float:
+def margin_of_gain(sides: Compared, daily: Ids, whole: Mask, pairs: tuple[Ids, Ids] | None) -> float:
     """How far chance may take the second period's visits from the first's.
 
     Visits vary by who happens to come, and from day to day; the larger of the two counts. `daily` has the visits of
@@ -25,7 +25,7 @@ def margin_of_gain(sides: Sides, daily: Ids, whole: Mask, pairs: tuple[Ids, Ids]
         by_day = _student(z, degrees) * sqrt(dispersion * visits)
     else:
         by_day = z * _ASSUMED_SPREAD * sqrt(np.square(sides.sizes).sum() / (len(pairs[0]) if pairs else 1))
-    return max(z * sqrt(sides.variance_of_gain()), by_day)
+    return max(z * sqrt(sides.variance_of_gain), by_day)
 
 
 def _dispersion(daily: Ids, whole: Mask, earlier: Ids, later: Ids) -> tuple[float, int]:

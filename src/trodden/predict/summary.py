@@ -7,7 +7,7 @@ from trodden.predict.evaluation import Evaluation, evaluate
 from trodden.predict.model import NextPage
 from trodden.predict.periods import latest
 from trodden.predict.prefetching import Prefetch, prefetch
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
 
 _VIEWS, _EXAMPLES, _CLICKS = 40_000, 2_000, 1_500
 
@@ -21,7 +21,7 @@ class Outlook:
     notes: list[str]
 
 
-def outlook(sessions: Sessions, random_state: int | None = 0) -> Outlook:
+def outlook(sessions: Bucketed, random_state: int | None = 0) -> Outlook:
     """Evaluate a briefly trained network, and plan prefetching, on the latest sessions."""
     if not len(sessions):
         return Outlook(None, None, ["There are no visits to learn from."])

@@ -21,7 +21,7 @@ from trodden.report.drawing.templating import Canvas
 from trodden.report.question import Question, goals_of
 from trodden.report.screens import HEADLINE, SCREENS, SECTIONS, Section
 from trodden.report.study import Site, Study, bounds
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed
 
 PAGE_NAME = "report.html"
 _MOST_VIEWS_FOR_TWO_THREADS = 3_000_000  # each section at work holds arrays as long as the views
@@ -100,7 +100,7 @@ def _as_record(figure: Figure) -> dict[str, float | None]:
 
 
 def write_report(
-    sessions: Sessions,
+    sessions: Bucketed,
     folder: str | Path = "trodden-report",
     *,
     goal: str | Sequence[str] | Mapping[str, str] | None = None,
@@ -120,7 +120,7 @@ def write_report(
 
     >>> report = write_report(sessions, "weekly", goal="POST /checkout", last="week")  # doctest: +SKIP
     """
-    site = Site(require_sessions(sessions), compare, random_state, titles=titles)
+    site = Site(require_bucketed(sessions), compare, random_state, titles=titles)
     report = build(Study(site, _question(site, goals_of(goal), since, until, last)))
     announce("Writing the report")
     tables = {f"{name}.parquet": table for name, table in report.tables.items()}
@@ -141,7 +141,8 @@ def _question(site: Site, goals: tuple[str, ...], since: str | None, until: str 
 def build(study: Study) -> Report:
     """Models are fitted on a second thread while the rest is counted."""
     _ = study.site.usual_periods, study.periods, study.stats("channel")  # a mistyped option is the user's to mend
-    pool = ThreadPoolExecutor(2 if study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS else 1)
+    is_small = isinstance(study.sessions, Sessions) and study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS
+    pool = ThreadPoolExecutor(2 if is_small else 1)
     try:
         jobs = {each: pool.submit(each.attempt, study) for each in sorted(SECTIONS, key=lambda each: not each.fits)}
         for number, (section, job) in enumerate(jobs.items()):

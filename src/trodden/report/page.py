@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from markupsafe import Markup
 
 from trodden.report import words
@@ -53,8 +52,8 @@ def period_of(study: Study) -> str:
 
 def warnings_of(study: Study) -> list[str]:
     """What changes the meaning of the numbers."""
-    visits, warnings = int(np.count_nonzero(study.chosen)), list(study.sessions.account.warnings)
-    if study.window and len(study.sessions) and not study.site.visits_in(study.window).any():
+    visits, warnings = study.size, list(study.sessions.account.warnings)
+    if study.window and len(study.sessions) and not visits and not study.site.count_in(study.window):
         warnings.append(f"No visit began in {period_of(study)}.")
     if 0 < visits < _FEW_VISITS and not (study.site.live and study.question.narrows):
         warnings.append(f"With only {words.counted(visits, 'visit')}, the shares and rankings are rough.")

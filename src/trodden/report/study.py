@@ -1,11 +1,10 @@
 """What a section is given: the site's visits, and the reader's question about them."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,17 +17,20 @@ from trodden.errors import TooLittleDataError, TroddenError
 from trodden.ingest.visits.periods import parse_period
 from trodden.patterns import Period
 from trodden.patterns.coverage import coverage
+from trodden.patterns.selection import Selection, count_visits, counted
+from trodden.patterns.visit_filter import VisitFilter
 from trodden.quantities import DAY
 from trodden.report.once import once
 from trodden.report.question import Question
 from trodden.segments import Segments, find_segments, segmented
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
+from trodden.sessions.counting import Ids
 from trodden.sessions.dimensions import DIMENSIONS
-from trodden.sessions.where import Clause, Mask
+from trodden.sessions.where import Clause, settled
 
 _OF_THE_PERIOD = ("since", "until", "last")
 _ENOUGH_FOR_A_WEEK = 200
-_PERIODS_KEPT = 16
+LONG_VISIT = 10
 _MOST_DAYS = 36_600
 
 
@@ -36,7 +38,7 @@ _MOST_DAYS = 36_600
 class Site:
     """The visits, and what is worked out once for every question. `inputs` are for the commands that tables show."""
 
-    sessions: Sessions
+    sessions: Bucketed
     compare: str | None = None
     random_state: int = 0
     inputs: Sequence[str] = ("INPUT",)
@@ -54,7 +56,7 @@ class Site:
         if self.compare is None:
             with suppress(TooLittleDataError):
                 weeks = patterns.default_periods(self.sessions, "7d")
-                if max(self.visits_in(week).sum() for week in weeks) >= _ENOUGH_FOR_A_WEEK:
+                if max(self.count_in(week) for week in weeks) >= _ENOUGH_FOR_A_WEEK:
                     return "7d"
         return self.compare
 
@@ -74,9 +76,8 @@ class Site:
             for day in np.flatnonzero(~covered.whole[:-1]).tolist()
         ]
 
-    @once
-    def visits_in(self) -> Callable[[Period], Mask]:
-        return lru_cache(_PERIODS_KEPT)(partial(patterns.visits_in, self.sessions))
+    def count_in(self, period: Period) -> int:
+        return count_visits(self.sessions, VisitFilter(period=period))
 
     @once
     def likely_goal(self) -> str | None:
@@ -87,13 +88,13 @@ class Site:
         return self.earlier_model or find_segments(self.sessions, titles=self.titles, random_state=self.random_state)
 
     @once
-    def segmented(self) -> Sessions:
+    def segmented(self) -> Bucketed:
         return segmented(self.sessions, self.segment_model)
 
 
 @dataclass
 class Study:
-    """Figures are counted under the mask `chosen`, which is far quicker than to slice `visits`."""
+    """Figures are counted under the filter `chosen`, which is far quicker than to slice `visits`."""
 
     site: Site
     question: Question = field(default_factory=Question)
@@ -117,10 +118,10 @@ class Study:
         return name in DIMENSIONS and name not in self.site.sessions.dimensions
 
     @once
-    def sessions(self) -> Sessions:
+    def sessions(self) -> Bucketed:
         """All visits, whatever the question."""
         by_segment = any(each.dimension.lower() == "segment" for each in self._clauses)
-        is_lacking = by_segment and not self.site.sessions.groups("segment").names.is_not_null().any()
+        is_lacking = by_segment and "segment" not in self.site.sessions.filled
         return self.site.segmented if is_lacking else self.site.sessions
 
     @once
@@ -177,13 +178,32 @@ class Study:
         return Period(window.start - length, end - length), Period(window.start, end)
 
     @once
-    def passing(self) -> Mask:
+    def passing(self) -> VisitFilter:
         """The visits that pass the filters, at any date."""
-        return self.sessions.matching(*self.where)
+        return VisitFilter(tuple(settled(self.sessions, self.where)))
 
     @once
-    def chosen(self) -> Mask:
-        return self.passing & self.site.visits_in(self.window) if self.window else self.passing
+    def chosen(self) -> VisitFilter:
+        return replace(self.passing, period=self.window)
+
+    @once
+    def size(self) -> int:
+        """How many visits are chosen."""
+        return count_visits(self.sessions, self.chosen) if self.where or self.window else len(self.sessions)
+
+    @once
+    def by_length(self) -> Ids:
+        """The chosen visits of one view, of two, and so on up to those of `LONG_VISIT` or more."""
+
+        def count(chosen: Selection) -> Ids:
+            lengths = chosen.of_visits(chosen.sessions.lengths)
+            return np.bincount(lengths.clip(max=LONG_VISIT), minlength=LONG_VISIT + 1)[1:]
+
+        return counted(self.sessions, self.chosen, count)
+
+    @once
+    def traffic(self) -> patterns.Traffic:
+        return patterns.traffic(self.sessions, goal=self.goals or None, where=self.chosen, period=self.period)
 
     @once
     def unpaired(self) -> list[Period]:
@@ -198,20 +218,17 @@ class Study:
         return [Period(start + by, start + by + DAY) for start in starts for by in (0 * shift, shift)]
 
     @once
-    def sides(self) -> list[Mask]:
+    def sides(self) -> list[VisitFilter]:
         """The visits that are compared: the earlier period's and the later's, or nothing."""
-        paired = self.passing
-        for day in self.unpaired:
-            paired = paired & ~self.site.visits_in(day)
-        return [paired & self.site.visits_in(period) for period in self.periods or ()]
+        return [replace(self.passing, period=period, gaps=tuple(self.unpaired)) for period in self.periods or ()]
 
     @once
-    def dated(self) -> Sessions:
+    def dated(self) -> Bucketed:
         """The sessions of the dates that were asked for, with their bots and lines."""
         return self.sessions.between(*self.window) if self.window else self.sessions
 
     @once
-    def visits(self) -> Sessions:
+    def visits(self) -> Bucketed:
         """The chosen visits as a slice, for models."""
         return self.dated.filter(*self.where)
 
@@ -221,7 +238,7 @@ class Study:
         return list(self.question.goal) or list(filter(None, [self.site.likely_goal]))
 
     def require_visits(self) -> None:
-        if not np.any(self.chosen):
+        if not self.size:
             raise TooLittleDataError("No visit matches." if self.question.narrows else "There are no visits.")
 
     def stats(self, by: str, brief: bool = True) -> pl.DataFrame:
@@ -236,7 +253,8 @@ class Study:
         return patterns.ranking(self.sessions, by, goal=self.goals or None, where=self.chosen)
 
     def has(self, dimension: str) -> bool:
-        return bool(self.sessions.groups(dimension).names.is_not_null().any())
+        is_column = self.sessions.dimensions[dimension].is_column
+        return dimension in self.sessions.filled if is_column else bool(len(self.sessions))
 
     @property
     def options(self) -> dict[str, Any]:

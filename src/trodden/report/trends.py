@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 
 from trodden import patterns
 from trodden.patterns import Period
-from trodden.patterns.timeline import Every
+from trodden.patterns.timeline import Every, in_slots
 from trodden.quantities import DAY
 from trodden.report.blocks import Change, Trends
 from trodden.report.study import Study
+from trodden.sessions import Sessions
+from trodden.sessions.where import Mask
 
 LABELS = {"hour": "%-d %b %H:00", "day": "%-d %b", "week": "%-d %b %Y", "month": "%b %Y"}
 _MOST_POINTS, _LONGEST = 48, 20 * 365 * DAY
@@ -38,11 +41,14 @@ def of_visits(study: Study, by: str) -> Callable[[pl.DataFrame], Trends] | None:
     )
 
     def count(rows: pl.DataFrame) -> Trends:
-        nobody = np.zeros(len(study.sessions), bool)
-        slots = patterns.traffic(study.sessions, every, where=nobody, period=whole).table
-        counted = study.chosen | study.sides[0] if study.sides and study.window else study.chosen
+        sides = [study.chosen, *study.sides[:1]] if study.window else [study.chosen]
+
+        def counted(bucket: Sessions) -> Mask:
+            return reduce(np.logical_or, (side(bucket) for side in sides))
+
+        slots = in_slots(study.sessions, every, None, whole)[1]
         counts = patterns.trends(study.sessions, by, rows[by].to_list(), every, where=counted, period=whole)
-        return from_counts(study, slots["time"].to_list(), counts, slots["visits"].is_not_null().to_numpy())
+        return from_counts(study, slots.names.to_list(), counts, slots.has_any)
 
     return count
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from trodden.segments.storage import saved_as
 from trodden.segments.words import is_dated, page_titles
 from trodden.sessions import Sessions, splits
 from trodden.sessions.counting import visitors
+from trodden.sessions.merging import Counts
 from trodden.sessions.url_tree import UrlTree
 from trodden.similarity import Vectors, between
 
@@ -49,9 +51,47 @@ class Description:
         segments, telling, apart = map(in_table, (self.segments, self.telling_pages, self.one_page_visits))
         return Description(segments, telling, apart, self.differences)
 
+    def of_whole(self, sizes: "Sizes", sampled: Array) -> "Description":
+        """This description of a sample, with the sizes and the visits' numbers of what it was drawn from."""
+        typical = pl.Series("typical_session", sampled).gather(self.segments["typical_session"])
+        segments = self.segments.update(sizes.by_segment(), on="segment").with_columns(typical)
+        return replace(self, segments=segments, one_page_visits=sizes.by_section())
+
     def without_visits(self) -> "Description":
         no_visit = pl.col("typical").list.head(0), pl.lit(None, pl.Int64).alias("typical_session")
         return replace(self, segments=self.segments.with_columns(no_visit))
+
+
+class Sizes(NamedTuple):
+    """The visits and people of each segment, and of the visits that are shown apart by section. These add up."""
+
+    segments: Counts
+    sections: Counts
+    landings: Counts
+    visits: int
+
+    @classmethod
+    def of(cls, sessions: Sessions, labels: Array, apart: Array, depth: int) -> "Sizes":
+        """A date is no section, so a page below one stands for itself."""
+        named = sessions.url_tree.sections(depth)
+        sections, pages = sessions.pages.zip_with(pl.Series(is_dated(named)), named), _landing_pages(sessions, apart)
+        visits = pl.DataFrame({"segment": labels.astype(np.int32), "visitor": visitors(sessions)})
+        landed = visits.filter(apart).with_columns(page=sessions.pages.gather(pages), section=sections.gather(pages))
+        figures = {"visits": pl.len().cast(pl.Int64), "people": pl.n_unique("visitor").cast(pl.Int64)}
+        return cls(
+            Counts.by(visits.filter(~apart).group_by("segment").agg(**figures), "segment"),
+            Counts.by(landed.group_by("section").agg(**figures), "section"),
+            Counts.by(landed.group_by("section", "page").len(), "section", "page"),
+            len(sessions),
+        )
+
+    def by_segment(self) -> pl.DataFrame:
+        return self.segments.rows.with_columns(share=pl.col("visits") / self.visits)
+
+    def by_section(self) -> pl.DataFrame:
+        usual = self.landings.rows.sort("len", "page", descending=[True, False]).unique("section", keep="first")
+        table = self.sections.rows.with_columns(share=pl.col("visits") / self.visits)
+        return table.join(usual.drop("len"), on="section").sort("visits", "section", descending=[True, False])
 
 
 def name_visits(sessions: Sessions, labels: Array, apart: Array, keywords: Mapping[int, str], seed: int) -> list[str]:
@@ -84,14 +124,10 @@ def describe_visits(sessions: Sessions, labels: Array, apart: Array, seed: int) 
     stays = pl.DataFrame(
         {"segment": np.repeat(labels, sessions.lengths), "stay": pl.Series(sessions.stays, nan_to_null=True)}
     )
-    table = grouped.group_by("segment").agg(
-        visits=pl.len().cast(pl.Int64),
-        people=pl.col("visitor").n_unique().cast(pl.Int64),
-        share=pl.len() / len(sessions),
-        views=pl.col("views").median(),
-        duration=pl.col("duration").median(),
-    )
+    sizes = Sizes.of(sessions, labels, apart, section_depth(sessions, apart))
+    table = sizes.by_segment()
     for part in (
+        grouped.group_by("segment").agg(pl.median("views", "duration")),
         telling.group_by("segment").agg(pages="page", lifts="lift"),
         _commonest(grouped, "entry", "entries"),
         _commonest(grouped, "exit", "exits"),
@@ -104,7 +140,7 @@ def describe_visits(sessions: Sessions, labels: Array, apart: Array, seed: int) 
     table = table.with_columns(pl.col("pages", "lifts", "differences").fill_null([])).select(
         "segment", *columns.split()
     )
-    return Description(_noise_last(table), telling, _by_section(visits.filter(apart), sessions), differences)
+    return Description(_noise_last(table), telling, sizes.by_section(), differences)
 
 
 def describe_pages(sessions: Sessions, labels: Array) -> Description:
@@ -179,20 +215,12 @@ def _typical_visits(sessions: Sessions, shuffled: Array, labels: Array) -> pl.Da
     return pl.DataFrame({"segment": segments, "typical": typical, "typical_session": medoids})
 
 
-def _by_section(visits: pl.DataFrame, sessions: Sessions) -> pl.DataFrame:
-    """One-page visits by where they land: the first level below what nearly all pages share, such as a host.
+def _landing_pages(sessions: Sessions, apart: Array) -> Array:
+    return sessions.page_ids[sessions.offsets[:-1][apart]]
 
-    A date is no section, so a page below one stands for itself.
-    """
-    tree, pages = sessions.url_tree, sessions.page_ids[sessions.offsets[visits["session"].to_numpy()]]
-    shared = [np.bincount(nodes[nodes >= 0], minlength=1).max() > 0.9 * len(pages) for nodes in tree.paths[pages].T]
-    depth = max(1, int(np.argmin([*shared[:-1], False])))
-    sections = sessions.pages.zip_with(pl.Series(is_dated(tree.sections(depth))), tree.sections(depth))
-    landed = visits.select("visitor", page=sessions.pages.gather(pages), section=sections.gather(pages))
-    table = landed.group_by("section").agg(
-        visits=pl.len().cast(pl.Int64),
-        people=pl.col("visitor").n_unique().cast(pl.Int64),
-        share=pl.len() / len(sessions),
-        page=pl.col("page").mode().min(),
-    )
-    return table.sort("visits", "section", descending=[True, False])
+
+def section_depth(sessions: Sessions, apart: Array) -> int:
+    """The first level below what nearly all one-page visits share, such as a host."""
+    paths = sessions.url_tree.paths[_landing_pages(sessions, apart)]
+    shared = [np.bincount(nodes[nodes >= 0], minlength=1).max() > 0.9 * len(paths) for nodes in paths.T]
+    return max(1, int(np.argmin([*shared[:-1], False])))

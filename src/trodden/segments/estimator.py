@@ -26,7 +26,9 @@ from trodden.segments.methods.topics import Topics
 from trodden.segments.options import settings_of
 from trodden.segments.storage import pack, unpack
 from trodden.segments.titles import NO_TITLES, Titles, read_titles, with_titles
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed, require_sessions
+from trodden.sessions.counting import visitors
+from trodden.sessions.merging import added
 from trodden.store.cluster import in_blocks
 
 # Files hold these names. One that is added needs a default in `load`, and one that is renamed its old name there.
@@ -53,6 +55,9 @@ class Segments(Estimator):
     """
 
     _of: str
+    _given: Bucketed
+    _sampled: Array | None = None
+    """The numbers of the visits that were fitted, once `place_all` has labelled more."""
 
     def __init__(
         self,
@@ -92,7 +97,7 @@ class Segments(Estimator):
                 raise TroddenError(f"The previous model groups {previous._of}, so it cannot name segments of {of}.")
         self._titles = read_titles(titles, sessions) if titles is not None else getattr(previous, "_titles", NO_TITLES)
         self._given, sessions = sessions, with_titles(sessions, self._titles)
-        self._of, self._seed = of, settings.seed
+        self._of, self._seed, self._sampled = of, settings.seed, None
         if of == "pages":
             pages, clustered = items.transpose(sessions, settings.rng)
             if len(clustered.pages) == items.SHARED_SESSIONS:
@@ -119,6 +124,31 @@ class Segments(Estimator):
         self.notes_ = notes + fit.notes + fitting.verdict(fit, self.n_clusters_, of)
         return self
 
+    def place_all(self, sessions: Bucketed, sampled: Array, titles: Titles | None = None) -> Self:
+        """After a fit on the visits numbered `sampled`, label all of `sessions` and count each segment over them."""
+        assert self._sessions is not None
+        self._titles = self._titles if titles is None else read_titles(titles, sessions)
+        bare, depth = self._for_placing(), description.section_depth(self._sessions, self.apart_)
+
+        def place(bucket: Sessions) -> tuple[Array, Array, Array, description.Sizes]:
+            labels, apart = bare._label(bare._titled(bucket))
+            return bucket.numbers, labels, apart, description.Sizes.of(bucket, labels, apart, depth)
+
+        labels, apart, sizes = np.empty(len(sessions), np.int32), np.empty(len(sessions), bool), None
+        for numbers, own_labels, own_apart, more in sessions.each(place):
+            labels[numbers], apart[numbers], sizes = own_labels, own_apart, added(sizes, more)
+        assert sizes
+        self._description = self._description.of_whole(sizes, sampled)
+        self.labels_, self.apart_, self._given, self._sampled = labels, apart, sessions, sampled
+        self.notes_ = [
+            note.replace(f"all {len(sampled):,} were", f"all {len(sessions):,} were") for note in self.notes_
+        ]
+        self.notes_.append(
+            f"Segments' sizes are of all {len(sessions):,} visits, and the rest of what describes them is from a "
+            f"random {len(sampled):,}."
+        )
+        return self
+
     def fit_predict(self, sessions: Sessions, y: None = None) -> NDArray[np.int32]:
         return self.fit(sessions).labels_
 
@@ -136,14 +166,29 @@ class Segments(Estimator):
         shares = self._placer.memberships(placed)
         return (by_label(self._numbers[: shares.shape[1]], self._names.height) @ shares.T).T
 
-    def segment_names(self, sessions: Sessions, titles: Titles | None = None) -> pl.Series:
+    def segment_names(self, sessions: Bucketed, titles: Titles | None = None) -> pl.Series:
         """The name of each visit's segment, or `Unplaced` for noise and for a visit that says too little."""
+        return self.segment_column(sessions, titles).cast(pl.String)
+
+    def segment_column(self, sessions: Bucketed, titles: Titles | None = None) -> pl.Series:
+        """The `segment_names` as an enum, in a byte for each visit."""
         self.require_fit()
         if self._of == "pages":
             raise TroddenError("This model groups pages. To place visits, fit one of sessions or of visitors.")
-        is_fitted = self._sessions is not None and sessions is self._given
-        labels, apart = (self.labels_, self.apart_) if is_fitted else self._label(self._titled(sessions, titles))
-        return self._named(np.where(apart, NOISE, labels)[self._item_of(sessions)]).alias("segment")
+        if self._sessions is not None and sessions is self._given and self._of == "sessions":
+            labels = np.where(self.apart_, NOISE, self.labels_).astype(np.int32, copy=False)
+        else:
+            bare = self._for_placing()
+            if titles is not None:
+                bare._titles = pl.concat([read_titles(titles, require_bucketed(sessions)), self._titles])
+            labels = require_bucketed(sessions).per_visit(bare._visit_labels)
+        names = [UNPLACED, *self.names_]
+        labels -= NOISE
+        return pl.Series("segment", names, pl.Enum(list(dict.fromkeys(names)))).gather(labels.view(np.uint32))
+
+    def _visit_labels(self, sessions: Sessions) -> NDArray[np.int32]:
+        labels, apart = self._label(self._titled(sessions))
+        return np.where(apart, NOISE, labels)[self._item_of(sessions)].astype(np.int32)
 
     @property
     def names_(self) -> list[str]:
@@ -179,8 +224,9 @@ class Segments(Estimator):
     def members(self, sessions: Sessions | None = None, titles: Titles | None = None) -> pl.DataFrame:
         """A row for each session, visitor or page with its segment and name: of the fitted data, or of `sessions`."""
         self.require_fit()
-        members = self._members
-        if sessions is not None:
+        if sessions is None:
+            members = self._all_members()
+        else:
             labels, apart = self._label(self._titled(sessions, titles))
             members = items.listed(sessions, self._of, labels).with_columns(apart=apart)
         return members.with_columns(self._named(members["segment"].to_numpy()))
@@ -205,7 +251,9 @@ class Segments(Estimator):
         labels, apart = self._by_session(self._sessions)
         chosen = np.sort(np.random.default_rng(self._seed).permutation(np.flatnonzero(~apart))[: min(size, 10_000)])
         x, y = flat_map(self._sessions[chosen], self._seed).T
-        table = pl.DataFrame({"session": chosen, "segment": labels[chosen]})
+        table = pl.DataFrame(
+            {"session": chosen if self._sampled is None else self._sampled[chosen], "segment": labels[chosen]}
+        )
         return table.with_columns(self._named(labels[chosen]), x=x, y=y)
 
     def lattice(self) -> pl.DataFrame:
@@ -228,12 +276,21 @@ class Segments(Estimator):
         bare, nothing = copy(self), slice(0)
         bare._names, bare._description = self._names, self._description.without_visits()
         bare.labels_, bare.apart_, bare._members = self.labels_[nothing], self.apart_[nothing], self._members[nothing]
+        bare._sampled = None
+        return bare
+
+    def _for_placing(self) -> "Segments":
+        """A copy that is small enough to send to each bucket, and can only label."""
+        bare = copy(self)
+        kept = ("_of", "_placer", "_numbers", "_titles", "_sets_apart", "n_clusters_", *self.get_params())
+        bare.__dict__ = {name: getattr(self, name) for name in kept}
         return bare
 
     def save(self, path: str | Path) -> None:
         """The file names only public pages, unless the method needs others to place by: see `docs/segments.md`."""
         self.require_fit()
         state = {name: getattr(self, name) for name in _SAVED}
+        state["_members"] = self._all_members()
         state["_placer"] = self._placer.without_names()
         if self._sessions is not None:
             public = self._sessions.public_pages
@@ -276,6 +333,12 @@ class Segments(Estimator):
             return description.describe_pages(self._sessions, self.labels_)
         return description.describe_visits(self._sessions, *self._by_session(self._sessions), self._seed)
 
+    def _all_members(self) -> pl.DataFrame:
+        if self._sampled is None:
+            return self._members
+        whose = {"session": np.arange(len(self._given), dtype=np.int32), "visitor": self._given.per_visit(visitors)}
+        return pl.DataFrame(whose | {"segment": self.labels_, "apart": self.apart_})
+
     def _continue_from(self, previous: "Segments", sessions: Sessions) -> None:
         labels, apart = previous._label(previous._titled(sessions))
         before, now = np.where(apart, NOISE, labels), np.where(self.apart_, NOISE, self.labels_)
@@ -312,7 +375,7 @@ class Segments(Estimator):
         return items.visitor_numbers(sessions) if self._of == "visitors" else slice(None)
 
     def _by_session(self, sessions: Sessions) -> tuple[Array, Array]:
-        item = self._item_of(sessions)
+        item = self._item_of(sessions) if self._sampled is None else self._sampled
         return self.labels_[item], self.apart_[item]
 
 

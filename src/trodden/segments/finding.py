@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from trodden.errors import FileError
 from trodden.segments.estimator import Segments
 from trodden.segments.titles import Titles
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed, require_sessions, splits
 from trodden.sessions.counting import at_entry
 
 STORE_MODEL = "segments.npz"
+MOST_FITTED = 200_000
 Model = Segments | str | Path
+Visits = TypeVar("Visits", Sessions, Bucketed)
 
 
 def find_segments(
-    sessions: Sessions,
+    sessions: Bucketed,
     model: Segments | None = None,
     *,
     previous: Model | None = None,
@@ -25,16 +28,23 @@ def find_segments(
     """Fit `model`, by default the mixture, and keep the numbers and names of a `previous` one.
 
     For a store, that is its last model, and a mixture of sessions that finds segments becomes the new last one.
-    `rename` maps numbers or names to new names.
+    `rename` maps numbers or names to new names. Of over `MOST_FITTED` visits, that mixture is fitted on a sample.
 
     >>> sessions = Sessions.from_lists([["/shop/a", "/shop/b"]] * 60 + [["/help/a", "/help/b"]] * 40)
     >>> find_segments(sessions, Segments(2), rename={"Shop": "Buyers"}).names_
     ['Buyers', 'Help']
     """
     model = model or Segments(random_state=random_state)
-    is_kept = require_sessions(sessions).store and (model.method.lower(), model.of.lower()) == ("mixture", "sessions")
+    is_usual = (model.method.lower(), model.of.lower()) == ("mixture", "sessions")
+    is_kept = require_bucketed(sessions).store and is_usual
     last = _opened(previous) or (_last_model(sessions) if is_kept else None)
-    model.fit(sessions, previous=last, titles=titles).rename(rename or {})
+    model.check_options()
+    if is_usual and len(sessions) > (size := max(MOST_FITTED, model.sample_size or 0)):
+        sampled = splits.sample(len(sessions), size, model.random_state)
+        model.fit(sessions.take(sampled), previous=last, titles=titles).place_all(sessions, sampled, titles)
+    else:
+        model.fit(sessions.whole(), previous=last, titles=titles)
+    model.rename(rename or {})
     if sessions.store and is_kept and model.n_clusters_ > 1:
         try:
             model.without_visits().save(sessions.store / STORE_MODEL)
@@ -45,8 +55,8 @@ def find_segments(
 
 
 def segmented(
-    sessions: Sessions, model: Model | None = None, *, titles: Titles | None = None, random_state: int | None = 0
-) -> Sessions:
+    sessions: Visits, model: Model | None = None, *, titles: Titles | None = None, random_state: int | None = 0
+) -> Visits:
     """The sessions with the dimension `segment`: each visit's segment by name, or `Unplaced`.
 
     `model` is a fitted or a saved one. Without it, sessions keep the segments that they have, a store's are placed by
@@ -56,11 +66,10 @@ def segmented(
     >>> len(segmented(sessions, Segments(2).fit(sessions)).filter("segment=Help"))
     40
     """
-    given = require_sessions(sessions).views["segment"]
-    if not len(sessions) or (model is None and given.null_count() < len(given)):
+    if not len(require_bucketed(sessions)) or (model is None and "segment" in sessions.filled):
         return sessions
     fitted = _placer(sessions, model, titles, random_state)
-    return sessions.with_dimension("segment", fitted.segment_names(sessions, titles))
+    return sessions.with_dimension("segment", fitted.segment_column(sessions, titles))
 
 
 def in_segment(
@@ -77,7 +86,7 @@ def in_segment(
     return placed[(at_entry(placed, "segment") == name).to_numpy()]
 
 
-def _placer(sessions: Sessions, model: Model | None, titles: Titles | None, random_state: int | None) -> Segments:
+def _placer(sessions: Bucketed, model: Model | None, titles: Titles | None, random_state: int | None) -> Segments:
     return _opened(model) or _last_model(sessions) or find_segments(sessions, titles=titles, random_state=random_state)
 
 
@@ -85,6 +94,6 @@ def _opened(model: Model | None) -> Segments | None:
     return model if model is None or isinstance(model, Segments) else Segments.load(model)
 
 
-def _last_model(sessions: Sessions) -> Segments | None:
+def _last_model(sessions: Bucketed) -> Segments | None:
     path = sessions.store and sessions.store / STORE_MODEL
     return Segments.load(path) if path and path.exists() else None

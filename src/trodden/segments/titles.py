@@ -13,7 +13,7 @@ from trodden.errors import FileError, TroddenError
 from trodden.ingest.files.sitemaps import read_xml
 from trodden.logs.files import open_bytes, open_text
 from trodden.logs.tables import read_table
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed, Sessions
 
 Titles = str | os.PathLike[str] | Mapping[str, str] | pl.DataFrame
 _SCHEMA = pl.Schema({"page": pl.String, "title": pl.String})
@@ -26,7 +26,7 @@ _CHARSET = re.compile(rb"""(?i)<meta[^<>]{0,200}charset=["']?([\w-]+)""")
 _LINK = re.compile(r"""(?is)<a\s[^<>]*?href=["']?([^"'\s<>#]+)[^<>]*>(.{1,500}?)</a>""")
 
 
-def read_titles(source: Titles, sessions: Sessions) -> pl.DataFrame:
+def read_titles(source: Titles, sessions: Bucketed) -> pl.DataFrame:
     """The `page` and `title` of those of the sessions' pages that `source` has a title for.
 
     It is a mapping or table of URLs and titles; a sitemap, RSS or Atom feed with titles; a page of links; or a

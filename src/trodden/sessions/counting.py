@@ -88,6 +88,14 @@ class Groups(NamedTuple):
         return cls(ids.cast(pl.Int32).to_numpy(), names)
 
 
+def places_in(names: pl.Series, known: pl.Series) -> NDArray[np.int32]:
+    """Each name's place among the known ones, or -1."""
+    if names is known:
+        return np.arange(len(names), dtype=np.int32)
+    found = names.replace_strict(known, pl.int_range(len(known), eager=True), default=-1, return_dtype=pl.Int32)
+    return found.cast(pl.Int32).to_numpy()
+
+
 def session_ids(sessions: "Sessions") -> NDArray[np.int32]:
     """The session of each view."""
     return sessions.views["session"].to_numpy()

@@ -14,7 +14,7 @@ from trodden.display import notebook_html
 from trodden.errors import TroddenError
 from trodden.sessions.account import Account
 from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions
-from trodden.sessions.counting import Groups, at_entry, run_starts, visitors
+from trodden.sessions.counting import Groups, at_entry, places_in, run_starts, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
 from trodden.sessions.distinct import distinct_values
 from trodden.sessions.events import (
@@ -245,10 +245,7 @@ class Sessions(Bucketed):
 
     def page_ids_in(self, pages: pl.Series) -> NDArray[np.int32]:
         """Each view's place in another list of pages, such as a model's, or -1 for a page that it lacks."""
-        if pages is self.pages:
-            return self.page_ids
-        places = self.pages.replace_strict(pages, pl.int_range(len(pages), eager=True), default=-1)
-        return places.cast(pl.Int32).to_numpy()[self.page_ids]
+        return self.page_ids if pages is self.pages else places_in(self.pages, pages)[self.page_ids]
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:

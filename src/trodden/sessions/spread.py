@@ -3,6 +3,7 @@
 from copy import copy
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from trodden.sessions.counting import Floats, Ids, kept_in_place, pack, ratio, run_starts, unpack
@@ -25,6 +26,12 @@ class Spread:
         group, bits = unpack(self._keys)
         value = bits.view(np.float32).astype(np.float64)
         self._moments = np.array([np.bincount(group, self._times * value**power, size) for power in range(3)], float)
+
+    @classmethod
+    def of(cls, values: Ids | Floats) -> "Spread":
+        """Of one group."""
+        values = values.compress(~np.isnan(values))
+        return cls(np.zeros(len(values), np.int32), values, 1)
 
     @property
     def count(self) -> NDArray[np.int64]:
@@ -77,3 +84,9 @@ class Spread:
         keys = self._keys.take(order)
         starts = np.flatnonzero(run_starts(keys))
         self._keys, self._times, self._bits = keys.take(starts), np.add.reduceat(self._times.take(order), starts), bits
+
+
+def with_error(table: pl.DataFrame, *spreads: Spread) -> pl.DataFrame:
+    """A table of quantiles says so if they are not exact."""
+    error = max(each.error for each in spreads)
+    return table.with_columns(median_error=error) if error else table

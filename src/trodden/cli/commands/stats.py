@@ -154,6 +154,7 @@ def faults(
     import polars as pl
 
     from trodden import patterns
+    from trodden.patterns.errors import REQUEST
 
     sessions = source.read()
     table = patterns.faults(sessions, slow=slow)
@@ -165,7 +166,7 @@ def faults(
         return
     no_log = "This input holds no failed requests. To see them, give the access log."
     shown = table.select(
-        pl.when("post").then("POST " + pl.col("url")).otherwise("url").alias("url"),
+        REQUEST.alias("url"),
         pl.col("status").cast(pl.String),
         pl.when("unprompted").then(pl.lit("unprompted")).otherwise("kind").alias("kind"),
         *("state", "people", "hits"),

@@ -9,7 +9,7 @@ import polars as pl
 
 from trodden.patterns.bots.load import REQUESTS, log_days
 from trodden.patterns.bots.search import by_engines
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
 
 # A 404 is a crawler trying old links. These say that it is shut out, or that the server is down for it.
 _IS_SHUT_OUT = (pl.col("status") >= 500) | pl.col("status").is_in([401, 403, 429, 444])
@@ -36,7 +36,7 @@ class Finding(NamedTuple):
     share: float
 
 
-def findings(sessions: Sessions) -> list[Finding]:
+def findings(sessions: Bucketed) -> list[Finding]:
     """The gravest first. Scanners and unverified requests under an engine's name raise no alarm about that engine."""
     calendar = log_days(sessions)
     days, whole_days = calendar.filter(missing=False)["day"], calendar.filter("whole")["day"]
@@ -85,7 +85,7 @@ def _stopped(bot: str, crawls: pl.DataFrame, days: pl.Series) -> Iterator[Findin
         yield Finding("stopped", bot, f"Find out why {bot} has stopped coming", evidence, round(rate * away), 0)
 
 
-def _heavy(sessions: Sessions, days: pl.Series) -> Iterator[Finding]:
+def _heavy(sessions: Bucketed, days: pl.Series) -> Iterator[Finding]:
     local_day = pl.col("time").dt.convert_time_zone(sessions.account.timezone).dt.date()
     lines = int(sessions.coverage.filter(local_day.is_in(days.implode()))["lines"].sum())
     is_welcome = pl.col("purpose").is_in(["search", "ai_user"])  # these bring people, however much they take

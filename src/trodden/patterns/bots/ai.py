@@ -8,7 +8,8 @@ from trodden.ingest.bots.bot_counts import total
 from trodden.patterns.bots.load import REQUESTS, Filter, chosen
 from trodden.patterns.figures import stats
 from trodden.patterns.goals import Goals
-from trodden.sessions import Sessions
+from trodden.patterns.selection import count_visits
+from trodden.sessions import Bucketed
 from trodden.sessions.events import IS_SERVED
 
 AI_PURPOSES = ("ai_training", "ai_search", "ai_user")
@@ -28,11 +29,11 @@ _ASSISTANTS = {
 }
 
 
-def _by_ai(sessions: Sessions, where: Filter) -> pl.DataFrame:
+def _by_ai(sessions: Bucketed, where: Filter) -> pl.DataFrame:
     return chosen(sessions, where).filter(pl.col("purpose").is_in(AI_PURPOSES))
 
 
-def ai_operators(sessions: Sessions, goal: Goals = None, where: Filter = None) -> pl.DataFrame:
+def ai_operators(sessions: Bucketed, goal: Goals = None, where: Filter = None) -> pl.DataFrame:
     """Each operator's requests by purpose, with the `visits` that its assistant sent and their `conversions`."""
     operators = _by_ai(sessions, where).group_by(operator=pl.coalesce("operator", "bot").cast(pl.String))
     crawls = operators.agg(*_BY_PURPOSE, total(pl.col("bytes")))
@@ -47,15 +48,15 @@ def ai_operators(sessions: Sessions, goal: Goals = None, where: Filter = None) -
     )
 
 
-def ai_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def ai_pages(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """The pages that AI crawlers were served, by purpose. Those fetched for someone's question come first."""
     served = _by_ai(sessions, where).filter(IS_SERVED, ~pl.col("page").cat.ends_with("/robots.txt"))
     table = served.group_by(pl.col("page").cast(pl.String)).agg(_BY_PURPOSE)
     return table.sort(*(-pl.col(each) for each in reversed(AI_PURPOSES)), "page")
 
 
-def visits_at_risk(sessions: Sessions, purposes: Collection[str]) -> int:
+def visits_at_risk(sessions: Bucketed, purposes: Collection[str]) -> int:
     """The visits that depend on crawlers of these purposes. Refusing to be trained on puts none at risk."""
     channels = {"search": "search", "ai_search": "ai", "ai_user": "ai"}
     where = [f"channel={channels[each]}" for each in purposes if each in channels]
-    return int(sessions.matching(*where).sum()) if where else 0
+    return count_visits(sessions, where) if where else 0

@@ -11,11 +11,11 @@ from trodden.patterns.bots.load import Filter, load, swarms
 from trodden.patterns.bots.robots_txt import disobeying
 from trodden.patterns.bots.search import crawl_errors, redirect_chains, search_engines, uncrawled_pages, unfetched_urls
 from trodden.patterns.goals import Goals
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
 
 
 def bots(
-    sessions: Sessions,
+    sessions: Bucketed,
     by: str | Sequence[str] | None = None,
     *,
     where: Filter = None,

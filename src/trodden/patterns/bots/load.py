@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trodden.errors import TroddenError
 from trodden.ingest.bots.bot_counts import total
 from trodden.patterns.coverage import coverage
-from trodden.sessions import DIMENSIONS, Bot, Dimension, Sessions, require_sessions
+from trodden.sessions import DIMENSIONS, Bot, Bucketed, Dimension, require_bucketed
 from trodden.sessions.counting import Groups
 from trodden.sessions.dimensions import dimension_named
 from trodden.sessions.distinct import describe_each
@@ -31,9 +31,9 @@ def share_of(wanted: pl.Expr) -> pl.Expr:
     return REQUESTS.filter(wanted).sum() / REQUESTS.sum()
 
 
-def chosen(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def chosen(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """The rows of `sessions.bots` that pass a filter on the bots' dimensions."""
-    counts = require_sessions(sessions).bots
+    counts = require_bucketed(sessions).bots
 
     def test(dimension: Dimension, clauses: list[Clause]) -> Mask:
         ids, names = Groups.of(_column(counts, dimension.name))
@@ -53,7 +53,7 @@ def _column(counts: pl.DataFrame, name: str) -> pl.Series:
     return calendar(counts["day"], name).alias(name) if name in _OF_DAYS else counts[name]
 
 
-def log_days(sessions: Sessions) -> pl.DataFrame:
+def log_days(sessions: Bucketed) -> pl.DataFrame:
     """Each `day` of the log's span, whether it is `missing`, and whether the log has the `whole` of it."""
     schema = pl.Schema({"day": pl.Date, "missing": pl.Boolean, "whole": pl.Boolean})
     if not (covered := coverage(sessions)):
@@ -62,7 +62,7 @@ def log_days(sessions: Sessions) -> pl.DataFrame:
     return pl.DataFrame({"day": days, "missing": covered.missing, "whole": covered.whole}, schema)
 
 
-def load(sessions: Sessions, by: str | Sequence[str] = "bot", where: Filter = None) -> pl.DataFrame:
+def load(sessions: Bucketed, by: str | Sequence[str] = "bot", where: Filter = None) -> pl.DataFrame:
     """`share` is of all lines, and `change` sets the last seven whole days against the seven before."""
     typed = [name for each in ([by] if isinstance(by, str) else by) for name in each.split(",")]
     names = list(dict.fromkeys(dimension_named(each, BOT_DIMENSIONS).name for each in typed))
@@ -93,12 +93,12 @@ def load(sessions: Sessions, by: str | Sequence[str] = "bot", where: Filter = No
     return table.sort(*(name for name in names if name in _OF_DAYS), -REQUESTS, *keys)
 
 
-def lines_in_period(sessions: Sessions) -> int:
+def lines_in_period(sessions: Bucketed) -> int:
     return int(sessions.coverage["lines"].sum()) or sessions.account.lines
 
 
 def bot_trends(
-    sessions: Sessions, names: Sequence[object] | pl.Series, by: str = "bot", where: Filter = None
+    sessions: Bucketed, names: Sequence[object] | pl.Series, by: str = "bot", where: Filter = None
 ) -> tuple[pl.Series, NDArray[np.int64]]:
     """The log's days, and for each name its requests on each."""
     days, counts, names = log_days(sessions)["day"], chosen(sessions, where), pl.Series(names).cast(pl.String)
@@ -111,7 +111,7 @@ def bot_trends(
     return days, trends
 
 
-def swarms(sessions: Sessions) -> pl.DataFrame:
+def swarms(sessions: Bucketed) -> pl.DataFrame:
     """The groups of bots that pose as browsers, with what gave each away. They are of the whole log."""
     groups = pl.DataFrame(sessions.account.bots, Bot.__annotations__, orient="row")
     return groups.filter(pl.col("evidence") != "").select(

@@ -15,7 +15,7 @@ from trodden.logs import open_text
 from trodden.output import drafting
 from trodden.patterns.bots.ai import AI_PURPOSES, visits_at_risk
 from trodden.patterns.bots.load import AS_TEXT, REQUESTS, Filter, chosen
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
 from trodden.sessions.dimensions import PURPOSES, nearest
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def _parsed(text: str) -> "Protego":
     return Protego.parse(text)
 
 
-def disobeying(sessions: Sessions, robots: str | Path, where: Filter = None) -> pl.DataFrame:
+def disobeying(sessions: Bucketed, robots: str | Path, where: Filter = None) -> pl.DataFrame:
     """The named bots that asked for what the file refuses them, with the `page` that each asked for most.
 
     The file may be newer than the log, so see `last_seen`.
@@ -91,7 +91,7 @@ class Proposal(NamedTuple):
             draft.write_text(self.text, encoding="utf-8", newline="\n")
 
 
-def propose_robots_txt(sessions: Sessions, refuse: str | Sequence[str], robots: str | Path | None = None) -> Proposal:
+def propose_robots_txt(sessions: Bucketed, refuse: str | Sequence[str], robots: str | Path | None = None) -> Proposal:
     """A robots.txt that refuses the bots of some purposes, followed by the site's present one. `ai` is all three.
 
     It names the well-known bots of those purposes and the listed ones in the log, never mere text from the log.

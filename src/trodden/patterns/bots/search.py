@@ -8,8 +8,9 @@ from trodden.ingest.bots.bot_counts import REDIRECTS
 from trodden.ingest.files.sitemaps import sitemap_urls
 from trodden.ingest.lines.page_names import Naming, split_urls
 from trodden.patterns.bots.load import AS_TEXT, IS_ERROR, REQUESTS, Filter, chosen, log_days, share_of
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed, Sessions
 from trodden.sessions.events import IS_SERVED
+from trodden.sessions.merging import Counts
 
 _IS_REDIRECT = pl.col("status").is_in(REDIRECTS)
 _FEWEST_READERS = 3
@@ -17,11 +18,11 @@ _LEAST_CRAWLED = 0.5
 """An engine that fetched less of the pages that people read is not trying to have them all."""
 
 
-def by_engines(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def by_engines(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     return chosen(sessions, where).filter(purpose="search")
 
 
-def search_engines(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def search_engines(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """A row for each engine. `days_between` is the median wait before it fetches a page again on another day, and
     `parameter_share` the share of its requests whose query selects no content.
     """
@@ -42,7 +43,7 @@ def search_engines(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     return table.select(*first, pl.exclude(first)).sort(-REQUESTS, "bot")
 
 
-def crawl_errors(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def crawl_errors(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """Each page and status on which an engine failed, and whether it has been `served` that page on a later day."""
     counts = by_engines(sessions, where)
     errors = counts.filter(IS_ERROR).group_by("bot", "page", "status")
@@ -53,7 +54,7 @@ def crawl_errors(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     return table.sort("mended", -REQUESTS, "bot", "page", "status")
 
 
-def redirect_chains(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def redirect_chains(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """Pages whose redirect leads to another redirect, at `then`.
 
     No log has the Location, so it takes a second redirect within seconds after most of the page's. One crawler may
@@ -67,18 +68,17 @@ def redirect_chains(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
     return usual.with_columns(AS_TEXT).sort(-REQUESTS, "page")
 
 
-def uncrawled_pages(sessions: Sessions, where: Filter = None) -> pl.DataFrame:
+def uncrawled_pages(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
     """The public pages that people read, and that an engine which fetched half of them has not asked for."""
-    public = sessions.views.lazy().filter(pl.col("public").fill_null(True))
-    readers = public.group_by("page").agg(people=pl.n_unique("visitor")).collect()
-    readers = readers.filter(pl.col("people") >= _FEWEST_READERS)
+    readers = _readers(sessions, pl.col("page"), pl.col("public").fill_null(True))
+    readers = readers.filter(pl.col("people") >= _FEWEST_READERS).cast({"page": pl.Categorical})
     fetched = by_engines(sessions, where).select("bot", "page").unique().join(readers, on="page", how="semi")
     engines = fetched.group_by("bot").len().filter(pl.col("len") >= _LEAST_CRAWLED * readers.height).select("bot")
     missed = engines.join(readers, how="cross").join(fetched, on=["bot", "page"], how="anti")
     return missed.with_columns(AS_TEXT).sort(-pl.col("people").cast(pl.Int64), "page", "bot")
 
 
-def unfetched_urls(sessions: Sessions, sitemap: str | Path, where: Filter = None) -> pl.DataFrame:
+def unfetched_urls(sessions: Bucketed, sitemap: str | Path, where: Filter = None) -> pl.DataFrame:
     """The sitemap's pages that no search engine asked for, with the `people` who read each and other bots' requests."""
     parts = split_urls(pl.Series(sitemap_urls(Path(sitemap))))
     options = sessions.account.options
@@ -88,12 +88,18 @@ def unfetched_urls(sessions: Sessions, sitemap: str | Path, where: Filter = None
     )
     listed = (parts["host"].fill_null("") + pages if has_hosts else pages).to_frame("page").unique().drop_nulls()
 
-    def keyed(rows: pl.DataFrame, **figures: pl.Expr) -> pl.DataFrame:
-        # IIS's pages are named in lower case.
-        return rows.group_by(key=pl.col("page").cast(pl.String).str.to_lowercase()).agg(**figures)
+    key = pl.col("page").cast(pl.String).str.to_lowercase().alias("key")  # IIS's pages are named in lower case
 
-    table = listed.with_columns(key=pl.col("page").str.to_lowercase())
-    table = table.join(keyed(by_engines(sessions, where)), on="key", how="anti")
-    table = table.join(keyed(sessions.views, people=pl.n_unique("visitor").cast(pl.Int64)), on="key", how="left")
-    table = table.join(keyed(sessions.bots, other_bots=REQUESTS.sum()), on="key", how="left")
+    table = listed.with_columns(key)
+    table = table.join(by_engines(sessions, where).select(key), on="key", how="anti")
+    table = table.join(_readers(sessions, key).cast({"people": pl.Int64}), on="key", how="left")
+    table = table.join(sessions.bots.group_by(key).agg(other_bots=REQUESTS.sum()), on="key", how="left")
     return table.drop("key").fill_null(0).sort("people", "other_bots", "page")
+
+
+def _readers(sessions: Bucketed, by: pl.Expr, *among: pl.Expr) -> pl.DataFrame:
+    def count(bucket: Sessions) -> Counts:
+        views = bucket.views.lazy().filter(*among) if among else bucket.views.lazy()
+        return Counts.by(views.group_by(by).agg(people=pl.n_unique("visitor")).collect(), by.meta.output_name())
+
+    return sessions.total(count).rows

@@ -16,7 +16,7 @@ from trodden.predict.classes.labels import Labels, labelled_examples
 from trodden.predict.classes.neighbours import NearestNeighbours
 from trodden.predict.classes.quality import deal_folds, held_out_shares, quality_by_class
 from trodden.progress import announce
-from trodden.sessions import Sessions, require_sessions
+from trodden.sessions import Bucketed, Sessions, require_bucketed
 
 SAMPLE_SIZE = 20_000
 _FEWEST_EXAMPLES = 10
@@ -82,7 +82,7 @@ class Classification:
 
 
 def classify(
-    sessions: Sessions,
+    sessions: Bucketed,
     labels: Labels | None = None,
     *,
     goal: Goals = None,
@@ -105,14 +105,14 @@ def classify(
     >>> classify(sessions, goal="sale=/thanks").pages["page"].to_list()
     ['/offer']
     """
-    require_sessions(sessions)
+    require_bucketed(sessions)
     if sample_size < _SMALLEST_SAMPLE:
         raise TroddenError(f"sample_size must be {_SMALLEST_SAMPLE} or more, not {sample_size}.")
     rng, goals = np.random.default_rng(random_state), named_goals(goal)
     if goals and labels is None:
         examples = goal_examples(sessions, goals, sample_size, rng)
     elif labels is not None and not goals:
-        examples = labelled_examples(sessions, labels, label_column, sample_size, rng)
+        examples = labelled_examples(sessions.whole(), labels, label_column, sample_size, rng)
     else:
         raise TroddenError("Give either a goal (--goal /thanks) or a table of labels (--labels labels.csv).")
     known, names = examples.sessions, examples.labels

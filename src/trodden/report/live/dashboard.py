@@ -20,7 +20,7 @@ from trodden.report.live.fits import Fits
 from trodden.report.question import Question
 from trodden.report.screens import SCREENS, SECTIONS, Screen, Section
 from trodden.report.study import Site, Study
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed, Sessions
 from trodden.sessions.dimensions import DIMENSIONS
 
 _ANSWERS_KEPT, _SECTIONS_AT_ONCE = 8, 2
@@ -133,7 +133,7 @@ class Dashboard:
 
     def _checked(self, edition: _Edition, question: Question) -> Study:
         study = edition.study(replace(question, screen="overview", metric="", tables={}))
-        _ = study.chosen
+        _ = study.size
         return study
 
     def _results(self, edition: _Edition, screen: Screen, study: Study) -> dict[Section, Findings]:
@@ -181,7 +181,7 @@ class Dashboard:
         return values.drop_nulls().head(_SUGGESTIONS).cast(pl.String).to_list()
 
 
-def dimensions_of(sessions: Sessions, screen: Screen) -> dict[str, str]:
+def dimensions_of(sessions: Bucketed, screen: Screen) -> dict[str, str]:
     """The label of each dimension that the screen can be filtered by."""
     of_bots = {name: each for name, each in DIMENSIONS.items() if each.level == "bot"}
     usual = {

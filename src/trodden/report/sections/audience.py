@@ -1,12 +1,10 @@
 """Who comes, on what, and when."""
 
-import numpy as np
-
 from trodden import patterns
 from trodden.report import words
 from trodden.report.blocks import Chart, Column, Findings, Grid, Table, Text, beside, folded
 from trodden.report.sections.breakdowns import BOUNCE_RATE, CONVERSIONS, PEOPLE, VISITS, breakdown
-from trodden.report.study import Study
+from trodden.report.study import LONG_VISIT, Study
 from trodden.sessions.dimensions import DIMENSIONS
 
 _TABLES = {
@@ -17,7 +15,6 @@ _TABLES = {
     "returning": ("returning", "New and returning"),
     "network": ("networks", "Networks"),
 }
-_LONG_VISIT = 10
 _MOST_OWN_COLUMNS = 12
 
 
@@ -27,7 +24,7 @@ def find(study: Study) -> Findings:
     tables = [breakdown(study, by, *named) for by, named in _TABLES.items() if study.has(by)]
     if len(study.sessions.account.sites) > 1 and study.has("site"):
         tables.append(breakdown(study, "site", "sites", "Sites"))
-    if study.site.sessions.views["segment"].is_not_null().any():
+    if "segment" in study.site.sessions.filled:
         tables.append(breakdown(study, "segment", "given-segments", "Segments that the input gives"))
     own = [name for name, each in study.sessions.dimensions.items() if name not in DIMENSIONS or each.field]
     # A column whose values are each one person's is an id or a name, which has no place in a page that is passed on.
@@ -39,11 +36,11 @@ def find(study: Study) -> Findings:
 
 
 def find_times(study: Study) -> Findings:
-    if not study.chosen.any():
+    if not study.size:
         return Findings([])
     if not study.period:
         return Findings([_lengths(study)])
-    counts, every = patterns.traffic(study.sessions, goal=study.goals or None, where=study.chosen, period=study.period)
+    counts, every = study.traffic
     figures = PEOPLE, VISITS, Column("views", "Page views"), BOUNCE_RATE, *[CONVERSIONS] * bool(study.goals)
     listing = Table(
         "traffic",
@@ -67,7 +64,6 @@ def _week(study: Study) -> Grid:
 
 
 def _lengths(study: Study) -> Chart:
-    counts = np.bincount(study.sessions.lengths[study.chosen].clip(max=_LONG_VISIT), minlength=_LONG_VISIT + 1)
-    labels = [*map(str, range(1, _LONG_VISIT)), f"{_LONG_VISIT}+"]
-    series = {"Visits": counts[1:].tolist()}
+    labels = [*map(str, range(1, LONG_VISIT)), f"{LONG_VISIT}+"]
+    series = {"Visits": study.by_length.tolist()}
     return Chart("How far people go", labels, series, "columns", note="Visits, by their number of pages.")

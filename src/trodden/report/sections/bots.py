@@ -7,6 +7,7 @@ import polars as pl
 from trodden.errors import TooLittleDataError
 from trodden.patterns import bots
 from trodden.patterns.coverage import coverage
+from trodden.patterns.selection import count_visits
 from trodden.report import trends, words
 from trodden.report.blocks import Action, Block, Column, Figure, Figures, Findings, Table, Text, Trends, beside, folded
 from trodden.report.study import Study
@@ -139,7 +140,7 @@ def advise(study: Study) -> Findings:
     """Its rows are on the screen already. A main engine that is shut out puts all the visits from search at stake."""
     actions = []
     for found in bots.findings(study.dated):
-        is_heavy, from_search = found.topic == "heavy", int(study.sessions.matching("channel=search").sum())
+        is_heavy, from_search = found.topic == "heavy", count_visits(study.sessions, "channel=search")
         is_urgent = not is_heavy and (found.share >= _MAIN_ENGINE or found.bot == "Googlebot")
         action = Action(
             words.text(found.title),

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import polars as pl
+
 from trodden import cldr
 from trodden.report import trends, words
 from trodden.report.blocks import Column, Table
@@ -37,10 +39,7 @@ def name_column(study: Study, by: str) -> Column:
 
 
 def value_names(study: Study, by: str) -> Mapping[Any, str] | None:
-    if by != "country" or not study.has(by):
-        return VALUE_NAMES.get(by)
-    names = cldr.country_names()
-    return {code: names[code] for code in study.sessions.groups(by).names.drop_nulls() if code in names}
+    return cldr.country_names() if by == "country" and study.has(by) else VALUE_NAMES.get(by)
 
 
 def breakdown(
@@ -67,3 +66,10 @@ def glimpse(study: Study, by: str, title: str, screen: str) -> Table:
     last = CONVERSION_RATE._replace(label="Convert") if study.goals else Column("share", "Share", "share")
     columns = name_column(study, by), VISITS, last
     return Table(f"top-{by}", title, study.ranking(by), columns, bar="visits", screen=screen, rows=_GLIMPSE)
+
+
+def median_error(table: pl.DataFrame) -> str:
+    """A sentence on a table's medians, if they are not exact."""
+    if "median_error" not in table or table.is_empty():
+        return ""
+    return f"With so many different times, each median is within {table['median_error'][0]:.1%} of the exact one."

@@ -4,9 +4,11 @@ import polars as pl
 
 from trodden import patterns
 from trodden.errors import TooLittleDataError
+from trodden.patterns.errors import REQUEST
 from trodden.report import words
 from trodden.report.blocks import Action, Column, Figure, Figures, Findings, Table, Text
 from trodden.report.sections import repairs
+from trodden.report.sections.breakdowns import median_error
 from trodden.report.study import Study
 
 _STATES = {"new": "New", "ongoing": "Ongoing", "mended": "Mended"}
@@ -21,7 +23,7 @@ def find(study: Study) -> Findings:
     files = {"broken": faults}
     if faults.is_empty():
         return Findings([Text("Nobody met a broken page, a broken form or a server error.", "empty")], files)
-    rows = faults.with_columns(request=pl.when("post").then("POST " + pl.col("url")).otherwise("url"))
+    rows = faults.with_columns(request=REQUEST)
     rows = rows.with_columns(kind=pl.when("post").then(pl.lit("form")).otherwise("kind"))
     columns = (
         Column("request", "Asked for", "url"),
@@ -68,7 +70,7 @@ def find_slow(study: Study) -> Findings:
             Column("seconds_median", "Median", "duration"),
             Column("seconds_p95", "1 in 20 takes over", "duration"),
         ),
-        "The server's time to answer, for pages with five or more views.",
+        f"The server's time to answer, for pages with five or more views. {median_error(timed)}".strip(),
         bar="seconds_median",
         command=study.command("faults", "--slow"),
         key=("page",),

@@ -17,7 +17,7 @@ _SUGGESTIONS = 300
 
 
 def find(study: Study) -> Findings:
-    if not study.chosen.any():
+    if not study.size:
         return Findings([])
     return _asked(study) if study.site.live else _carried(study)
 

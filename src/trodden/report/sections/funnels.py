@@ -16,7 +16,7 @@ def find(study: Study) -> Findings:
     steps = list(study.question.step)
     if len(steps) == 1:
         return Findings([entry, Text("Add the next step, to see how many go on to it.", "empty")])
-    if not study.chosen.any() or not (steps or study.goals):
+    if not study.size or not (steps or study.goals):
         return Findings([entry])
     funnel = patterns.funnel(study.sessions, steps, goal=None if steps else study.goals[0], where=study.chosen)
     if funnel.steps.height < 2:

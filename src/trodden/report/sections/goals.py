@@ -44,7 +44,7 @@ def find(study: Study) -> Findings:
 
 
 def find_breakdowns(study: Study) -> Findings:
-    if not study.chosen.any():
+    if not study.size:
         return Findings([])
     events = breakdown(study, "event", "events", "Forms and events", PEOPLE, VISITS, Column("share", "Share", "share"))
     tables = []

@@ -10,7 +10,7 @@ _SAMPLE = 20_000
 
 
 def find(study: Study) -> Findings:
-    if not len(study.visits) or study.visits.lengths.max() < 2:
+    if not study.by_length[1:].any():
         return Findings([])
     sample = study.visits.sample(_SAMPLE, study.site.random_state)
     sampled = len(sample) < len(study.visits)

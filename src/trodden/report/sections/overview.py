@@ -3,10 +3,11 @@
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from trodden import patterns
+from trodden.patterns.selection import count_visits
+from trodden.patterns.visit_filter import VisitFilter
 from trodden.quantities import DAY
 from trodden.report import words
 from trodden.report.blocks import SURE, Advice, Change, Chart, Figure, Findings, Headline, Text, Unit, beside
@@ -14,7 +15,7 @@ from trodden.report.sections import bots
 from trodden.report.sections.breakdowns import glimpse
 from trodden.report.study import Study
 from trodden.report.trends import LABELS
-from trodden.sessions.where import Mask, no_match
+from trodden.sessions.where import no_match
 
 Totals = dict[str, Any]
 
@@ -44,11 +45,11 @@ _GLIMPSES = (
 
 
 def headline(study: Study) -> Findings:
-    def totals(visits: Mask) -> Totals:
+    def totals(visits: VisitFilter) -> Totals:
         return patterns.totals(study.sessions, goal=study.goals or None, where=visits, brief=True)._asdict()
 
     whole = totals(study.chosen)
-    compared = [whole if np.array_equal(side, study.chosen) else totals(side) for side in study.sides]
+    compared = [whole if side == study.chosen else totals(side) for side in study.sides]
     notes = {"people": _doubt(study)}
     if study.goals:
         notes["conversions"] = f"{words.share(whole['conversion_rate'] or 0)} of visits"
@@ -59,13 +60,13 @@ def headline(study: Study) -> Findings:
     }
     if not study.period:
         return Findings([Headline(figures, {}, _note(study))])
-    traffic = patterns.traffic(study.sessions, goal=study.goals or None, where=study.chosen, period=study.period)
+    traffic = study.traffic
     charts = _charts(study, traffic, [name for name in figures if name in traffic.table])
     return Findings([Headline(figures, charts, _note(study), study.change_label)], {"traffic": traffic.table})
 
 
 def _doubt(study: Study) -> str:
-    if study.question.narrows or not study.sessions.views["undecided"].any():
+    if study.question.narrows:
         return ""
     fewest, most = study.sessions.people_range
     return f"at least {fewest:,}" if fewest < most else ""
@@ -106,8 +107,9 @@ def _charts(study: Study, traffic: patterns.Traffic, names: list[str]) -> dict[s
     before = None
     if study.window and study.periods:
         earlier = study.periods[0]
-        visits = study.passing & study.site.visits_in(earlier)
-        before = patterns.traffic(study.sessions, every, goal=study.goals or None, where=visits, period=earlier).table
+        before = patterns.traffic(
+            study.sessions, every, goal=study.goals or None, where=study.passing, period=earlier
+        ).table
     is_one_day = every == "hour" and table["time"].dt.date().n_unique() == 1
     labels = table["time"].dt.strftime("%H:00" if is_one_day else LABELS[every]).to_list()
     days = [] if every == "hour" else [(str(start), str(_last_day(start, every))) for start in table["time"]]
@@ -136,7 +138,7 @@ def _last_day(first: date, every: str) -> date:
 
 
 def find(study: Study) -> Findings:
-    if study.where and not study.passing.any():
+    if study.where and not study.size and not count_visits(study.sessions, study.passing):
         return Findings([Text(no_match(study.sessions, study.where), "empty")])
     tables = [*(glimpse(study, *each) for each in _GLIMPSES if study.has(each[0])), bots.glimpse(study)]
     if study.site.live and study.question.narrows:

@@ -15,7 +15,7 @@ _NOTE = "Visits of two or more pages, from left to right. A wider band is more v
 
 def find(study: Study) -> Findings:
     study.require_visits()
-    if study.sessions.lengths[study.chosen].max() < 2:
+    if not study.by_length[1:].any():
         raise TooLittleDataError("Each of these visits saw one page, so there are no paths to show.")
     by_page, by_folder = (
         patterns.step_flow(study.sessions, steps=_STEPS, by=by, where=study.chosen, min_length=2)
@@ -40,7 +40,7 @@ def find(study: Study) -> Findings:
 
 
 def find_missing_links(study: Study) -> Findings:
-    if not study.chosen.any():
+    if not study.size:
         return Findings([])
     links = patterns.missing_links(study.visits)
     if links.is_empty():

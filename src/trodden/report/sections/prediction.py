@@ -100,7 +100,7 @@ def _prefetch(plan: Prefetch, study: Study) -> list[Action]:
         return []
     waste = f", at a cost of {words.size(replay.wasted_per_view)} a view" if replay.wasted_per_view else ""
     # The replay covers only the last visits, and other actions count people over the whole log.
-    people = words.roughly(study.visits.views["visitor"].n_unique() * replay.people / replay.sessions)
+    people = words.roughly(study.visits.people_range[1] * replay.people / replay.sessions)
     action = Action(
         "Prefetch the likely next pages",
         f"In a replay, {words.share(replay.covered_share)} of clicks found their page waiting{waste}.",

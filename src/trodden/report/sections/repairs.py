@@ -9,7 +9,7 @@ from trodden.quantities import DAY
 from trodden.report import words
 from trodden.report.advice import FEWEST_PEOPLE, MOST_ACTIONS
 from trodden.report.blocks import Action
-from trodden.sessions import Sessions
+from trodden.sessions import Bucketed
 
 TABLES = {
     "form": ("broken-forms", "Failing forms"),
@@ -30,7 +30,7 @@ _CODE = (".css", ".js", ".mjs")
 Fault = dict[str, Any]
 
 
-def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
+def needed(faults: pl.DataFrame, sessions: Bucketed) -> list[Action]:
     live = faults.filter(pl.col("state") != "mended", ~pl.col("unprompted"), pl.col("recent_people") > 0)
     live = live.sort("recent_people", descending=True, maintain_order=True).unique(
         "request", keep="first", maintain_order=True
@@ -38,7 +38,7 @@ def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
     if live.is_empty():
         return []
     since = live.select(pl.max("last_seen")).item() - _RECENT
-    many = max(_URGENT_SHARE * int((sessions.local_starts >= since).sum()), FEWEST_PEOPLE)
+    many = max(_URGENT_SHARE * sessions.total(lambda bucket: int((bucket.local_starts >= since).sum())), FEWEST_PEOPLE)
     crashes = live.filter(pl.col("status") >= 500, ~pl.col("post"))
     actions: list[Action | None] = []
     if crashes["page"].n_unique() >= _SITE_WIDE_PAGES:
@@ -55,6 +55,12 @@ def needed(faults: pl.DataFrame, sessions: Sessions) -> list[Action]:
 
 def _is_since(moment: datetime) -> pl.Expr:
     return pl.col("time") >= moment.astimezone(UTC)
+
+
+def _count_others(sessions: Bucketed, *tests: pl.Expr, **values: str) -> tuple[int, int]:
+    """The requests that pass, and their people."""
+    figures = pl.len(), pl.n_unique("visitor")
+    return sessions.total(lambda bucket: bucket.others.lazy().filter(*tests, **values).select(figures).collect().row(0))
 
 
 def _action(fault: Fault, title: str, evidence: str, weight: float, is_urgent: bool, *explains: str) -> Action:
@@ -76,12 +82,14 @@ def _failed(fault: Fault) -> str:
     return f"It failed {words.counted(fault['hits'], 'time')}{since}, with status {fault['status']}."
 
 
-def _outage(crashes: pl.DataFrame, sessions: Sessions, since: datetime, many: float) -> Action:
-    failed = sessions.others.filter(pl.col("status") >= 500, _is_since(since))
-    worst, people = crashes.row(0, named=True), failed["visitor"].n_unique()
+def _outage(crashes: pl.DataFrame, sessions: Bucketed, since: datetime, many: float) -> Action:
+    worst, (failed, people) = (
+        crashes.row(0, named=True),
+        _count_others(sessions, pl.col("status") >= 500, _is_since(since)),
+    )
     statuses = words.listed(map(str, crashes["status"].unique().sort().head(3)))
     evidence = (
-        f"{words.counted(failed.height, 'request')} for {words.counted(crashes['page'].n_unique(), 'page')} failed "
+        f"{words.counted(failed, 'request')} for {words.counted(crashes['page'].n_unique(), 'page')} failed "
         f"with status {statuses}, most often {words.name(worst['url'])}. "
         f"The last was on {words.moment(crashes['last_seen'].sort()[-1])}."
     )
@@ -91,8 +99,8 @@ def _outage(crashes: pl.DataFrame, sessions: Sessions, since: datetime, many: fl
     return _action(whole, "Fix the server errors across the site", evidence, 4, is_grave, *explained)
 
 
-def _form(fault: Fault, sessions: Sessions) -> Action:
-    accepted = sessions.others.filter(_is_since(fault["first_seen"]), type="post", page=fault["page"]).height
+def _form(fault: Fault, sessions: Bucketed) -> Action:
+    accepted = _count_others(sessions, _is_since(fault["first_seen"]), type="post", page=fault["page"])[0]
     share = fault["hits"] / (fault["hits"] + accepted)
     is_dead = share >= _DEAD_SHARE and (fault["status"] >= 500 or fault["status"] in (*_MISSING, 405) or not accepted)
     evidence = _failed(fault) + (f" That is {words.share(share)} of its posts." if accepted else " None got through.")

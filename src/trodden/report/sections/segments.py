@@ -19,7 +19,7 @@ def find(study: Study) -> Findings:
     is_whole = not study.question.narrows
     site = study.site
     if not is_whole:  # a slice has no store, whose own segments a passing question must not replace
-        site = replace(site, sessions=study.visits[:] if site.live else study.visits, earlier_model=None)
+        site = replace(site, sessions=study.visits.whole()[:] if site.live else study.visits, earlier_model=None)
     model, labelled = (
         site.segment_model,
         Study(replace(site, sessions=site.segmented), replace(study.question, where=())),
