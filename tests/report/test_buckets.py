@@ -114,6 +114,18 @@ def test_each_count_under_a_filter_or_a_mask(sessions, name):
         assert_same(QUESTIONS[name](Split(sessions), where), QUESTIONS[name](sessions, where))
 
 
+def test_a_page_is_a_folder_though_what_lies_under_it_is_in_another_bucket():
+    sessions = Sessions.from_lists([["/docs", "/a"], ["/docs/start", "/a"], ["/a", "/docs"]] * 12)
+    for ask in (
+        lambda each: patterns.stats(each, "folder"),
+        lambda each: patterns.totals(each, where="folder=/docs"),
+        lambda each: patterns.step_flow(each, by="folder"),
+        lambda each: patterns.changes(each, first="entry=/a"),
+        lambda each: len(each.filter("folder=/docs")),
+    ):
+        assert_same(ask(Split(sessions)), ask(sessions))
+
+
 def test_hints_and_readers(sessions, tmp_path):
     goals = ["/chekout", "POST /nowhere", "/"]
     assert patterns.unreached(Split(sessions), goals) == patterns.unreached(sessions, goals) != []

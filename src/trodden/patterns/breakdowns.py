@@ -49,7 +49,7 @@ def resolve(sessions: Bucketed, by: By) -> tuple[Bucketed, list[Dimension]]:
         from trodden.segments import segmented
 
         sessions = segmented(sessions)
-    return sessions, dimensions
+    return sessions.for_grouping(*(each.name for each in dimensions)), dimensions
 
 
 def _are_names(sessions: Bucketed, by: Sequence[str]) -> bool:

@@ -204,7 +204,7 @@ def _compared(
     volume: Callable[[Compared], dict[str, Any]] | None = None,
 ) -> pl.DataFrame:
     """Visits a day and each goal are asked about, and have their own 1% of false alarms. All other rows share 1%."""
-    goals = named_goals(goal)
+    goals, sessions = named_goals(goal), sessions.for_grouping(*(each.name for each in dimensions))
     dimensions = [each for each in dimensions if not each.is_column or each.name in sessions.filled]
     by_level = sorted(dimensions, key=lambda each: each.level)
     sides_of = sessions.reused(lambda bucket: Sides(bucket, *masks(bucket), sizes))

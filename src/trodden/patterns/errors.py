@@ -14,7 +14,7 @@ from trodden.sessions.distinct import map_each
 from trodden.sessions.events import TIME
 from trodden.sessions.merging import Counts
 from trodden.sessions.spread import Spread, with_error
-from trodden.sessions.where import Mask, settled
+from trodden.sessions.where import Mask
 
 SLOW_SECONDS = 1.0
 REQUEST = pl.when("post").then("POST " + pl.col("url")).otherwise("url")
@@ -81,15 +81,13 @@ def faults(
 
 def _wanted(sessions: Bucketed, where: Filter, period: Period | None) -> Choose:
     """Which of a bucket's `others` count. A mask of visits leaves out those that belong to none."""
-    given = clauses_of(where)
-    clauses, choose = settled(sessions, given or ()), chooser(sessions, where) if given is None else None
+    clauses, choose = clauses_of(where), chooser(sessions, where)
 
     def wanted(bucket: Sessions) -> Mask:
         others = bucket.others
-        if choose:
-            counts = np.append(choose(bucket), False).take(others["session"].fill_null(-1).to_numpy())
-        else:
-            counts = bucket.matching_others(*clauses) if clauses else np.ones(others.height, bool)
+        counts = np.append(choose(bucket), False).take(others["session"].fill_null(-1).to_numpy())
+        if clauses is not None:
+            counts[others["session"].is_null().to_numpy()] = bucket.matching_outside(*clauses) if clauses else True
         return counts & period.holds(others["time"]).to_numpy() if period else counts
 
     return wanted

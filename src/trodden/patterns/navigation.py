@@ -113,7 +113,7 @@ def step_flow(
     """
     if steps < 2 or top < 1:
         raise TroddenError(f"A flow needs two or more steps and one or more pages a step, not {steps} and {top}.")
-    choose = chooser(sessions, where)
+    choose, sessions = chooser(sessions, where), sessions.for_grouping(by)
     if steps > _FEW_STEPS:
         steps = min(steps, max(sessions.each(lambda bucket: int(bucket.lengths.max(initial=1)))) + 1)
     walked = sessions.reused(lambda bucket: _walk(bucket, choose(bucket), steps, by, start, min_length))

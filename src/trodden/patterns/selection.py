@@ -14,7 +14,7 @@ from trodden.errors import TroddenError
 from trodden.sessions import Bucketed, Sessions, require_bucketed, require_sessions
 from trodden.sessions.bucketed import Choose
 from trodden.sessions.counting import Ids, distinct, run_starts, session_ids, visitors
-from trodden.sessions.where import Mask, settled
+from trodden.sessions.where import Mask
 
 Filter = str | pl.Expr | Sequence[str | pl.Expr] | Mask | pl.Series | Choose | None
 """What `Sessions.filter` takes, a list of such, whether each visit is wanted, or a function that masks a bucket."""
@@ -60,8 +60,7 @@ def chooser(sessions: Bucketed, where: Filter) -> Choose:
     if callable(where):
         return where
     if (clauses := clauses_of(where)) is not None:
-        alike_everywhere = settled(sessions, clauses)
-        return lambda bucket: bucket.matching(*alike_everywhere)
+        return sessions.matcher(*clauses)
     mask = np.asarray(where.fill_null(False) if isinstance(where, pl.Series) else where)
     if mask.dtype != bool or mask.shape != (len(sessions),):
         raise TroddenError(

@@ -26,7 +26,7 @@ from trodden.segments import Segments, find_segments, segmented
 from trodden.sessions import Bucketed
 from trodden.sessions.counting import Ids
 from trodden.sessions.dimensions import DIMENSIONS
-from trodden.sessions.where import Clause, settled
+from trodden.sessions.where import Clause
 
 _OF_THE_PERIOD = ("since", "until", "last")
 _ENOUGH_FOR_A_WEEK = 200
@@ -180,7 +180,7 @@ class Study:
     @once
     def passing(self) -> VisitFilter:
         """The visits that pass the filters, at any date."""
-        return VisitFilter(tuple(settled(self.sessions, self.where)))
+        return VisitFilter(self.sessions.matcher(*self.where) if self.where else None)
 
     @once
     def chosen(self) -> VisitFilter:

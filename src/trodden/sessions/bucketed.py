@@ -22,7 +22,7 @@ from trodden.sessions.events import ONLY_OF_OTHERS, logged
 from trodden.sessions.merging import Counts, added
 from trodden.sessions.subsets import Subset, joined, part_of
 from trodden.sessions.url_tree import UrlTree
-from trodden.sessions.where import Mask, Where, settled
+from trodden.sessions.where import Clause, Mask, Where, settled
 
 if TYPE_CHECKING:
     from trodden.sessions.model import Sessions
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Step = Callable[["Sessions"], "Sessions"]
 Choose = Callable[["Sessions"], Mask]
+_OF_THE_VISITS = ("dimensions", "filled", "pages", "url_tree", "people_range")
 
 
 class Bucketed(ABC):
@@ -84,9 +85,36 @@ class Bucketed(ABC):
 
     def replace(self, **parts: Any) -> "Bucketed":
         """These visits with another `account`, `bots` or `coverage`."""
-        changed = Mapped(self, lambda bucket: bucket, len(self))
-        vars(changed).update(parts)
-        return changed
+        return self._same_visits(unchanged, **parts)
+
+    def _same_visits(self, step: Step, **parts: Any) -> "Bucketed":
+        same = Mapped(self, step, len(self))
+        vars(same).update({name: each for name, each in vars(self).items() if name in _OF_THE_VISITS}, **parts)
+        return same
+
+    def for_grouping(self, *dimensions: str) -> "Bucketed":
+        """These visits, in buckets whose `groups` of these dimensions are as the whole's would be."""
+        step = self._telling_folders(dimensions)
+        return self if step is unchanged else self._same_visits(step)
+
+    def _telling_folders(self, dimensions: Iterable[str]) -> Step:
+        """A page is its own folder if any page lies under it, though that one be in another bucket."""
+        if "folder" not in dimensions:
+            return unchanged
+        tree = self.url_tree
+        folders = tree.names.gather(tree.page_nodes[tree.is_folder[tree.page_nodes]])
+
+        def told(bucket: "Sessions") -> "Sessions":
+            bucket.folders_elsewhere = folders
+            return bucket
+
+        return told
+
+    def matcher(self, *where: Where) -> Choose:
+        """A filter as a function that says whether each visit of a bucket passes."""
+        clauses = settled(self, where)
+        told = self._telling_folders([Clause.parse(each).dimension.lower() for each in where if isinstance(each, str)])
+        return lambda bucket: told(bucket).matching(*clauses)
 
     def whole(self) -> "Sessions":
         """All the buckets together, in memory."""
@@ -138,12 +166,7 @@ class Bucketed(ABC):
         """
         if not where:
             return self
-        clauses = settled(self, where)
-        return self._keeping(
-            lambda bucket: bucket.matching(*clauses),
-            lambda bucket: bucket._lone_visits.matching(*clauses),
-            "filtered_out",
-        )
+        return self._keeping(self.matcher(*where), lambda bucket: bucket.matching_outside(*where), "filtered_out")
 
     def between(self, since: datetime | None, until: datetime | None) -> "Bucketed":
         """The visits that began from `since` and before `until`, with that period's bots and other lines."""
@@ -252,6 +275,10 @@ class Mapped(Bucketed):
     def each(self, work: Callable[["Sessions"], Result]) -> Iterator[Result]:
         step = self._step
         return self._source.each(lambda bucket: work(step(bucket)))
+
+
+def unchanged(bucket: "Sessions") -> "Sessions":
+    return bucket
 
 
 def _in_place(step: Step, bucket: "Sessions") -> "Sessions":

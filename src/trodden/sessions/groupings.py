@@ -32,17 +32,18 @@ def by_length(sessions: "Sessions") -> Groups:
 
 
 def by_folder(sessions: "Sessions", depth: int = 1) -> Groups:
-    folders = folders_of(sessions.pages, depth)
+    folders = folders_of(sessions.pages, depth, sessions.folders_elsewhere)
     return Groups(folders.ids[sessions.page_ids], folders.names)
 
 
-def folders_of(pages: pl.Series, depth: int = 1) -> Groups:
-    """Each page's deepest folder of at most `depth` levels."""
+def folders_of(pages: pl.Series, depth: int = 1, known: pl.Series | None = None) -> Groups:
+    """Each page's deepest folder of at most `depth` levels. A page is a folder if others lie under it, or `known`."""
     if depth < 1:
         raise TroddenError(f"The depth of folders must be 1 or more, not {depth}.")
     tree = UrlTree(pages, depth + 1)
     node = tree.paths[range(len(pages)), tree.page_depths.clip(max=depth)]
-    is_leaf = ~tree.is_folder[node] & (node > 0)
+    is_folder = tree.is_folder if known is None else tree.is_folder | tree.names.is_in(known.implode()).to_numpy()
+    is_leaf = ~is_folder[node] & (node > 0)
     node[is_leaf] = tree.parents[node[is_leaf]]
     return Groups.of(tree.names.gather(node).rename("folder"))
 

@@ -13,7 +13,7 @@ from trodden.arrays import Array
 from trodden.display import notebook_html
 from trodden.errors import TroddenError
 from trodden.sessions.account import Account
-from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions
+from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions, unchanged
 from trodden.sessions.counting import Groups, at_entry, places_in, run_starts, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
 from trodden.sessions.distinct import distinct_values
@@ -51,6 +51,9 @@ class Sessions(Bucketed):
     >>> Sessions.from_lists([["/", "/pricing"], ["/blog"]]).filter("page=/pricing").to_lists()
     [['/', '/pricing']]
     """
+
+    folders_elsewhere: pl.Series | None = None
+    """For a bucket, the pages of the whole that have others under them."""
 
     def __init__(
         self,
@@ -119,6 +122,9 @@ class Sessions(Bucketed):
     def map(self, step: Step) -> "Sessions":
         return step(self)
 
+    def _telling_folders(self, dimensions: Iterable[str]) -> Step:
+        return unchanged
+
     def whole(self) -> "Sessions":
         return self
 
@@ -164,11 +170,9 @@ class Sessions(Bucketed):
         """Whether each visit passes the filter. See `filter`."""
         return matching(self, where)
 
-    def matching_others(self, *where: Where) -> Mask:
-        """Whether each row of `others` passes. One outside any visit is judged as if it were a visit of its own."""
-        passes = np.append(self.matching(*where), False).take(self.others["session"].fill_null(-1).to_numpy())
-        passes[self.others["session"].is_null().to_numpy()] = self._lone_visits.matching(*where)
-        return passes
+    def matching_outside(self, *where: Where) -> Mask:
+        """Whether each row of `others` that is outside any visit passes, as if it were a visit of its own."""
+        return self._lone_visits.matching(*where)
 
     @cached_property
     def _lone_visits(self) -> "Sessions":

@@ -14,7 +14,7 @@ def find(study: Study) -> Findings:
     study.require_visits()
     is_large = (
         study.site.live
-        and counted(study.sessions, study.chosen, lambda chosen: chosen.offsets[-1]) > _MOST_VIEWS_FOR_STAYS
+        and counted(study.sessions, study.chosen, lambda chosen: int(chosen.offsets[-1])) > _MOST_VIEWS_FOR_STAYS
     )
     pages = study.stats("page", brief=is_large)
     stay = [] if is_large else [Column("stay_median", "Median stay", "duration")]
