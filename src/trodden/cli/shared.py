@@ -78,7 +78,7 @@ class Source:
                     from trodden.segments import segmented
 
                     sessions = cleanup.enter_context(read_bucketed(*self.inputs, **self.options | {"where": None}))
-                    sessions = filtered(segmented(sessions.whole()), self.options["where"])
+                    sessions = filtered(segmented(sessions), self.options["where"])
                 else:
                     sessions = cleanup.enter_context(read_bucketed(*self.inputs, **self.options))
                 sessions = sessions.whole().with_tunnels() if with_tunnels else sessions

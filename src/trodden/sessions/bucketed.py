@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -19,7 +19,7 @@ from trodden.sessions.account import Account
 from trodden.sessions.counting import at_entry, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension
 from trodden.sessions.events import ONLY_OF_OTHERS, logged
-from trodden.sessions.merging import Counts, added
+from trodden.sessions.merging import Counts, summed
 from trodden.sessions.subsets import Subset, joined, part_of
 from trodden.sessions.url_tree import UrlTree
 from trodden.sessions.where import Clause, Mask, Where, settled
@@ -64,7 +64,7 @@ class Bucketed(ABC):
 
     def total(self, count: Callable[["Sessions"], Result]) -> Result:
         """What `count` gives for the buckets, `added` up as it comes."""
-        return reduce(added, self.each(count))
+        return summed(self.each(count))
 
     def per_visit(self, work: Callable[["Sessions"], Array]) -> Array:
         """The value that `work` gives each visit, in the order of the whole."""

@@ -1,6 +1,7 @@
 """Adding up what is counted in each bucket."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,23 @@ import polars as pl
 from trodden.sessions.spread import Spread
 
 Counted = TypeVar("Counted")
+_FAR_LARGER = 4
+
+
+def summed(several: Iterable[Counted]) -> Counted:
+    """One or more `added` as they come. A small sum waits beside a far larger one, which is so not copied each time."""
+    sums: list[Counted] = []
+    for each in several:
+        sums.append(each)
+        while sums[1:] and _size(sums[-1]) * _FAR_LARGER >= _size(sums[-2]):
+            sums[-2:] = [added(*sums[-2:])]
+    return reduce(added, sums)
+
+
+def _size(counted: object) -> int:
+    if isinstance(counted, dict | tuple | list):
+        return sum(map(_size, counted.values() if isinstance(counted, dict) else counted))
+    return counted.keys.height + _size(counted.spreads) if isinstance(counted, Counts) else getattr(counted, "size", 0)
 
 
 def added(first: Counted, second: Counted) -> Counted:

@@ -34,6 +34,11 @@ class Spread:
         return cls(np.zeros(len(values), np.int32), values, 1)
 
     @property
+    def size(self) -> int:
+        """The distinct pairs of a group and a value."""
+        return len(self._keys)
+
+    @property
     def count(self) -> NDArray[np.int64]:
         return self._moments[0].astype(np.int64)
 
@@ -71,7 +76,7 @@ class Spread:
         both._moments = self._moments + other._moments
         both._round(min(self._bits, other._bits))
         for bits in _COARSER_BITS:
-            if bits < both._bits and len(both._keys) > MOST_VALUES:
+            if bits < both._bits and both.size > MOST_VALUES:
                 both._round(bits)
         return both
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._goals import Goal, read_for
+from trodden.cli.commands._goals import Goal, bucketed_for
 from trodden.cli.commands._options import Top
 from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Source, TableOutput, reads_input
@@ -66,17 +66,17 @@ def bots(
 
     if proposal and not refuse:
         raise TroddenError("--proposal needs the purposes to refuse, as in --refuse ai_training.")
-    sessions = read_for(source.without("where"), goal if table == "ai" else None)
-    if refuse:
-        proposed = crawlers.propose_robots_txt(sessions, refuse, robots)
-        if proposal:
-            proposed.write(proposal)
-        if deliver(proposed.bots, output, as_json, proposed._asdict()):
-            _show_proposal(proposed, proposal, top)
-        return
-    where = source.options.get("where")
-    rows = crawlers.bots(sessions, by, where=where, show=table, goal=goal, sitemap=sitemap, robots=robots)
-    found = crawlers.findings(sessions)
+    with bucketed_for(source.without("where"), goal if table == "ai" else None) as sessions:
+        if refuse:
+            proposed = crawlers.propose_robots_txt(sessions, refuse, robots)
+            if proposal:
+                proposed.write(proposal)
+            if deliver(proposed.bots, output, as_json, proposed._asdict()):
+                _show_proposal(proposed, proposal, top)
+            return
+        where = source.options.get("where")
+        rows = crawlers.bots(sessions, by, where=where, show=table, goal=goal, sitemap=sitemap, robots=robots)
+        found = crawlers.findings(sessions)
     if not deliver(rows, output, as_json, {"rows": rows.head(top), "findings": [each._asdict() for each in found]}):
         return
     title, empty = _TITLE_AND_EMPTY["sitemap" if sitemap else "robots" if robots else table]

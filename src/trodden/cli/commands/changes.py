@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._goals import Goal, read_for
+from trodden.cli.commands._goals import Goal, bucketed_for
 from trodden.cli.commands._groups import First, Second
 from trodden.cli.commands._options import Top
 from trodden.cli.commands._tables import deliver, show_top
@@ -46,17 +46,18 @@ def changes(
 
     from trodden import patterns
 
-    table = patterns.changes(
-        read_for(source, goal),
-        compare=compare,
-        at=at,
-        against=against,
-        first=first,
-        second=second,
-        segment=segment or (),
-        goal=goal,
-        random_state=random_state,
-    )
+    with bucketed_for(source, goal) as sessions:
+        table = patterns.changes(
+            sessions,
+            compare=compare,
+            at=at,
+            against=against,
+            first=first,
+            second=second,
+            segment=segment or (),
+            goal=goal,
+            random_state=random_state,
+        )
     sides = {"first": table["first_side"][0], "second": table["second_side"][0]}
     rows = table.drop("first_side", "second_side")
     changed, overall = rows.filter("changed"), rows.filter(pl.col("kind").is_in(["overall", "goal"]))

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._goals import goal_option, read_for
+from trodden.cli.commands._goals import bucketed_for, goal_option, read_for
 from trodden.cli.commands._groups import First, Second
 from trodden.cli.commands._options import Top, count_option
 from trodden.cli.commands._tables import deliver, show_top
@@ -34,7 +34,8 @@ def flows(
     """
     from trodden import patterns
 
-    table = patterns.flows(read_for(source, [page] if page else None), page, steps=steps, by=by, top=top)
+    with bucketed_for(source, [page] if page else None) as sessions:
+        table = patterns.flows(sessions, page, steps=steps, by=by, top=top)
     if steps:
         parts = {f"step {step}": part.drop("step") for (step,), part in table.group_by("step", maintain_order=True)}
     elif page:
@@ -100,12 +101,12 @@ def missing_links(source: Source, top: Top = 20, output: TableOutput = None, as_
     """
     from trodden import patterns
 
-    sessions = source.read()
-    table = patterns.missing_links(sessions)
+    with source.bucketed() as sessions:
+        table, can_show = patterns.missing_links(sessions), patterns.shows_backtracks(sessions)
     if deliver(table, output, as_json, {"rows": table.head(top)}):
         title = "People glance at a page, go back, and settle on the one that they wanted"
         empty = "No link seems to be missing: there is no page that many people back out of on the way to one other."
-        if not patterns.shows_backtracks(sessions):
+        if not can_show:
             empty = "This input cannot show a missing link: too few people are seen to go back and try another page."
         show_top(table, top, title, ["share", "backed_out"], empty)
 
@@ -148,14 +149,14 @@ def funnel(
 
     if goal and (origin := context.get_parameter_source("goal")) and origin.name == "DEFAULT_MAP":
         goal = None if step else goal[:1]
-    sessions = read_for(source, [*(each.strip().strip("[]") for each in step or ()), *(goal or ())])
-    found = patterns.funnel(sessions, step or (), goal=goal, by=by, within=within)
+    with bucketed_for(source, [*(each.strip().strip("[]") for each in step or ()), *(goal or ())]) as sessions:
+        found = patterns.funnel(sessions, step or (), goal=goal, by=by, within=within)
+        totals = patterns.totals(sessions, brief=True)
     leavers = found.top_leavers(_LEAVERS_SHOWN)
     went_to = leavers.group_by("number").agg(went_to="page", went_to_visits="visits")
     table = found.steps if by else found.steps.join(went_to, on="number", how="left", maintain_order="left")
     if not deliver(table, output, as_json, {"steps": found.steps, "leavers": leavers, "leak": found.leak}):
         return
-    totals = patterns.totals(sessions, brief=True)
     unit, everyone = ("people", totals.people) if within else ("visits", totals.visits)
     shown = found.steps.drop("number", "share_low", "share_high").rename({"share": "of_entered"})
     shown.insert_column(shown.get_column_index("of_entered"), (pl.col(unit) / everyone).fill_nan(None).alias("of_all"))

@@ -1,10 +1,11 @@
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._goals import Goal, read_for
+from trodden.cli.commands._goals import Goal, bucketed_for
 from trodden.cli.shared import AsJson, Seed, Source, reads_input
 from trodden.cli.terminal import show, show_error, show_json, show_warning, working
 from trodden.errors import TroddenError
@@ -50,22 +51,24 @@ def report(
     from trodden.report.preparing import loading_meanwhile, with_the_period_before
 
     period = {name: source.options.get(name) for name in ("since", "until", "last")}
-    with loading_meanwhile():
-        sessions = read_for(Source(source.inputs, with_the_period_before(source.options)), goal)
-    with working():
-        from trodden.report import write_report
+    wider = Source(source.inputs, with_the_period_before(source.options))
+    with ExitStack() as cleanup:
+        with loading_meanwhile():
+            sessions = cleanup.enter_context(bucketed_for(wider, goal))
+        with working():
+            from trodden.report import write_report
 
-        written = write_report(
-            sessions,
-            output,
-            goal=goal,
-            compare=compare,
-            title=title,
-            titles=titles,
-            random_state=random_state,
-            **period,
-        )
-    _finish(written, output, title, as_json)
+            written = write_report(
+                sessions,
+                output,
+                goal=goal,
+                compare=compare,
+                title=title,
+                titles=titles,
+                random_state=random_state,
+                **period,
+            )
+        _finish(written, output, title, as_json)
 
 
 @app.command()

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from trodden.cli.app import app
-from trodden.cli.commands._goals import Goal, read_for
+from trodden.cli.commands._goals import Goal, bucketed_for
 from trodden.cli.commands._options import Top, count_option
 from trodden.cli.commands._tables import deliver, show_top
 from trodden.cli.shared import AsJson, Seed, Source, TableOutput, reads_input
@@ -56,14 +56,13 @@ def stats(
     from trodden import patterns
 
     names = ",".join(by or ["page"])
-    if "segment" in names.split(","):  # segments are found among all visits, so that a filter does not change them
-        from trodden.segments import segmented
+    by_segment = "segment" in names.split(",")
+    with bucketed_for(source.without("where") if by_segment else source, goal) as sessions:
+        if by_segment:  # segments are found among all visits, so that a filter does not change them
+            from trodden.segments import segmented
 
-        sessions = segmented(read_for(source.without("where"), goal), random_state=random_state)
-        sessions = sessions.filter(*source.options.get("where", ()))
-    else:
-        sessions = read_for(source, goal)
-    table, totals = patterns.stats(sessions, by or "page", depth, goal=goal), patterns.totals(sessions, goal=goal)
+            sessions = segmented(sessions, random_state=random_state).filter(*source.options.get("where", ()))
+        table, totals = patterns.stats(sessions, by or "page", depth, goal=goal), patterns.totals(sessions, goal=goal)
     dates = table.select(pl.col(pl.Date)).columns
     rows = table.sort(dates, descending=True, maintain_order=True) if dates else table
     if deliver(table, output, as_json, {"totals": totals._asdict(), "rows": rows.head(top)}):
@@ -116,8 +115,8 @@ def retention(
 
     from trodden import patterns
 
-    sessions = source.read()
-    table, caveat = patterns.retention(sessions, every, by=by), patterns.retention_caveat(sessions)
+    with source.bucketed() as sessions:
+        table, caveat = patterns.retention(sessions, every, by=by), patterns.retention_caveat(sessions)
     if not deliver(table, output, as_json, {"rows": table, "caveat": caveat}):
         return
     keys = table.columns[: table.get_column_index("period")]
@@ -156,8 +155,8 @@ def faults(
     from trodden import patterns
     from trodden.patterns.errors import REQUEST
 
-    sessions = source.read()
-    table = patterns.faults(sessions, slow=slow)
+    with source.bucketed() as sessions:
+        table = patterns.faults(sessions, slow=slow)
     if not deliver(table, output, as_json, {"rows": table.head(top)}):
         return
     if slow:
