@@ -21,9 +21,10 @@ _WORDS = (
 _SECRET_WORD = rf"(?i)(?:^|[^a-z])(?:{_WORDS})(?:[^a-z/][^/]*)?(?:/(?:[^/]*/)?|[?&][^=&]*=)$"
 _STEP = r"[/?&][^/?&=]*=[^&]*|/[^/?]*|[?&][^&]*|^[^/?]+"
 _WORTH_A_LOOK = (
-    r"(?:[0-9][ ()-]{0,2}){6}|[a-z][A-Z]|[0-9][A-Z][a-z]|[?&][pP]="
+    r"[/?&=](?:[A-Za-z_-]{0,9}[0-9]{6}|[+(]?(?:[0-9][ ()-]{0,2}){6})|[a-z][A-Z]|[0-9][A-Z][a-z]|[?&][pP]="
     r"|[/=](?:[A-Za-z0-9]{10,}|[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]*)(?:\.[a-z0-9]+)?(?:$|[/?&])"
 )
+_MAY_BE_CODE = r"^[A-Za-z_-]{0,9}[0-9]{6}|^[+(]?[0-9]|^[A-Za-z0-9]+(?:\.|$)|[a-z][A-Z]|[0-9][A-Z][a-z]"
 _SHORT_NUMBER = r"^(?<before>.*[/=])(?<value>[1-9][0-9]{3,4})(?:$|[/?&])"
 _NAMES_AT_A_TIME = 200_000
 _DATE = r"^(?:19|20)\d\d-?[01]\d(?:-?[0-3]\d)?(?:\D|$)|^[0-3]\d-[0-3]\d-(?:19|20)\d\d$"
@@ -67,10 +68,12 @@ def _suspects(names: pl.Series) -> pl.DataFrame:
     )
     ends_query = pl.col("before").str.ends_with("=")
     is_password = pl.col("before").str.contains("[?&][pP]=$") & ~value.str.contains(r"^(?:[0-9]+|[\p{L}/_ -]+)$")
+    follows_word = pl.col("before").str.contains(_SECRET_WORD)
+    steps = steps.filter(follows_word | ends_query | value.str.contains(_MAY_BE_CODE))
     values = steps.select(value.unique()).with_columns(usual=usual_share(_STEM))
     steps = steps.join(values.select("value", is_code=_is_code(), is_no_word=_is_no_word()), on="value")
     steps = steps.with_columns(
-        after_word=pl.col("before").str.contains(_SECRET_WORD) & (ends_query | pl.col("is_no_word"))
+        after_word=follows_word & (ends_query | pl.col("is_no_word"))
     )
     return steps.filter(pl.col("after_word") | is_password | pl.col("is_code")).select(
         pl.col("name").cast(pl.Categorical),
