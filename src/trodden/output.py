@@ -177,7 +177,7 @@ def _write(content: Content, draft: Path, suffix: str) -> None:
     elif suffix.lower() == ".json":
         content.write_json(draft)
     else:
-        content.write_parquet(draft, metadata={PARQUET_MARK: "table"})
+        content.write_parquet(draft, compression_level=1, metadata={PARQUET_MARK: "table"})
 
 
 def as_records(facts: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from trodden.sessions.distinct import changed_where, map_some
 
 SUFFIX = r"(?i)\.(?:s?html?|php|aspx?|jsp|cfm|cgi|pl|txt|pdf)"
 _MAX_CHARACTERS = 300
+_PAGES_AT_A_TIME = 100_000
 _TITLE_BREAK = r"\s+[-|–—·•»:]+\s+|\s*[|｜]\s*"
 _CAMEL_HUMP = r"(\p{Ll}{3})(\p{Lu}\p{Ll})"
 _MOST_PAGES = 0.7
@@ -76,8 +77,14 @@ def page_words(pages: pl.Series, titles: pl.Series | None = None, folders: bool 
     >>> page_words(pl.Series(["/2015/03/how-to-pitch-tents.html"]))["word"].to_list()
     ['pitch', 'tent']
     """
-    spellings = page_texts(pages, titles, folders).str.to_lowercase().str.extract_all(_WORD)
-    table = spellings.to_frame("spelling").with_row_index("page").explode("spelling").drop_nulls()
+    parts = (slice(start, start + _PAGES_AT_A_TIME) for start in range(0, len(pages) or 1, _PAGES_AT_A_TIME))
+    texts = {part.start: page_texts(pages[part], None if titles is None else titles[part], folders) for part in parts}
+    return pl.concat(_words_in(each, first) for first, each in texts.items())
+
+
+def _words_in(texts: pl.Series, first_page: int) -> pl.DataFrame:
+    spellings = texts.str.to_lowercase().str.extract_all(_WORD).to_frame("spelling")
+    table = spellings.with_row_index("page", first_page).explode("spelling").drop_nulls()
     words = table.join(_words_of(table["spelling"].unique()), on="spelling", maintain_order="left_right")
     return words.drop("spelling").unique(maintain_order=True)
 

@@ -6,6 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trodden.sessions.counting import run_starts
+from trodden.sessions.distinct import changed_where
+
 MAX_DEPTH = 32
 
 
@@ -22,18 +25,22 @@ class UrlTree:
         self.page_depths: NDArray[np.int32] = steps.list.len().to_numpy().astype(np.int32)
         self.paths = np.full((len(pages), self.page_depths.max(initial=0) + 1), -1, np.int32)
         self.paths[:, 0] = 0
-        prefixes = pl.Series([""] * len(pages), dtype=pl.String)
+        firsts, steps = np.cumsum(self.page_depths) - self.page_depths, steps.explode().drop_nulls()
         names, parents, below = [pl.Series(["/"])], [np.array([-1], np.int32)], np.arange(len(pages))
+        prefixes, known = pl.Series([""]), 1
         for depth in range(1, self.paths.shape[1]):
-            deeper = self.page_depths[below] >= depth
-            below = below[deeper]
-            prefixes = prefixes.filter(deeper) + steps.gather(below).list.get(depth - 1)
-            nodes = prefixes.rank("dense").to_numpy().astype(np.int32) - 1
+            below = below[self.page_depths[below] >= depth]
+            above, step = self.paths[below, depth - 1], steps.gather(firsts[below] + depth - 1)
+            # Sorted pages come in runs that share a node, and one of each run is enough to name it.
+            begins = run_starts(above) | step.ne_missing(step.shift()).to_numpy()
+            spelled = prefixes.gather(above[begins] - known + len(prefixes)) + step.filter(begins)
+            nodes = spelled.rank("dense").to_numpy().astype(np.int32) - 1
             example = np.empty(nodes.max() + 1, np.int64)
             example[nodes] = np.arange(len(nodes))
-            self.paths[below, depth] = nodes + sum(map(len, parents))
-            names.append(prefixes.gather(example).str.replace(r"^\?", "/?"))
-            parents.append(self.paths[below[example], depth - 1])
+            self.paths[below, depth] = nodes[np.cumsum(begins) - 1] + known
+            prefixes, known = spelled.gather(example), known + len(example)
+            names.append(changed_where(prefixes, r"^\?", lambda queries: "/" + queries))
+            parents.append(above[begins][example])
         self.names = pl.concat(names).rename("name")
         self.parents: NDArray[np.int32] = np.concatenate(parents)
         self.depths = np.repeat(np.arange(len(parents), dtype=np.int32), list(map(len, parents)))

@@ -64,6 +64,9 @@ class Sites:
     def named(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Give requests their final `page`, `url` and `referrer`, and their `site`, `source` and `channel`."""
         keys = rows.select("referrer_host", "referrer_page", "utm_source", "medium", "click_id")
+        # A link within the only site is named already, and there are as many of those as there are pages.
+        is_named = map_each(keys["referrer_host"], pl.first().is_in(self.own) & (not self.named_by_host))
+        keys = keys.with_columns(referrer_page=pl.when(is_named).then(None).otherwise("referrer_page"))
         host, page = (pl.col(name).cast(pl.String) for name in keys.columns[:2])
         is_own = host.is_in(self.own) | ((host == "") & page.is_not_null()) | (self.every_host_is_own & (host != ""))
         shown_host = host.str.replace(ADDRESS_AS_HOST, "unnamed.invalid")
@@ -74,7 +77,9 @@ class Sites:
             return referrer.hstack(traffic_sources(keys.with_columns(is_own=is_own)))
 
         site = pl.when(pl.col("host").is_in(self.own) | self.every_host_is_own).then("host").cast(pl.Categorical)
-        rows = _with_distinct(rows, keys, describe).with_columns(site=map_each(rows["host"], site))
+        rows = _with_distinct(rows, keys, describe).with_columns(
+            site=map_each(rows["host"], site), referrer=pl.when(is_named).then("referrer_page").otherwise("referrer")
+        )
         return self.with_hosts(rows)
 
     def base_urls(self, counts: pl.DataFrame) -> dict[str, str]:

@@ -72,9 +72,7 @@ def _suspects(names: pl.Series) -> pl.DataFrame:
     steps = steps.filter(follows_word | ends_query | value.str.contains(_MAY_BE_CODE))
     values = steps.select(value.unique()).with_columns(usual=usual_share(_STEM))
     steps = steps.join(values.select("value", is_code=_is_code(), is_no_word=_is_no_word()), on="value")
-    steps = steps.with_columns(
-        after_word=follows_word & (ends_query | pl.col("is_no_word"))
-    )
+    steps = steps.with_columns(after_word=follows_word & (ends_query | pl.col("is_no_word")))
     return steps.filter(pl.col("after_word") | is_password | pl.col("is_code")).select(
         pl.col("name").cast(pl.Categorical),
         "place",
