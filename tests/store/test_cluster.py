@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -11,7 +12,9 @@ from polars.testing import assert_frame_equal
 import trodden
 from tests.store.same import assert_same
 from trodden.ingest.files import file_pieces
+from trodden.ingest.reading import read_bucketed
 from trodden.options import ReadOptions
+from trodden.store.budget import Budget
 
 
 @pytest.fixture
@@ -47,6 +50,11 @@ def test_a_cluster_gives_the_same_sessions_although_a_worker_is_killed(cluster, 
     trodden.add(tmp_path / "store", *pieces)
     expected = trodden.read(tmp_path / "store")
     assert_same(spread := trodden.read(tmp_path / "store", cluster=address), expected)
+    with monkeypatch.context() as patch:
+        patch.setattr(Budget, "of", lambda _: Budget(1000, 10, 1500))
+        with read_bucketed(tmp_path / "store", cluster=address) as held:
+            assert os.getpid() not in set(held.each(lambda _: os.getpid()))
+            assert_same(held.whole(), expected)
     tasks = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
     assert trodden.Segments(4).fit(spread).labels_.tolist() == trodden.Segments(4).fit(expected).labels_.tolist()
     assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) == tasks + 2
@@ -60,6 +68,16 @@ def test_a_cluster_gives_the_same_sessions_although_a_worker_is_killed(cluster, 
     monkeypatch.setattr(trodden.progress, "listeners", [kill_one])
     assert_same(trodden.read(*pieces, cluster=address), expected)
     assert workers[0].poll() is not None
+
+
+def test_visits_on_a_lost_worker_are_made_again(cluster, pieces, monkeypatch):
+    address, _, workers = cluster
+    expected = trodden.read(*pieces)
+    monkeypatch.setattr(Budget, "of", lambda _: Budget(1000, 10, 1500))
+    with read_bucketed(*pieces, cluster=address) as held:
+        holder = next(held.each(lambda _: os.getpid()))
+        next(worker for worker in workers if worker.pid == holder).kill()
+        assert_frame_equal(held.whole().events, expected.events)
 
 
 def test_one_file_is_read_in_pieces_by_the_workers(cluster, log_lines, write, monkeypatch):

@@ -2,15 +2,20 @@ import tempfile
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import trodden
 from tests.lines import BROWSER, crowd, line, walk
 from tests.store.same import assert_same
 from trodden.ingest.files.time_zones import zone_of
+from trodden.ingest.reading import read_bucketed
+from trodden.store import dealing
 from trodden.store.budget import Budget
 
 
-@pytest.mark.parametrize("options", [{}, {"preset": "sisodia"}, {"cut": "referrer", "exclude": "/blog/*"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"preset": "sisodia"}, {"preset": "chitraa"}, {"cut": "referrer", "exclude": "/blog/*"}]
+)
 def test_whole_spilled_and_stored_are_the_same(log_lines, write, store, monkeypatch, options):
     expected = trodden.read(write("whole.log", log_lines), **options)
     pieces = write("2.log", log_lines[1980:]), write("0.log", log_lines[:50]), write("1.log", log_lines[50:2000])
@@ -19,6 +24,26 @@ def test_whole_spilled_and_stored_are_the_same(log_lines, write, store, monkeypa
     monkeypatch.setattr(Budget, "of", lambda _: Budget(1000, 500, len(log_lines) // 3))
     assert_same(trodden.read(*pieces, **options), expected)
     assert_same(trodden.read(store, **options), expected)
+
+
+def test_visits_that_outgrow_the_budget_stay_in_buckets_of_whole_visitors(log_lines, write, tmp_path, monkeypatch):
+    expected = trodden.read(path := write("access.log", log_lines))
+    with read_bucketed(path) as few:
+        assert isinstance(few, trodden.Sessions)
+    (spill := tmp_path / "spill").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(spill))
+    monkeypatch.setattr(Budget, "of", lambda _: Budget(1000, 10, len(log_lines) // 5))
+    monkeypatch.setattr(dealing, "MOST_PILES", 2)
+    with read_bucketed(path) as held:
+        buckets = list(held.each(lambda bucket: bucket))
+        assert len(buckets) >= 5
+        assert sum(bucket.views["visitor"].n_unique() for bucket in buckets) == expected.people_range[1]
+        for bucket in buckets:
+            assert_frame_equal(bucket.views, expected[bucket.numbers].views)
+        assert held.summary() == expected.summary()
+        assert held.bots.height == expected.bots.height
+        assert_same(held.whole(), expected)
+    assert not any(spill.iterdir())
 
 
 def test_one_huge_visitor_is_taken_in_slices_and_the_spill_is_removed(write, tmp_path, monkeypatch):

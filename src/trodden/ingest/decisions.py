@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -66,7 +65,7 @@ def decide(
     is_candidate = ((pl.col("agent") != "blank") | ~pl.col("format").is_in(with_agents)) & (
         pl.col("network") != "excluded"
     )
-    visitors, is_viewer = observed.pick(attrgetter("visitors")), is_candidate & (_VIEWS > 0)
+    visitors, is_viewer = observed.field("visitors"), is_candidate & (_VIEWS > 0)
     on_server = is_viewer & (pl.col("origin") == "server")
     sums = visitors.sums(
         pl.col("loads_assets", "loads_bare_assets"),
@@ -94,7 +93,7 @@ def decide(
     # Where a site asks browsers to send no referrer, or the log has none, its assets are bare for everyone.
     assets_are_bare = sums["loads_assets"] < sums["loads_bare_assets"] / 4
     flagged = partial(_flagged, so_far, is_weighed, _bot_days(survey, observed, so_far))
-    weighing = weigh(observed.pick(flagged), assets_are_bare)
+    weighing = weigh(observed.field("visitors").map(flagged, observed.field("marks")), assets_are_bare)
     is_person = is_viewer & ~pl.col("is_bot") & ~pl.col("is_marked")
     sites, referred = _sites(survey, observed, weighing.visitors, is_person, rules, forward_proxy)
     decisions = replace(
@@ -115,15 +114,14 @@ def _is_forward_proxy(survey: Survey, observed: PerBucket[Observation], views: i
     if survey.formats.filter(origin="proxy")["lines"].sum() > lines / 2:
         return True
     return (
-        survey.formats["tunnels"].sum() > lines / 20
-        and sum(observed.each(lambda own: own.hosts["views"].sum())) >= views / 2
+        survey.formats["tunnels"].sum() > lines / 20 and sum(observed.field("hosts").sums(_VIEWS).values()) >= views / 2
     )
 
 
 def _proxy_addresses(visitors: PerBucket[pl.DataFrame], is_viewer: pl.Expr, views: int, everyone: int) -> list[int]:
     """The few addresses that nearly all visitors share. A scraper's many agents load no assets, so it is not one."""
     counts = {"views": _VIEWS, "loaders": pl.col("loads_assets"), "is_private": pl.col("network") == "private"}
-    viewers = visitors.map(lambda rows: rows.lazy().filter(is_viewer).select("address", **counts).collect())
+    viewers = visitors.lazy().map(lambda rows: rows.filter(is_viewer).select("address", **counts).collect())
     agents, share = pl.col("agents"), _VIEWS / views
     is_private = pl.col("is_private") & ((share >= 0.9) | ((agents >= 3) & (share >= 0.05)))
     is_crowded = (agents >= 10) & (pl.col("loaders") >= 5)
@@ -140,7 +138,7 @@ def _proxy_addresses(visitors: PerBucket[pl.DataFrame], is_viewer: pl.Expr, view
 
 def _bot_days(survey: Survey, observed: PerBucket[Observation], decisions: Decisions) -> NDArray[np.uint64]:
     """The addresses and days at which a declared or marked bot was seen, as sorted keys."""
-    marked = observed.each(lambda own: _day_keys(decisions.marks(own.marks), SECOND // DAY))
+    marked = observed.field("marks").each(lambda own: _day_keys(decisions.marks(own), SECOND // DAY))
     return np.sort(np.concatenate([_day_keys(survey.bot_days, pl.col("day")), *marked]))
 
 
@@ -150,17 +148,17 @@ def _day_keys(rows: pl.DataFrame, day: pl.Expr) -> NDArray[np.uint64]:
 
 
 def _flagged(
-    decisions: Decisions, is_weighed: pl.Expr, bot_days: NDArray[np.uint64], observed: Observation
+    decisions: Decisions, is_weighed: pl.Expr, bot_days: NDArray[np.uint64], visitors: pl.DataFrame, marks: pl.DataFrame
 ) -> pl.DataFrame:
     """A visitor `has_bot_beside` it if one was seen at its address within a day of its first request."""
-    day_before = _day_keys(observed.visitors, pl.col("first_second") // DAY - 1)
+    day_before = _day_keys(visitors, pl.col("first_second") // DAY - 1)
     order = day_before.argsort()
     is_near = np.empty(len(order), bool)
     is_near[order] = bot_days.searchsorted(day_before[order] + 3) > bot_days.searchsorted(day_before[order])
     is_apart = decisions.is_apart & (pl.col("network") != "cdn")
-    return observed.visitors.with_columns(
+    return visitors.with_columns(
         is_weighed=is_weighed,
-        is_marked=pl.col("visitor").is_in(decisions.marks(observed.marks)["visitor"].implode()),
+        is_marked=pl.col("visitor").is_in(decisions.marks(marks)["visitor"].implode()),
         is_apart=is_apart,
         is_vouched=decisions.vouched.holds,
         has_bot_beside=is_apart & pl.Series(is_near) & pl.col("address").is_not_null(),
@@ -186,11 +184,12 @@ def _sites(
 ) -> tuple[Sites, tuple[str, ...]]:
     """The sites and, where the lines name no host, the busy ones that the referrers show."""
 
-    def of_people(own: Observation, weighed: pl.DataFrame) -> pl.DataFrame:
-        people = weighed.lazy().filter(is_person).select("visitor")
-        return host_counts(own.hosts.lazy().join(people, on="visitor", how="semi").with_columns(visitors=1))
+    def of_people(hosts: pl.LazyFrame, weighed: pl.LazyFrame) -> pl.DataFrame:
+        people = weighed.filter(is_person).select("visitor")
+        return host_counts(hosts.join(people, on="visitor", how="semi").with_columns(visitors=1))
 
-    hosts = folded(observed.each(of_people, visitors), lambda several: host_counts(pl.concat(several).lazy()))
+    counts = observed.field("hosts").lazy().each(of_people, visitors.lazy())
+    hosts = folded(counts, lambda several: host_counts(pl.concat(several).lazy()))
     is_table = not survey.formats["origin"].is_in(["server", "proxy"]).any()
     viewed = viewed_sites(hosts.filter(pl.col("host").is_in(rules.sites)) if rules.sites else hosts, is_table)
     several = len(rules.sites) > 1 and bool(viewed) if rules.sites else len(viewed) > 1 or forward_proxy

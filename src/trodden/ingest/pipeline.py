@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
@@ -48,7 +47,7 @@ def examine(buckets: PerBucket[Bucket], rules: Rules, key: bytes | None) -> Evid
     )
     site = learn(survey, rules)
     announce("Telling people from bots")
-    observations = buckets.map(Observer(site, rules.sites), surveys.pick(attrgetter("trail")))
+    observations = buckets.map(Observer(site, rules.sites), surveys.field("trail"))
     del surveys
     vouched = Identities(key).networks(rules.options.as_person)
     decisions, weighing = decide(survey, observations, site, rules, vouched)
@@ -85,12 +84,12 @@ def prepare(buckets: PerBucket[Bucket], rules: Rules, intake: Account, key: byte
     judged = buckets.map(Judge(rules, decisions, intake.timezone), verdicts)
     del verdicts
     announce("Numbering the visits")
-    coverage = folded(judged.each(attrgetter("coverage")), tally.summed)
-    pages = judged.summed(lambda own: own.visits.rows["page"].value_counts(), "page")
+    coverage = folded(judged.field("coverage"), tally.summed)
+    pages = judged.field("visits").summed(lambda own: own.rows.group_by("page").len("count"), "page")
     account = _account(intake, judged, coverage, groups, decisions, rules)
     account.warnings.extend(diagnostics.collapses(account, pages))
-    bots = merged_bots(judged.pick(attrgetter("bots")), pages["page"])
-    visits = numbered(judged.pick(attrgetter("visits")), judged.pick(attrgetter("others")))
+    bots = merged_bots(judged.field("bots"), pages["page"])
+    visits = numbered(judged.field("visits"), judged.field("others"))
     del judged
     sessions = finished(visits, Sessions(pl.DataFrame(), None, account, bots, coverage), rules)
     del visits, bots
@@ -113,9 +112,7 @@ def _account(
 ) -> Account:
     names = ["name", "rule"]
     bots = (
-        pl.concat(judged.each(attrgetter("bot_visitors")))
-        .group_by(pl.col(names).cast(pl.String))
-        .agg(pl.sum("visitors", "lines"))
+        pl.concat(judged.field("bot_visitors")).group_by(pl.col(names).cast(pl.String)).agg(pl.sum("visitors", "lines"))
     )
     evidence = groups.select("evidence", name="bot", rule="reason")
     bots = bots.join(evidence, on=names, how="left").with_columns(pl.col("evidence").fill_null(""))

@@ -10,7 +10,7 @@ from trodden.store.buckets import Bucket
 def slices(bucket: Bucket, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     """Only a visitor who alone outgrows the limit, as a proxy may, is cut into spans of time."""
     requests = bucket.requests.select(columns)
-    if bucket.limit is None:
+    if bucket.limit is None or (bucket.rows is not None and bucket.rows <= bucket.limit):
         yield requests.collect()
         return
     for least, greatest in _visitor_ranges(bucket.requests, bucket.limit):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import polars as pl
@@ -20,6 +20,7 @@ from trodden.store.parts import Part, in_groups, scan
 from trodden.store.per_bucket import PerBucket, Value
 
 Result = TypeVar("Result")
+Picks = tuple[Callable[[Any], Any], ...]
 CONNECT_SECONDS = 10
 BLOCK_SESSIONS = 50_000
 
@@ -97,12 +98,14 @@ class Cluster:
         shares = OnWorkers[list[bytes]](
             self.client, [self._submit(list, own) for own in pieces], self.budget.bucket_rows
         )
-        return shares.map(partial(Bucket.of, limit=self.budget.slice_rows))
+        return shares.pick(partial(Bucket.of, limit=self.budget.slice_rows))
 
 
 class OnWorkers(PerBucket[Value]):
-    def __init__(self, client: Any, futures: list[Any], share_rows: int) -> None:
-        self.client, self.futures, self.share_rows = client, futures, share_rows
+    """A bucket's value is what a future holds, after each of `picks`."""
+
+    def __init__(self, client: Any, futures: list[Any], share_rows: int, picks: Picks = ()) -> None:
+        self.client, self.futures, self.share_rows, self.picks = client, futures, share_rows, picks
 
     def __len__(self) -> int:
         return len(self.futures)
@@ -113,10 +116,14 @@ class OnWorkers(PerBucket[Value]):
             yield results.pop().result()
 
     def map(self, work: Callable[..., Result], *more: Any) -> "OnWorkers[Result]":
-        (shared,) = self._sent([work])  # it may hold large tables, so it goes to each worker once
+        picks = [each.picks if isinstance(each, OnWorkers) else () for each in (self, *more)]
+        shared = self._sent([partial(_on_picked, work, picks)])  # it may hold large tables, so a worker gets it once
         given = (each.futures if isinstance(each, OnWorkers) else self._sent(each) for each in more)
-        futures = self.client.map(_call, [shared] * len(self), self.futures, *given, pure=False)
+        futures = self.client.map(_call, shared * len(self), self.futures, *given, pure=False)
         return OnWorkers(self.client, futures, self.share_rows)
+
+    def pick(self, work: Callable[[Value], Result]) -> PerBucket[Result]:
+        return OnWorkers(self.client, self.futures, self.share_rows, (*self.picks, work))
 
     def _sent(self, values: Sequence[Any]) -> list[Any]:
         """As tasks, since what is scattered cannot be made again."""
@@ -128,7 +135,15 @@ def _itself(value: Value) -> Value:
 
 
 def _call(work: Callable[..., Result], *values: Any) -> Result:
+    from dask.sizeof import sizeof
+
+    # The scheduler sends work to where the most bytes are, and a worker spills by them.
+    sizeof.register((pl.DataFrame, pl.Series), lambda table: table.estimated_size())
     return work(*values)
+
+
+def _on_picked(work: Callable[..., Result], picks: list[Picks], *held: Any) -> Result:
+    return work(*(reduce(lambda value, pick: pick(value), *each) for each in zip(picks, held, strict=True)))
 
 
 def _packed(requests: pl.DataFrame) -> Part:

@@ -111,4 +111,4 @@ def _in_order(offsets: pl.Series, copies: pl.Series, requests: pl.LazyFrame) -> 
     order = pl.col("line").cast(pl.UInt64)
     if offsets.max():
         order += pl.col("log").map_batches(offsets.gather, pl.UInt64, is_elementwise=True)
-    return requests.with_columns(order=order).drop("log")
+    return requests.with_columns(order=order).drop("log", "line", "fingerprint")

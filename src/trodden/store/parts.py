@@ -1,4 +1,4 @@
-"""A part: some clean requests, in memory or as Parquet."""
+"""A part: some clean requests, in memory, spilled, or as Parquet."""
 
 import zlib
 from collections import defaultdict
@@ -24,7 +24,7 @@ _SCHEMA = CLEAN_SCHEMA | {"log": pl.UInt32()}
 class Part:
     """Requests of one log or many. Each has its `log`'s number and its `line` there."""
 
-    data: pl.DataFrame | Path | bytes
+    data: pl.DataFrame | pl.LazyFrame | Path | bytes
     logs: dict[int, int]
     """The rows of each log."""
     start: int | None
@@ -101,7 +101,7 @@ def in_groups(parts: Iterable[Part], rows: int) -> Iterator[list[Part]]:
 def _scan_alike(parts: list[Part]) -> pl.LazyFrame:
     first = parts[0]
     sources: list[Any] = [part.data for part in parts]
-    if isinstance(first.data, pl.DataFrame):
+    if isinstance(first.data, pl.DataFrame | pl.LazyFrame):
         requests = pl.concat(frame.lazy() for frame in sources)
     else:
         requests = pl.scan_parquet(sources, glob=False, hive_partitioning=False)

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -26,6 +28,9 @@ class PerBucket(ABC, Generic[Value]):
     @abstractmethod
     def __len__(self) -> int: ...
 
+    def __iter__(self) -> Iterator[Value]:
+        return self.each(lambda own: own)
+
     @abstractmethod
     def each(self, work: Callable[..., Result], *more: Any) -> Iterator[Result]:
         """Bring the results here, one at a time and in order."""
@@ -38,29 +43,41 @@ class PerBucket(ABC, Generic[Value]):
         """Like `map`, for work so slight that it may be done again whenever its result is wanted."""
         return self.map(work)
 
+    def field(self, name: str) -> "PerBucket[Any]":
+        """One part of named tuples."""
+        return self.pick(attrgetter(name))
+
+    def lazy(self) -> "PerBucket[Any]":
+        """With LazyFrames for tables, so that only the columns that are used are read."""
+        return self.pick(partial(within, change=pl.DataFrame.lazy))
+
     def sums(self: "PerBucket[pl.DataFrame]", *columns: pl.Expr, **named: pl.Expr) -> dict[str, Any]:
         """The sum of each expression over every bucket's rows."""
         sums = [*(each.sum() for each in columns), *(each.sum().alias(name) for name, each in named.items())]
-        return pl.concat(self.each(lambda table: table.select(sums))).sum().row(0, named=True)
+        return pl.concat(self.lazy().each(lambda rows: rows.select(sums).collect())).sum().row(0, named=True)
 
-    def summed(self, count: Callable[[Value], pl.DataFrame], *keys: str) -> pl.DataFrame:
-        """Add up tables that each have one row for a value of `keys`."""
-        return folded(self.each(count), lambda tables: pl.concat(tables).group_by(keys).sum())
+    def summed(self, count: Callable[[Any], pl.LazyFrame], *keys: str) -> pl.DataFrame:
+        """Add up what `count` makes of each `lazy` value: a table with one row for a value of `keys`."""
+        counts = self.lazy().each(lambda own: count(own).collect())
+        return folded(counts, lambda tables: pl.concat(tables).group_by(keys).sum())
 
-    def distinct(self, values: Callable[[Value], pl.Series]) -> pl.Series:
-        """The distinct ones among every bucket's `values`, which are distinct themselves."""
-        return folded(self.each(values), lambda several: pl.concat(several).unique())
+    def distinct(self, values: Callable[[Any], pl.Series]) -> pl.Series:
+        """The distinct ones among the `values` of each `lazy` value, which are distinct themselves."""
+        return folded(self.lazy().each(values), lambda several: pl.concat(several).unique())
+
+    def heights(self: "PerBucket[pl.DataFrame]") -> Iterator[int]:
+        return self.lazy().each(lambda rows: rows.select(pl.len()).collect().item())
 
     def in_shares(self: "PerBucket[pl.DataFrame]", key: str) -> Iterator[pl.DataFrame]:
         """Every bucket's rows, some at a time. Those with one value of `key`, a number, come together."""
-        shares = max(1, -(-sum(self.each(len)) // self.share_rows))
+        shares = max(1, -(-sum(self.heights()) // self.share_rows))
         for number in range(shares):
             is_in_share = pl.col(key).to_physical().fill_null(0) % shares == number
             yield pl.concat(self.each(pl.DataFrame.filter, [is_in_share if shares > 1 else True] * len(self)))
 
     def ranks(self: "PerBucket[pl.DataFrame]", key: pl.Expr) -> list[NDArray[np.int32]]:
         """Each row's place among every bucket's. The tables are sorted by `key`, and tied rows keep their order."""
-        ranks = [np.arange(height, dtype=np.int32) for height in self.each(len)]
+        ranks = [np.arange(height, dtype=np.int32) for height in self.heights()]
         if len(self) == 1:
             return ranks
         keys, step = self.map(lambda table: table.select(key).to_series()), self.share_rows // _BORDERS_IN_A_SHARE + 1
@@ -94,6 +111,11 @@ class InMemory(PerBucket[Value]):
 
     def map(self, work: Callable[..., Result], *more: Any) -> PerBucket[Result]:
         return InMemory([*self.each(work, *more)])
+
+
+def within(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A value changed, or a named tuple with all that it holds changed."""
+    return value._make(within(part, change) for part in value) if hasattr(value, "_make") else change(value)
 
 
 def folded(values: Iterable[Value], merge: Callable[[list[Value]], Value], size: Callable[[Any], int] = len) -> Value:

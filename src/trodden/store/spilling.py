@@ -1,12 +1,10 @@
 """Values that wait in temporary files. Text stays in memory, once, and the files have only its codes."""
 
-import io
-import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.store.per_bucket import PerBucket, Result, Value
+from trodden.store.per_bucket import PerBucket, Result, Value, within
 
 
 class Spill:
@@ -31,11 +29,9 @@ class Spill:
         with writing_spill():
             return self._folder / next(self.names)
 
-    def put(self, value: Value) -> Callable[[], Value]:
-        """Write a value's tables, and give what reads the value back. The files last as long as that does."""
-        packer = _Packer(rest := io.BytesIO(), self)
-        packer.dump(value)
-        return partial(_unpacked, rest.getvalue(), packer.tables)
+    def put(self, value: Any) -> Any:
+        """A value with its tables moved to files, which last as long as it does."""
+        return within(value, lambda part: Table(part, self) if isinstance(part, pl.DataFrame | pl.Series) else part)
 
 
 @contextmanager
@@ -52,69 +48,69 @@ def writing_spill() -> Iterator[None]:
 class Codes:
     """Tables of one schema as numbers alone, and without the columns that are empty."""
 
-    def __init__(self, table: pl.DataFrame) -> None:
+    def __init__(self, table: pl.DataFrame, always: str | None = None) -> None:
         self.empty = table.clear()  # Polars forgets what the codes stand for once no column has their type
-        self.filled = [column.name for column in table if column.null_count() < len(column)] or table.columns[:1]
-        self.coded = {name: kind for name in self.filled if isinstance(kind := table[name].dtype, pl.Categorical)}
+        filled = [column.name for column in table if column.null_count() < len(column) or column.name == always]
+        self.filled = tuple(filled or table.columns[:1])
+        self._encoding = [pl.col(name).to_physical() if _is_coded(table[name].dtype) else name for name in self.filled]
+
+    def __hash__(self) -> int:
+        return hash(self.filled)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Codes) and (self.filled, self.empty.schema) == (other.filled, other.empty.schema)
 
     def encoded(self, table: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame({n: table[n].to_physical() if n in self.coded else table[n] for n in self.filled})
+        return table.select(self._encoding)
 
-    def decoded(self, codes: pl.DataFrame) -> pl.DataFrame:
-        found = codes.with_columns(pl.col(name).cat.to(kind) for name, kind in self.coded.items()).to_dict()
-        return pl.DataFrame(
-            {n: found[n] if n in found else self.empty[n].clear(codes.height) for n in self.empty.columns}
-        )
+    def decoded(self, codes: pl.LazyFrame) -> pl.LazyFrame:
+        return codes.select(_decoding(self.filled, *self.empty.schema.items()))
 
 
-class _Table:
-    def __init__(self, part: pl.DataFrame | pl.Series, spill: Spill) -> None:
-        self.is_series, table = isinstance(part, pl.Series), pl.DataFrame(part)
-        self.codes, self.path = Codes(table), spill.new_path()
-        weakref.finalize(self, self.path.unlink, missing_ok=True)
+def _is_coded(kind: pl.DataType) -> bool:
+    return isinstance(kind, pl.Categorical)
+
+
+@lru_cache(256)
+def _decoding(filled: tuple[str, ...], *schema: tuple[str, pl.DataType]) -> list[pl.Expr]:
+    def column(name: str, kind: pl.DataType) -> pl.Expr:
+        if name not in filled:
+            return pl.lit(None, kind).alias(name)
+        return pl.col(name).cat.to(kind) if _is_coded(kind) else pl.col(name)
+
+    return [column(*each) for each in schema]
+
+
+class Table:
+    """A table or a column in a file."""
+
+    def __init__(self, part: pl.DataFrame | pl.Series, spill: Spill, compression: Any = "uncompressed") -> None:
+        self.is_column = isinstance(part, pl.Series)
+        table = part.to_frame() if isinstance(part, pl.Series) else part
+        self.codes, path = Codes(table), spill.new_path()
+        weakref.finalize(self, path.unlink, missing_ok=True)
         with writing_spill():
-            self.codes.encoded(table).write_ipc(self.path, record_batch_size=max(1, table.height))
+            self.codes.encoded(table).write_ipc(path, compression=compression, record_batch_size=max(1, table.height))
+        self.rows = self.codes.decoded(pl.scan_ipc(path, glob=False, hive_partitioning=False))
 
     def read(self) -> pl.DataFrame | pl.Series:
-        with self.path.open("rb") as file:
-            table = self.codes.decoded(pl.read_ipc(file))
-        return table.to_series() if self.is_series else table
-
-
-class _Packer(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, spill: Spill) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.spill, self.tables = spill, list[_Table]()
-
-    def persistent_id(self, part: Any) -> int | None:
-        if not isinstance(part, pl.DataFrame | pl.Series):
-            return None
-        self.tables.append(_Table(part, self.spill))
-        return len(self.tables) - 1
-
-
-class _Unpacker(pickle.Unpickler):
-    tables: list[_Table]
-
-    def persistent_load(self, number: int) -> Any:
-        return self.tables[number].read()
-
-
-def _unpacked(rest: bytes, tables: list[_Table]) -> Any:
-    unpacker = _Unpacker(io.BytesIO(rest))
-    unpacker.tables = tables
-    return unpacker.load()
+        table = self.rows.collect(engine="in-memory")
+        return table.to_series() if self.is_column else table
 
 
 class OnDisk(PerBucket[Value]):
-    def __init__(self, openers: Sequence[Callable[[], Value]], spill: Spill, share_rows: int) -> None:
-        self.openers, self.spill, self.share_rows = openers, spill, share_rows
+    """`opened` makes a bucket's value from what is `stored` of it."""
+
+    def __init__(
+        self, stored: Sequence[Any], spill: Spill, share_rows: int, opened: Callable[[Any], Value] | None = None
+    ) -> None:
+        self.stored, self.spill, self.share_rows, self.opened = stored, spill, share_rows, opened
 
     def __len__(self) -> int:
-        return len(self.openers)
+        return len(self.stored)
 
     def __iter__(self) -> Iterator[Value]:
-        return (opened() for opened in self.openers)
+        return map(self.opened or _read, self.stored)
 
     def each(self, work: Callable[..., Result], *more: Any) -> Iterator[Result]:
         return map(work, self, *more)
@@ -123,5 +119,21 @@ class OnDisk(PerBucket[Value]):
         return OnDisk([*map(self.spill.put, self.each(work, *more))], self.spill, self.share_rows)
 
     def pick(self, work: Callable[[Value], Result]) -> PerBucket[Result]:
-        openers = [partial(lambda opened: work(opened()), each) for each in self.openers]
-        return OnDisk(openers, self.spill, self.share_rows)
+        opened = self.opened or _read
+        return OnDisk(self.stored, self.spill, self.share_rows, lambda own: work(opened(own)))
+
+    def field(self, name: str) -> PerBucket[Any]:
+        if self.opened:
+            return super().field(name)
+        return OnDisk([getattr(own, name) for own in self.stored], self.spill, self.share_rows)
+
+    def lazy(self) -> PerBucket[Any]:
+        return super().lazy() if self.opened else OnDisk(self.stored, self.spill, self.share_rows, _scanned)
+
+
+def _read(stored: Any) -> Any:
+    return within(stored, lambda part: part.read() if isinstance(part, Table) else part)
+
+
+def _scanned(stored: Any) -> Any:
+    return within(stored, lambda part: part.rows if isinstance(part, Table) else part)

@@ -86,7 +86,7 @@ def visitor_traits(
 def merged_visitors(visitors: pl.DataFrame) -> pl.DataFrame:
     """One row for each visitor, from rows for its spans of time."""
     greatest = pl.col("hours_awake").max()
-    merged = visitors.group_by("visitor").agg(
+    merged = visitors.group_by("visitor", maintain_order=True).agg(
         pl.col(*WHO[1:], *_ENTRY).first(), pl.col(*COUNTS).sum(), pl.col(TRAITS).any(), greatest
     )
     return merged.select(visitors.columns)

@@ -47,12 +47,12 @@ def merged_bots(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.DataFr
     if (named := _pages_to_name(counts, viewed)) is not None:
         counts = counts.map(partial(_unnamed_but, named))
     if len(counts) == 1:
-        return identified(next(counts.each(lambda only: only)))
+        return identified(next(iter(counts)))
     return identified(pl.concat(map(_added_up, counts.in_shares("day")), rechunk=True))
 
 
 def _pages_to_name(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.Series | None:
-    if sum(counts.each(len)) <= MOST_PAGES:
+    if sum(counts.heights()) <= MOST_PAGES:
         return None
     pages = counts.summed(_requests_by_page, "page")
     if pages.height <= MOST_PAGES:
@@ -61,9 +61,10 @@ def _pages_to_name(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.Ser
     return pl.concat([pages["page"].filter(pages["requests"] > too_few), viewed])
 
 
-def _requests_by_page(counts: pl.DataFrame) -> pl.DataFrame:
+def _requests_by_page(rows: pl.LazyFrame) -> pl.LazyFrame:
+    counts = rows.select("page", "requests").collect()
     requests = np.bincount((counts["page"].to_physical() + 1).fill_null(0).to_numpy(), counts["requests"].to_numpy())
-    return pl.DataFrame({"page": distinct_values(counts["page"]), "requests": requests[requests > 0]})
+    return pl.LazyFrame({"page": distinct_values(counts["page"]), "requests": requests[requests > 0]})
 
 
 def _unnamed_but(named: pl.Series, counts: pl.DataFrame) -> pl.DataFrame:

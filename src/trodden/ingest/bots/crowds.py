@@ -32,15 +32,15 @@ def with_crowds(visitors: PerBucket[pl.DataFrame], idle_odds: pl.Expr) -> PerBuc
     shows that, and otherwise as often as those who arrived in the same way but are not in the group. The members of
     a plain crowd are not counted again, so that they cast no doubt on the wider groups that they are in.
     """
-    members = visitors.map(partial(_members, idle_odds))
+    members = visitors.lazy().map(partial(_members, idle_odds))
     for name, keys in CROWDS.items():
         if (crowds := _crowds(members, keys)).height:
             members = members.map(partial(_in_crowds, name, crowds))
     return visitors.map(_with_weights, members)
 
 
-def _members(idle_odds: pl.Expr, visitors: pl.DataFrame) -> pl.DataFrame:
-    rows = visitors.lazy().with_row_index().filter(pl.col("is_idle") | pl.col("is_engaged"))
+def _members(idle_odds: pl.Expr, visitors: pl.LazyFrame) -> pl.DataFrame:
+    rows = visitors.with_row_index().filter(pl.col("is_idle") | pl.col("is_engaged"))
     return rows.select(
         *("index", "arrival", "is_idle", *_VERSION, "peer"),
         pl.when(pl.col("is_apart")).then(pl.col("address", "subnet")),
@@ -56,7 +56,7 @@ def _crowds(members: PerBucket[pl.DataFrame], keys: tuple[str, ...]) -> pl.DataF
     """The `weight` of each crowd of one kind. Addresses are nearly as many as visitors, so they come in shares."""
     idle, engaged, group = pl.col("idle"), pl.col("engaged"), [*_WAY, *keys]
     is_idler = _IS_UNSETTLED & pl.col("is_idle")
-    idlers = members.map(lambda rows: rows.lazy().filter(is_idler).select(*group, "odds").drop_nulls(keys).collect())
+    idlers = members.lazy().map(lambda rows: rows.filter(is_idler).select(*group, "odds").drop_nulls(keys).collect())
     groups = pl.concat(
         share.group_by(group).agg(idle=pl.len().cast(pl.Float64), odds=pl.max("odds")).filter(idle >= _FEWEST_IDLE)
         for share in idlers.in_shares(keys[0] if keys[0] in ("address", "peer", "subnet") else "arrival")
@@ -64,13 +64,13 @@ def _crowds(members: PerBucket[pl.DataFrame], keys: tuple[str, ...]) -> pl.DataF
     if groups.is_empty():
         return groups
 
-    def count_all(rows: pl.DataFrame) -> pl.DataFrame:
-        by_way = rows.lazy().filter(_IS_UNSETTLED).group_by(_WAY)
-        return by_way.agg(idle_all=pl.sum("is_idle"), engaged_all=(~pl.col("is_idle")).sum()).collect()
+    def count_all(rows: pl.LazyFrame) -> pl.LazyFrame:
+        by_way = rows.filter(_IS_UNSETTLED).group_by(_WAY)
+        return by_way.agg(idle_all=pl.sum("is_idle"), engaged_all=(~pl.col("is_idle")).sum())
 
-    def count_engaged(rows: pl.DataFrame) -> pl.DataFrame:
-        within = rows.lazy().filter(_IS_UNSETTLED, ~pl.col("is_idle")).join(groups.lazy(), on=group, how="semi")
-        return within.group_by(group).agg(engaged=pl.len().cast(pl.Float64)).collect()
+    def count_engaged(rows: pl.LazyFrame) -> pl.LazyFrame:
+        within = rows.filter(_IS_UNSETTLED, ~pl.col("is_idle")).join(groups.lazy(), on=group, how="semi")
+        return within.group_by(group).agg(engaged=pl.len().cast(pl.Float64))
 
     crowds = groups.join(members.summed(count_engaged, *group), on=group, how="left").with_columns(engaged.fill_null(0))
     odds_of_the_rest = (pl.col("idle_all") - idle + 1) / (pl.col("engaged_all") - engaged)
@@ -96,7 +96,7 @@ def _with_weights(visitors: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame
 
 
 def with_fleets(visitors: PerBucket[pl.DataFrame]) -> PerBucket[pl.DataFrame]:
-    """For a member of a `fleet` of real browsers, as referrer spam runs, add its share of the links to its page.
+    """For a member of a `fleet` of real browsers, as referrer spam runs, set its share of the links to its page.
 
     A fleet has one dated version, and most of its visitors. They claim a link to one page, and go no further.
     """
@@ -104,12 +104,12 @@ def with_fleets(visitors: PerBucket[pl.DataFrame]) -> PerBucket[pl.DataFrame]:
     is_linked = is_loader & (pl.col("arrival") == "link")
 
     def counted(who: pl.Expr, *keys: str, **counts: pl.Expr) -> pl.DataFrame:
-        return visitors.summed(lambda rows: rows.lazy().filter(who).group_by(keys).agg(**counts).collect(), *keys)
+        return visitors.summed(lambda rows: rows.filter(who).group_by(keys).agg(**counts), *keys)
 
     dated = counted(is_linked & (pl.col("years") > 2 / 3), *_VERSION, "page", len=pl.len(), on=pl.sum("follows_links"))
     found = dated.filter(count >= _SMALLEST_FLEET, pl.col("on") / count < 0.05)
     if found.is_empty():
-        return visitors.pick(lambda rows: rows.with_columns(fleet=pl.lit(0, pl.Float32)))
+        return visitors
     fleets = (
         found.join(counted(is_loader, *_VERSION, of_version=pl.len()), on=_VERSION)
         .filter(count > pl.col("of_version") / 2)
@@ -117,6 +117,10 @@ def with_fleets(visitors: PerBucket[pl.DataFrame]) -> PerBucket[pl.DataFrame]:
         .select(*_VERSION, "page", fleet=(count / pl.col("of_page")).cast(pl.Float32))
     )
     share = pl.when(is_linked).then("fleet").fill_null(0)
-    return visitors.pick(
-        lambda rows: rows.join(fleets, on=[*_VERSION, "page"], how="left", maintain_order="left").with_columns(share)
+    return visitors.map(
+        lambda rows: (
+            rows.drop("fleet")
+            .join(fleets, on=[*_VERSION, "page"], how="left", maintain_order="left")
+            .with_columns(share)
+        )
     )

@@ -55,7 +55,7 @@ def weigh(visitors: PerBucket[pl.DataFrame], assets_are_bare: bool) -> Weighing:
     loaders = visitors.summed(_loaders, "at_edge", "is_plain")
     missed, missed_at_edge = (_missed(loaders.filter(at_edge=each)) for each in (False, True))
     share = pl.when(_AT_EDGE).then(pl.lit(missed_at_edge, pl.Float64)).otherwise(pl.lit(missed, pl.Float64))
-    visitors = visitors.pick(partial(_with_omissions, missed=share, bare_pages=_bare_pages(visitors)))
+    visitors = visitors.map(partial(_with_omissions, missed=share, bare_pages=_bare_pages(visitors)))
     visitors = with_fleets(with_crowds(visitors, share / (1 - share)))
     weights = _weights(visitors)
     return Weighing(visitors.map(partial(_scored, weights)), weights, missed)
@@ -76,6 +76,7 @@ def _described(assets_are_bare: bool, visitors: pl.DataFrame) -> pl.DataFrame:
     is_open = pl.col("is_weighed") & ~pl.col("is_marked")
     return visitors.with_columns(
         is_open=is_open,
+        fleet=pl.lit(0, pl.Float32),
         loads=loads,
         loads_little=(bare | pl.col("fetches_icon")) & ~loads & ~pl.col("names_its_page"),
         hides_referrers=assets_are_bare | (bare & ~referred & (pl.col("views_with_assets") >= views / 5)),
@@ -103,12 +104,12 @@ def _with_omissions(visitors: pl.DataFrame, missed: pl.Expr, bare_pages: pl.Seri
     )
 
 
-def _loaders(visitors: pl.DataFrame) -> pl.DataFrame:
+def _loaders(visitors: pl.LazyFrame) -> pl.LazyFrame:
     """How many viewers seem people on each ground, and how many of those load no assets."""
     likely = {name: pl.col(name) & (pl.col("views") > pl.col("documents")) for name in _GROUNDS}
     without = {f"{name}_without": each & ~pl.col("loads") for name, each in likely.items()}
-    counts = visitors.lazy().filter(_IS_VIEWER).select(at_edge=_AT_EDGE, is_plain=_IS_PLAIN, **likely, **without)
-    return counts.group_by("at_edge", "is_plain").sum().collect()
+    counts = visitors.filter(_IS_VIEWER).select(at_edge=_AT_EDGE, is_plain=_IS_PLAIN, **likely, **without)
+    return counts.group_by("at_edge", "is_plain").sum()
 
 
 def _missed(loaders: pl.DataFrame) -> float | None:
@@ -122,12 +123,10 @@ def _missed(loaders: pl.DataFrame) -> float | None:
 
 def _bare_pages(visitors: PerBucket[pl.DataFrame]) -> pl.Series:
     """The pages that have no parts: browsers that enter there fetch an icon and nothing else."""
-
-    def count(rows: pl.DataFrame) -> pl.DataFrame:
-        by_page = rows.lazy().filter("is_engaged", pl.col("views") == 1).group_by("page")
-        return by_page.agg(pl.len(), pl.sum("loads")).collect()
-
-    entries = visitors.summed(count, "page")
+    is_entry = pl.col("is_engaged") & (pl.col("views") == 1)
+    entries = visitors.summed(
+        lambda rows: rows.filter(is_entry).group_by("page").agg(pl.len(), pl.sum("loads")), "page"
+    )
     return entries.filter(pl.col("len") >= 3, pl.col("loads") <= pl.col("len") / 10)["page"]
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
@@ -55,11 +54,13 @@ def _laid_out(part: Sessionised, others: pl.DataFrame, starts: pl.DataFrame, vis
 def finished(found: Numbered, rest: Sessions, rules: Rules) -> Bucketed:
     """`rest` gives the account, bots and coverage."""
     visits, starts = found
-    if set(rest.account.origins) != {"lists"} and not any(visits.each(lambda own: "public" in own.views)):
+    if set(rest.account.origins) != {"lists"} and not any(
+        visits.lazy().each(lambda own: "public" in own.views.collect_schema())
+    ):
         visits, bots = with_privacy(visits, rest.bots, rules.options.keep_ids)
         rest = rest.replace(bots=bots)
     if plans := _plans(rules):
-        views, dropped = _after_steps(visits.pick(attrgetter("views")), plans, rules)
+        views, dropped = _after_steps(visits.field("views"), plans, rules)
         visits, starts = visits.map(_with_views, views), starts.map(_starts_of, views)
         rest = rest.replace(account=rest.account.counting(dropped))
     numbers = numbering.visit_numbers(starts)
@@ -76,7 +77,7 @@ def with_privacy(
     """The visits and the bots' counts with secrets masked, and with whether each view's page is `public`."""
     if (masked := secret_names(visits, bots, keep_ids)).height:
         visits, bots = visits.map(lambda own: Visits(*(renamed(rows, masked) for rows in own))), renamed(bots, masked)
-    is_public = pl.col("page").is_in(public_pages(visits.pick(attrgetter("views")), bots).implode())
+    is_public = pl.col("page").is_in(public_pages(visits.field("views"), bots).implode())
     return visits.pick(lambda own: own._replace(views=own.views.with_columns(public=is_public))), bots
 
 

@@ -23,9 +23,9 @@ def crawled_pages(bots: pl.DataFrame) -> pl.Series:
 def public_pages(views: PerBucket[pl.DataFrame], bots: pl.DataFrame) -> pl.Series:
     """A page is public if a crawler was served it, or people on five networks saw it and some entered there."""
     crawled = crawled_pages(bots)
-    entered = views.distinct(lambda own: distinct_values(own["page"].filter(own.select(is_arrival()).to_series())))
+    entered = views.distinct(lambda own: distinct_values(own.filter(is_arrival()).select("page").collect()["page"]))
     in_doubt = pl.col("page").is_in(entered.filter(~entered.is_in(crawled.implode())).implode())
-    uses = views.each(lambda own: few_networks(own.lazy().filter(in_doubt).select(NETWORK, key="page")))
+    uses = views.lazy().each(lambda own: few_networks(own.filter(in_doubt).select(NETWORK, key="page")))
     return pl.concat([crawled, seen_widely(uses).rename("page")])
 
 

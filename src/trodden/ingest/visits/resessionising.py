@@ -55,7 +55,7 @@ def prepare_again(sessions: Sessions, rules: Rules) -> Sessions:
         # Format 1 was saved before secrets and private pages were told apart.
         visits = InMemory([Visits(sessions.views, sessions.others, sessions.others.clear())])
         private, _ = with_privacy(visits, sessions.bots, account.options.get("keep_ids", ()))
-        views, others, _ = next(private.each(lambda only: only))
+        ((views, others, _),) = private
         sessions = sessions.replace(views=views, others=others)
     if not rules.shown_options().keys() <= _CHOOSE_WHOLE_VISITS:
         sessions = explained(_cut_again(sessions, rules), rules).whole()

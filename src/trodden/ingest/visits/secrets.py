@@ -36,7 +36,9 @@ _NAMING = ("page", "referrer")
 
 def secret_names(events: PerBucket[Any], bots: pl.DataFrame, keep_ids: Sequence[str]) -> pl.DataFrame:
     """Each `name` that holds a secret, and its `masked` form. A bucket has some tables of `events`."""
-    names = events.distinct(lambda tables: _distinct([rows[name] for rows in tables for name in _NAMING]))
+    names = events.distinct(
+        lambda tables: _distinct([each for rows in tables for each in rows.select(_NAMING).collect()])
+    )
     names = _distinct([names, bots["page"]]).drop_nulls().cast(pl.String)
     likely = names.filter(names.str.contains(f"(?i)(?:{_WORDS})[^a-z]") | names.str.contains(_WORTH_A_LOOK))
     if likely.is_empty():
@@ -128,19 +130,19 @@ def _with_users(steps: pl.DataFrame, events: PerBucket[Any], crawled: pl.Series)
     """Add how many `users` each step had, and whether it `is_widespread` and `is_crawled`."""
     keys = steps.select("name", "key")
 
-    def uses_in(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    def uses_in(tables: Sequence[pl.LazyFrame]) -> pl.DataFrame:
         uses = pl.concat(
-            rows.lazy().select(NETWORK, "visitor", name=column).filter(pl.col("name").is_in(keys["name"].implode()))
+            rows.select(NETWORK, "visitor", name=column).filter(pl.col("name").is_in(keys["name"].implode()))
             for rows in tables
             for column in _NAMING
         )
         return uses.join(keys.lazy(), on="name").drop("name").unique().collect()
 
-    uses = events.map(uses_in)
+    uses = events.lazy().map(uses_in)
     users = uses.summed(lambda own: own.group_by("key").agg(users=pl.n_unique("visitor")), "key")
     return steps.join(users, on="key", how="left").with_columns(
         pl.col("users").fill_null(0),
-        is_widespread=pl.col("key").is_in(seen_widely(uses.each(lambda own: few_networks(own.lazy()))).implode()),
+        is_widespread=pl.col("key").is_in(seen_widely(uses.lazy().each(few_networks)).implode()),
         is_crawled=pl.col("name").is_in(crawled.implode()).any().over("key"),
     )
 
