@@ -43,9 +43,8 @@ def assert_same(ours, theirs):
 
 
 def assert_same_reports(sessions, folder, **options):
-    one, several = (
-        write_report(each, folder / name, **options) for name, each in (("one", sessions), ("several", Split(sessions)))
-    )
+    one = write_report(sessions, folder / "one", **options)
+    several = write_report(split := Split(sessions), folder / "several", **options)
     assert not one.failed
     assert not several.failed
     assert one.tables.keys() == several.tables.keys()
@@ -54,6 +53,7 @@ def assert_same_reports(sessions, folder, **options):
     pages = [(folder / name / "report.html").read_text("utf-8").split("><") for name in ("one", "several")]
     assert pages[0] == pages[1]
     assert one.summary() == several.summary()
+    assert split.passes < 30
     return several
 
 

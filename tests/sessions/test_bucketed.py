@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import numpy as np
@@ -11,6 +12,7 @@ from tests.buckets import Split
 from trodden import Sessions
 from trodden.sessions import spread
 from trodden.sessions.merging import Counts
+from trodden.sessions.sharing import Shared
 from trodden.sessions.spread import Spread
 from trodden.sessions.where import no_match
 from trodden.simulate import simulate
@@ -57,6 +59,35 @@ def test_letter_case_is_settled_over_all_buckets():
     assert Split(sessions).filter("plan=Pro").whole().to_lists() == [["/a"]]
     assert Split(sessions).filter("plan=PRO").whole().to_lists() == [["/a"], ["/b"]]
     assert no_match(Split(sessions), ["plan=fre"]) == no_match(sessions, ["plan=fre"])
+
+
+def test_tasks_share_their_passes_and_keep_their_errors_apart(shop):
+    def failing():
+        with pytest.raises(ZeroDivisionError):
+            shared.total(lambda bucket: 1 / len(bucket))
+        return shared.total(len)
+
+    shared = Shared(split := Split(shop))
+    calls = [
+        lambda: shared.total(len),
+        lambda: next(shared.each(len)),
+        failing,
+        lambda: len(shared.filter(is_long).whole()),
+    ]
+    is_long = pl.col("views") > 3
+    assert shared.together(calls, "") == [len(shop), 0, len(shop), len(shop.filter(is_long))]
+    assert split.passes == 2
+    with pytest.raises(ZeroDivisionError):
+        shared.together([lambda: shared.total(len) / 0], "")
+
+
+def test_no_task_is_left_waiting_when_the_buckets_fail(shop):
+    (split := Split(shop)).parts.append(None)
+    shared, tasks = Shared(split), []
+    with pytest.raises(TypeError):
+        shared.together([lambda: (tasks.append(threading.current_thread()), shared.total(len))], "")
+    tasks[0].join(60)
+    assert not tasks[0].is_alive()
 
 
 @given(st.lists(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 9))), min_size=2, max_size=4))

@@ -1,8 +1,9 @@
 """`write_report`: every screen in one offline page, with the whole tables beside it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -22,6 +23,7 @@ from trodden.report.question import Question, goals_of
 from trodden.report.screens import HEADLINE, SCREENS, SECTIONS, Section
 from trodden.report.study import Site, Study, bounds
 from trodden.sessions import Bucketed, Sessions, require_bucketed
+from trodden.sessions.sharing import Shared
 
 PAGE_NAME = "report.html"
 _MOST_VIEWS_FOR_TWO_THREADS = 3_000_000  # each section at work holds arrays as long as the views
@@ -120,7 +122,8 @@ def write_report(
 
     >>> report = write_report(sessions, "weekly", goal="POST /checkout", last="week")  # doctest: +SKIP
     """
-    site = Site(require_bucketed(sessions), compare, random_state, titles=titles)
+    sessions = sessions if isinstance(sessions, Sessions) else Shared(require_bucketed(sessions))
+    site = Site(sessions, compare, random_state, titles=titles)
     report = build(Study(site, _question(site, goals_of(goal), since, until, last)))
     announce("Writing the report")
     tables = {f"{name}.parquet": table for name, table in report.tables.items()}
@@ -139,7 +142,9 @@ def _question(site: Site, goals: tuple[str, ...], since: str | None, until: str 
 
 
 def build(study: Study) -> Report:
-    """Models are fitted on a second thread while the rest is counted."""
+    """In memory, models are fitted on a second thread while the rest is counted."""
+    if isinstance(study.sessions, Shared):
+        return _built_in_shared_passes(study, study.sessions)
     _ = study.site.usual_periods, study.periods, study.stats("channel")  # a mistyped option is the user's to mend
     is_small = isinstance(study.sessions, Sessions) and study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS
     pool = ThreadPoolExecutor(2 if is_small else 1)
@@ -151,3 +156,18 @@ def build(study: Study) -> Report:
     finally:
         pool.shutdown(cancel_futures=True)
     return Report(study, {section: jobs[section].result() for section in SECTIONS})
+
+
+def _built_in_shared_passes(study: Study, sessions: Shared) -> Report:
+    """What many sections need is counted first, or each would count it for itself in the same pass."""
+    site = study.site
+    first: list[Callable[[], object]] = [
+        *(partial(getattr, sessions, name) for name in ("dimensions", "filled", "pages", "people_range")),
+        *(partial(getattr, study, name) for name in ("goals", "visits", "size", "by_length")),
+        lambda: site.usual_periods,
+    ]
+    sessions.together(first, "Counting the visits")
+    second = [lambda: study.stats("channel"), lambda: study.traffic, lambda: study.visits.pages]
+    sessions.together(second, "Counting the visits")
+    found = sessions.together([partial(each.attempt, study) for each in SECTIONS], "Reporting")
+    return Report(study, dict(zip(SECTIONS, found, strict=True)))

@@ -15,12 +15,12 @@ import polars as pl
 from trodden import patterns
 from trodden.errors import TooLittleDataError, TroddenError
 from trodden.ingest.visits.periods import parse_period
+from trodden.once import once
 from trodden.patterns import Period
 from trodden.patterns.coverage import coverage
 from trodden.patterns.selection import Selection, count_visits, counted
 from trodden.patterns.visit_filter import VisitFilter
 from trodden.quantities import DAY
-from trodden.report.once import once
 from trodden.report.question import Question
 from trodden.segments import Segments, find_segments, segmented
 from trodden.sessions import Bucketed
@@ -98,7 +98,7 @@ class Study:
 
     site: Site
     question: Question = field(default_factory=Question)
-    _stats: dict[str, pl.DataFrame] = field(default_factory=dict)
+    _stats: dict[tuple[str, bool], pl.DataFrame] = field(default_factory=dict)
 
     @once
     def _clauses(self) -> list[Clause]:
@@ -242,14 +242,17 @@ class Study:
             raise TooLittleDataError("No visit matches." if self.question.narrows else "There are no visits.")
 
     def stats(self, by: str, brief: bool = True) -> pl.DataFrame:
-        if by not in self._stats or not (brief or "stay_median" in self._stats[by]):
-            self._stats[by] = patterns.stats(self.sessions, by, goal=self.goals or None, where=self.chosen, brief=brief)
-        return self._stats[by]
+        key = (by, False) if (by, False) in self._stats else (by, brief)
+        if key not in self._stats:
+            self._stats[key] = patterns.stats(
+                self.sessions, by, goal=self.goals or None, where=self.chosen, brief=brief
+            )
+        return self._stats[key]
 
     def ranking(self, by: str) -> pl.DataFrame:
         """Visits and conversions alone, which are quicker to count than people."""
-        if by in self._stats:
-            return self._stats[by]
+        if self.site.live and (by, True) in self._stats:
+            return self._stats[by, True]
         return patterns.ranking(self.sessions, by, goal=self.goals or None, where=self.chosen)
 
     def has(self, dimension: str) -> bool:

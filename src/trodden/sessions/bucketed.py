@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from trodden.arrays import Array
 from trodden.errors import TroddenError
+from trodden.once import once
 from trodden.sessions import splits
 from trodden.sessions.account import Account
 from trodden.sessions.counting import at_entry, visitors
@@ -210,12 +211,12 @@ class Bucketed(ABC):
     def _labelled(self, column: pl.Series) -> "Bucketed":
         return self.map(lambda bucket: bucket._labelled(column.gather(bucket.numbers)))
 
-    @cached_property
+    @once
     def dimensions(self) -> dict[str, Dimension]:
         """What these visits can be split and filtered by: the usual dimensions, and the input's own columns."""
         return next(self.each(lambda bucket: bucket.dimensions))
 
-    @cached_property
+    @once
     def filled(self) -> set[str]:
         """The columns in which some view has a value."""
         return self.total(lambda bucket: {each.name for each in bucket.views if each.null_count() < len(each)})
@@ -224,16 +225,16 @@ class Bucketed(ABC):
     def has_times(self) -> bool:
         return "time" in self.filled
 
-    @cached_property
+    @once
     def pages(self) -> pl.Series:
         """The distinct pages, sorted. A page's id is its place here."""
         return self.total(lambda bucket: Counts(bucket.pages.to_frame())).keys.to_series()
 
-    @cached_property
+    @once
     def url_tree(self) -> UrlTree:
         return UrlTree(self.pages)
 
-    @cached_property
+    @once
     def people_range(self) -> tuple[int, int]:
         """The people without, and with, the visitors whom the evidence cannot tell from bots."""
 

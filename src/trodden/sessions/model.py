@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from trodden.arrays import Array
 from trodden.display import notebook_html
 from trodden.errors import TroddenError
+from trodden.once import once
 from trodden.sessions.account import Account
 from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions, unchanged
 from trodden.sessions.counting import Groups, at_entry, places_in, run_starts, visitors
@@ -30,6 +31,7 @@ from trodden.sessions.events import (
     stay_seconds,
     view_schema,
 )
+from trodden.sessions.url_tree import UrlTree
 from trodden.sessions.where import Mask, Where, matching
 
 if TYPE_CHECKING:
@@ -196,7 +198,7 @@ class Sessions(Bucketed):
         def between(self, since: datetime | None, until: datetime | None) -> "Sessions": ...
         def with_dimension(self, name: str, labels: Iterable[object]) -> "Sessions": ...
 
-    @cached_property
+    @once
     def dimensions(self) -> dict[str, Dimension]:
         known = {*view_schema(), *OWN_IDS}
         own = {name: Dimension(name, "visit", name) for name in self.views.columns if name not in known}
@@ -246,6 +248,10 @@ class Sessions(Bucketed):
         ids = np.zeros(codes.max(initial=0) + 1, np.int32)
         ids[codes] = np.arange(len(codes))
         return ids[self.views["page"].to_physical().to_numpy()]
+
+    @cached_property
+    def url_tree(self) -> UrlTree:
+        return UrlTree(self.pages)
 
     def page_ids_in(self, pages: pl.Series) -> NDArray[np.int32]:
         """Each view's place in another list of pages, such as a model's, or -1 for a page that it lacks."""

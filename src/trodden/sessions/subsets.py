@@ -71,7 +71,7 @@ def joined(parts: list[Part], account: Account, bots: pl.DataFrame, coverage: pl
     others = pl.concat(
         part.others.with_columns(pl.col("session") + first) for part, first in zip(parts, firsts, strict=True)
     )
-    views = pl.concat([part.views for part in parts], rechunk=False)
+    views = pl.concat([part.views for part in parts], rechunk=False).clone()
     parts.clear()
 
     places = np.empty(len(order), np.int32)

@@ -1,4 +1,4 @@
-"""`functools.cached_property` without the lock that, before Python 3.12, makes one slow request hold up the others."""
+"""`functools.cached_property` without the lock that, before Python 3.12, makes one slow thread hold up the others."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
