@@ -21,7 +21,8 @@ def set_up() -> None:
         if signal.getsignal(each) != signal.SIG_IGN:  # as under nohup
             signal.signal(each, lambda number, _: sys.exit(128 + number))
     # Collecting garbage among the libraries' own objects, while they load and at exit, is a fifth of a small run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))  # once they are loaded
     atexit.register(gc.freeze)
     sys.setswitchinterval(0.0002)  # a thread back from Polars should not wait 5 ms for the interpreter
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, rather than spin beside ours
