@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +108,19 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         _write(table, draft, path.suffix)
 
 
+def write_csv(pieces: Iterable[pl.DataFrame], path: Path) -> None:
+    """Write a table that comes in one or more pieces."""
+    first = next(pieces := iter(pieces))
+    with replacing(path, first.columns) as draft:
+        _write_csv(chain([first], pieces), draft)
+
+
+def _write_csv(pieces: Iterable[pl.DataFrame], draft: Path) -> None:
+    with draft.open("wb") as file:
+        for number, piece in enumerate(pieces):
+            for_spreadsheet(piece).write_csv(file, include_header=not number, datetime_format="%Y-%m-%dT%H:%M:%S%.f%:z")
+
+
 def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
     """Write a set of results, in place of the set that the same command left.
 
@@ -173,7 +187,7 @@ def _write(content: Content, draft: Path, suffix: str) -> None:
     elif not isinstance(content, pl.DataFrame):
         content(draft)
     elif suffix.lower() == ".csv":
-        for_spreadsheet(content).write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.f%:z")
+        _write_csv([content], draft)
     elif suffix.lower() == ".json":
         content.write_json(draft)
     else:

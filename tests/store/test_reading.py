@@ -9,7 +9,7 @@ from tests.lines import BROWSER, crowd, line, walk
 from tests.store.same import assert_same
 from trodden.ingest.files.time_zones import zone_of
 from trodden.ingest.reading import read_bucketed
-from trodden.store import dealing
+from trodden.store import dealing, in_order
 from trodden.store.budget import Budget
 
 
@@ -43,7 +43,38 @@ def test_visits_that_outgrow_the_budget_stay_in_buckets_of_whole_visitors(log_li
         assert held.summary() == expected.summary()
         assert held.bots.height == expected.bots.height
         assert_same(held.whole(), expected)
+        monkeypatch.setattr(in_order, "VIEWS_AT_A_TIME", expected.views.height // 3)
+        trodden.write_sessions(held, tmp_path / "views.parquet")
+        trodden.write_sessions(held, tmp_path / "views.csv")
+    assert_same(trodden.read(tmp_path / "views.parquet"), expected)
+    assert_frame_equal(trodden.read(tmp_path / "views.csv").views, expected.views)
     assert not any(spill.iterdir())
+
+
+@pytest.mark.parametrize("bucket_rows", [None, 20])
+def test_the_oldest_days_of_a_long_crawl_name_each_page_once(write, monkeypatch, bucket_rows):
+    crawl = [
+        line(86_400 * day + n, page, f"192.0.2.{n}", agent="GPTBot/1.2")
+        for day in range(10)
+        for n, page in enumerate(["/a", "/b", "/c", *["/gone"] * (day < 3)])
+    ]
+    exact = trodden.read(path := write("access.log", crawl + crowd(assets=True)))
+    monkeypatch.setattr(Budget, "bot_rows", 12)
+    if bucket_rows:
+        monkeypatch.setattr(Budget, "of", lambda _: Budget(100, 10, bucket_rows))
+    thinned, days = trodden.read(path), exact.bots["day"].unique().sort()
+    assert_frame_equal(*(trodden.bots(each, "day")["day", "requests", "bytes"] for each in (thinned, exact)))
+    assert trodden.bots(thinned, "page")["page", "requests"].rows() == [
+        (None, 20),
+        ("/a", 4),
+        ("/b", 4),
+        ("/c", 4),
+        ("/gone", 1),
+    ]
+    assert f"Up to {days[5]}," in thinned.account.notes[-1]
+    early = trodden.read(path, until=days[1])
+    assert dict(trodden.bots(early, "page")["page", "requests"].rows()) == dict.fromkeys(["/a", "/b", "/c", "/gone"], 2)
+    assert early.account.notes == exact.account.notes
 
 
 def test_one_huge_visitor_is_taken_in_slices_and_the_spill_is_removed(write, tmp_path, monkeypatch):

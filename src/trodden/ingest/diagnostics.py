@@ -132,6 +132,14 @@ def idle_patterns(account: Account, rules: Rules, pages: Container[str]) -> Iter
         yield f"No page that people viewed fits {' or '.join(idle)}. A pattern looks like '/blog/*'."
 
 
+def thinned_bots(until: date) -> str:
+    return (
+        f"Bots' requests for each page on each day outgrow --memory. Up to {until}, those for a page that the bot "
+        "asked for again on a later day count under no page. Their totals by bot, day and status are exact. "
+        "To have every page's count, choose a shorter period or raise --memory."
+    )
+
+
 def no_views(account: Account) -> str:
     reasons = sorted(account.dropped.items(), key=lambda each: (each[0] not in _CHOSEN, -each[1]))[:3]
     why = "; ".join(f"{REASONS[reason]} ({count:,})" for reason, count in reasons)

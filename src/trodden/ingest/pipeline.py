@@ -1,8 +1,10 @@
 """The steps from clean requests to `Sessions`, in order."""
 
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -88,12 +90,23 @@ def prepare(buckets: PerBucket[Bucket], rules: Rules, intake: Account, key: byte
     pages = judged.field("visits").summed(lambda own: own.rows.group_by("page").len("count"), "page")
     account = _account(intake, judged, coverage, groups, decisions, rules)
     account.warnings.extend(diagnostics.collapses(account, pages))
-    bots = merged_bots(judged.field("bots"), pages["page"])
+    bots = _bots(judged.field("bots"), pages["page"], account, rules)
     visits = numbered(judged.field("visits"), judged.field("others"))
     del judged
     sessions = finished(visits, Sessions(pl.DataFrame(), None, account, bots, coverage), rules)
     del visits, bots
     return _whole_if_small(selected(explained(_whole_if_small(sessions, rules), rules), rules), rules)
+
+
+def _bots(counts: PerBucket[pl.DataFrame], viewed: pl.Series, account: Account, rules: Rules) -> pl.DataFrame:
+    """The bots' counts. If the chosen period has days that were thinned, `account` gets a note."""
+    since, until = (
+        each and each.astimezone(ZoneInfo(account.timezone)).date() for each in rules.period(account.timezone)
+    )
+    bots, thinned_until = merged_bots(counts, viewed, Budget.of(rules.options.memory).bot_rows, until or date.max)
+    if thinned_until and thinned_until >= (since or date.min):
+        account.notes.append(diagnostics.thinned_bots(thinned_until))
+    return bots
 
 
 def _whole_if_small(sessions: Bucketed, rules: Rules) -> Bucketed:

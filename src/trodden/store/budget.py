@@ -7,6 +7,7 @@ from trodden.quantities import parse_bytes
 
 DEFAULT_MEMORY = "2GB"
 FIXED_BYTES = 375 * 10**6  # Python, its libraries, and the chunks being parsed
+FEWEST_BOT_ROWS = 1_000_000
 FEWEST_ROWS = 80_000  # smaller steps would cost much time and save little memory
 
 
@@ -32,6 +33,11 @@ class Budget:
     def resident_views(self) -> int:
         """Page views that may be worked on all at once."""
         return self.resident_rows
+
+    @property
+    def bot_rows(self) -> int:
+        """The rows that may count bots' requests for each page on each day."""
+        return max(self.resident_rows, FEWEST_BOT_ROWS)
 
     @classmethod
     def of(cls, memory: str | None) -> "Budget":

@@ -22,7 +22,7 @@ class _Share(NamedTuple):
 
 
 class Pile:
-    """Shares of requests, one after another in a file that lasts as long as the pile."""
+    """Shares of rows, one after another in a file that lasts as long as the pile."""
 
     def __init__(self, spill: Spill) -> None:
         self.path, self.shares = spill.new_path(), list[_Share]()
@@ -38,7 +38,7 @@ class Pile:
             self.shares.append(_Share(codes, encoded.height, file.write(content.getbuffer())))
 
     def blocks(self, rows: int) -> Iterator[pl.LazyFrame]:
-        """The requests, about so many at a time."""
+        """The rows, about so many at a time."""
         alike, held = defaultdict[Codes, list[bytes]](list), 0
         with self.path.open("rb") as file:
             for place, share in enumerate(self.shares, 1):
@@ -48,7 +48,7 @@ class Pile:
                     alike, held = defaultdict(list), 0
                     yield pl.concat(scans, how="diagonal_relaxed")
 
-    def requests(self) -> pl.LazyFrame:
+    def whole(self) -> pl.LazyFrame:
         (everything,) = self.blocks(self.rows)
         return everything
 

@@ -13,7 +13,7 @@ from trodden.store.dealing import dealt
 from trodden.store.log_sets import Step
 from trodden.store.parts import Part, in_groups, scan
 from trodden.store.per_bucket import InMemory, PerBucket
-from trodden.store.spilling import OnDisk, Spill, Table
+from trodden.store.spilling import OnDisk, Spill
 
 Result = TypeVar("Result")
 Keep = Callable[[pl.DataFrame], Part]
@@ -36,7 +36,6 @@ class ThisMachine:
     def __init__(self, budget: Budget, cleanup: ExitStack) -> None:
         self.budget, self.spill = budget, Spill(cleanup)
         self.resident: list[Part] = []
-        self.spilled: list[Table] = []
         self.rows = 0
 
     def read(self, tasks: Sequence[Task[Result]]) -> list[tuple[Result, list[Part]]]:
@@ -48,8 +47,7 @@ class ThisMachine:
         while self.resident and self.rows > self.budget.resident_rows:
             waiting = self.resident.pop()
             assert isinstance(waiting.data, pl.DataFrame)
-            self.spilled.append(Table(waiting.data, self.spill, compression="lz4"))
-            waiting.data = self.spilled[-1].rows
+            waiting.data = self.spill.kept(waiting.data)
         return part
 
     def on_parts(self, work: Callable[[pl.LazyFrame], Result], parts: list[Part]) -> list[Result]:
@@ -64,7 +62,7 @@ class ThisMachine:
 
         def opened(number: int) -> Bucket:
             announce("Working through the requests, a bucket at a time", number / count)
-            return Bucket(piles[number].requests(), self.budget.slice_rows, piles[number].rows)
+            return Bucket(piles[number].whole(), self.budget.slice_rows, piles[number].rows)
 
         return OnDisk(range(count), self.spill, self.budget.bucket_rows, opened)
 

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from trodden.store.buckets import shares_of
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
@@ -43,9 +45,9 @@ class PerBucket(ABC, Generic[Value]):
         """Like `map`, for work so slight that it may be done again whenever its result is wanted."""
         return self.map(work)
 
-    def field(self, name: str) -> "PerBucket[Any]":
-        """One part of named tuples."""
-        return self.pick(attrgetter(name))
+    def field(self, name: str | int) -> "PerBucket[Any]":
+        """One part of named tuples, or of lists."""
+        return self.pick(getter(name))
 
     def lazy(self) -> "PerBucket[Any]":
         """With LazyFrames for tables, so that only the columns that are used are read."""
@@ -70,10 +72,13 @@ class PerBucket(ABC, Generic[Value]):
 
     def in_shares(self: "PerBucket[pl.DataFrame]", key: str) -> Iterator[pl.DataFrame]:
         """Every bucket's rows, some at a time. Those with one value of `key`, a number, come together."""
-        shares = max(1, -(-sum(self.heights()) // self.share_rows))
-        for number in range(shares):
-            is_in_share = pl.col(key).to_physical().fill_null(0) % shares == number
-            yield pl.concat(self.each(pl.DataFrame.filter, [is_in_share if shares > 1 else True] * len(self)))
+        if (count := -(-sum(self.heights()) // self.share_rows)) <= 1:
+            yield pl.concat(self)
+            return
+        number = pl.col(key).to_physical().fill_null(0) % count
+        shares = self.map(lambda rows: [*shares_of(rows, number, count)])
+        for place in range(count):
+            yield pl.concat(shares.field(place))
 
     def ranks(self: "PerBucket[pl.DataFrame]", key: pl.Expr) -> list[NDArray[np.int32]]:
         """Each row's place among every bucket's. The tables are sorted by `key`, and tied rows keep their order."""
@@ -113,9 +118,15 @@ class InMemory(PerBucket[Value]):
         return InMemory([*self.each(work, *more)])
 
 
+def getter(name: str | int) -> Callable[[Any], Any]:
+    return attrgetter(name) if isinstance(name, str) else itemgetter(name)
+
+
 def within(value: Any, change: Callable[[Any], Any]) -> Any:
-    """A value changed, or a named tuple with all that it holds changed."""
-    return value._make(within(part, change) for part in value) if hasattr(value, "_make") else change(value)
+    """A value changed, or a list or a named tuple with all that it holds changed."""
+    if isinstance(value, list) or hasattr(value, "_make"):
+        return getattr(value, "_make", list)(within(part, change) for part in value)
+    return change(value)
 
 
 def folded(values: Iterable[Value], merge: Callable[[list[Value]], Value], size: Callable[[Any], int] = len) -> Value:

@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from trodden.errors import TroddenError
-from trodden.store.per_bucket import PerBucket, Result, Value, within
+from trodden.store.per_bucket import PerBucket, Result, Value, getter, within
 
 
 class Spill:
@@ -20,6 +20,7 @@ class Spill:
 
     def __init__(self, cleanup: ExitStack) -> None:
         self.cleanup, self.names = cleanup, map(str, count())
+        self._kept: list[Table] = []
 
     @cached_property
     def _folder(self) -> Path:
@@ -28,6 +29,11 @@ class Spill:
     def new_path(self) -> Path:
         with writing_spill():
             return self._folder / next(self.names)
+
+    def kept(self, table: pl.DataFrame) -> pl.LazyFrame:
+        """A table moved to a compressed file, which lasts as long as the folder."""
+        self._kept.append(Table(table, self, compression="lz4"))
+        return self._kept[-1].rows
 
     def put(self, value: Any) -> Any:
         """A value with its tables moved to files, which last as long as it does."""
@@ -122,10 +128,10 @@ class OnDisk(PerBucket[Value]):
         opened = self.opened or _read
         return OnDisk(self.stored, self.spill, self.share_rows, lambda own: work(opened(own)))
 
-    def field(self, name: str) -> PerBucket[Any]:
+    def field(self, name: str | int) -> PerBucket[Any]:
         if self.opened:
             return super().field(name)
-        return OnDisk([getattr(own, name) for own in self.stored], self.spill, self.share_rows)
+        return OnDisk([*map(getter(name), self.stored)], self.spill, self.share_rows)
 
     def lazy(self) -> PerBucket[Any]:
         return super().lazy() if self.opened else OnDisk(self.stored, self.spill, self.share_rows, _scanned)

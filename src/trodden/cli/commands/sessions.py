@@ -5,10 +5,10 @@ import typer
 
 from trodden.cli.app import app
 from trodden.cli.shared import AsJson, Source, reads_input
-from trodden.cli.terminal import show, show_json, show_table
+from trodden.cli.terminal import show, show_json, show_table, working
 
 if TYPE_CHECKING:
-    from trodden.sessions import Sessions
+    from trodden.sessions import Bucketed
 
 
 @app.command()
@@ -29,17 +29,18 @@ def sessions(
 
     if output:
         check_table_name(output, SUFFIXES)
-    found = source.read()
-    if output:
-        write_sessions(found, output)
-    if as_json:
-        show_json(found.summary())
-    else:
-        _show_account(found)
-        show(f"\nWrote {output}" if output else "\nTo write the views, add: -o views.parquet")
+    with source.bucketed() as found:
+        if output:
+            with working():
+                write_sessions(found, output)
+        if as_json:
+            show_json(found.summary())
+        else:
+            _show_account(found)
+            show(f"\nWrote {output}" if output else "\nTo write the views, add: -o views.parquet")
 
 
-def _show_account(found: "Sessions") -> None:
+def _show_account(found: "Bucketed") -> None:
     import polars as pl
 
     from trodden.sessions.account import REASONS

@@ -1,7 +1,6 @@
 """Bots' requests, kept as counts."""
 
-from datetime import timedelta
-from functools import partial
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,11 +8,12 @@ import polars as pl
 from trodden.ingest.bots.bot_names import identified
 from trodden.sessions.distinct import distinct_values
 from trodden.sessions.events import BOT_SCHEMA, conform
-from trodden.store.per_bucket import PerBucket
+from trodden.store.per_bucket import PerBucket, folded
 
 MOST_PAGES = 500_000
 REDIRECTS = (301, 302, 303, 307, 308)
 _KEYS = ("bot", "reason", "verified", "day", "page", "status", "has_query", "redirected_again_at")
+_DAY = pl.col("day")
 _FOLLOWS_WITHIN = timedelta(seconds=5)
 
 
@@ -42,13 +42,45 @@ def _next_redirects(requests: pl.DataFrame) -> pl.Series:
     return requests["page"].clear(requests.height).scatter(found["place"], found["page"])
 
 
-def merged_bots(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.DataFrame:
-    """Past `MOST_PAGES`, the least requested pages count together, under no name. Those that people `viewed` stay."""
+def merged_bots(
+    counts: PerBucket[pl.DataFrame], viewed: pl.Series, most_rows: int, last_day: date = date.max
+) -> tuple[pl.DataFrame, date | None]:
+    """Every bucket's counts, and the last day of those that were thinned. Only pages' names are ever lost.
+
+    Past `MOST_PAGES`, the least requested pages count together, under no name. Those that people `viewed` stay.
+    Past `most_rows` up to `last_day`, the oldest days are thinned: they name a page only in its latest rows.
+    """
     if (named := _pages_to_name(counts, viewed)) is not None:
-        counts = counts.map(partial(_unnamed_but, named))
-    if len(counts) == 1:
-        return identified(next(iter(counts)))
-    return identified(pl.concat(map(_added_up, counts.in_shares("day")), rechunk=True))
+        counts = counts.map(lambda own: _unnamed_but(own["page"].is_in(named.implode()), own))
+    if thinned_until := _last_day_too_many(counts, most_rows, last_day):
+        counts = _thinned(counts, thinned_until, last_day)
+    bots = next(iter(counts)) if len(counts) == 1 else pl.concat(map(_added_up, counts.in_shares("day")), rechunk=True)
+    return identified(bots), thinned_until
+
+
+def _last_day_too_many(counts: PerBucket[pl.DataFrame], most_rows: int, last_day: date) -> date | None:
+    if sum(counts.heights()) <= most_rows:
+        return None
+    days = pl.concat(share.select(_KEYS).unique().group_by("day").len() for share in counts.in_shares("day"))
+    days = days.filter(last_day >= _DAY).sort("day", descending=True)
+    return days.select(_DAY.filter(pl.col("len").cum_sum() > most_rows).max()).item()
+
+
+def _thinned(counts: PerBucket[pl.DataFrame], until: date, last_day: date) -> PerBucket[pl.DataFrame]:
+    """Which pages a bot asked for, with what result, and when it last did, can all still be told."""
+    is_whole = (until < _DAY) & (last_day >= _DAY)
+
+    def latest(rows: pl.LazyFrame) -> pl.DataFrame:
+        alike = rows.group_by(*(name for name in _KEYS if name != "day"), is_later=last_day < _DAY)
+        return alike.agg(_DAY.max()).select(_KEYS).collect()
+
+    lasts = folded(counts.lazy().each(latest), lambda several: latest(pl.concat(several).lazy())).filter(~is_whole)
+
+    def thin(own: pl.DataFrame) -> pl.DataFrame:
+        found = own.join(lasts.with_columns(is_last=True), _KEYS, "left", nulls_equal=True, maintain_order="left")
+        return _unnamed_but(found.select(is_whole | pl.col("is_last")).to_series(), own)
+
+    return counts.map(thin)
 
 
 def _pages_to_name(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.Series | None:
@@ -67,8 +99,8 @@ def _requests_by_page(rows: pl.LazyFrame) -> pl.LazyFrame:
     return pl.LazyFrame({"page": distinct_values(counts["page"]), "requests": requests[requests > 0]})
 
 
-def _unnamed_but(named: pl.Series, counts: pl.DataFrame) -> pl.DataFrame:
-    is_named = counts["page"].is_in(named.implode()).fill_null(False)
+def _unnamed_but(is_named: pl.Series, counts: pl.DataFrame) -> pl.DataFrame:
+    is_named = is_named.fill_null(False)
     rest = counts.lazy().filter(~is_named).with_columns(pl.when(False).then(pl.col("page", "redirected_again_at")))
     return pl.concat([counts.filter(is_named), _added_up(rest)])
 

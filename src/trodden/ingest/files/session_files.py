@@ -10,6 +10,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,11 @@ from typing import Any
 import polars as pl
 
 from trodden.errors import FileError
-from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_table
-from trodden.sessions import Account, Bot, Sessions
+from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_csv
+from trodden.sessions import Account, Bot, Bucketed, Sessions
 from trodden.sessions.events import OWN_IDS, TIME, view_schema
+from trodden.store.in_order import all_others, views_in_order
+from trodden.store.spilling import Spill
 
 FORMAT_VERSION = 2
 SUFFIXES = (".parquet", ".csv")
@@ -30,27 +33,32 @@ Saved = dict[str, Any]
 """The `account` as JSON has it, the `views`, and each of `_TABLES`."""
 
 
-def write_sessions(sessions: Sessions, path: str | Path) -> None:
+def write_sessions(sessions: Bucketed, path: str | Path) -> None:
     """Save sessions as `.parquet`, which `read` opens whole, or their page views as `.csv`. Users' own ids stay out.
 
     trodden.write_sessions(trodden.read("access.log"), "views.parquet")
     """
     check_table_name(path := Path(path), SUFFIXES)
-    views = sessions.views.drop(OWN_IDS, strict=False)
-    if path.suffix.lower() == ".csv":
-        write_table(views, path)
-        return
+    with ExitStack() as cleanup:
+        pieces = (each.drop(OWN_IDS, strict=False) for each in views_in_order(sessions, Spill(cleanup)))
+        if path.suffix.lower() == ".csv":
+            write_csv((each.collect() for each in pieces), path)
+            return
+        with replacing(path) as draft:
+            pl.concat(pieces).sink_parquet(draft, metadata=_metadata(sessions), compression="lz4", statistics=False)
+
+
+def _metadata(sessions: Bucketed) -> dict[str, str]:
     account = vars(sessions.account) | {"samples": [], "bots": [bot._asdict() for bot in sessions.account.bots]}
     metadata = {
         PARQUET_MARK: "sessions",
         "trodden.version": str(FORMAT_VERSION),
         "trodden.account": json.dumps(account),
     }
-    for name in _TABLES:
-        getattr(sessions, name).drop(OWN_IDS, strict=False).write_parquet(table := io.BytesIO(), statistics=False)
+    for name, rows in zip(_TABLES, (all_others(sessions), sessions.bots, sessions.coverage), strict=True):
+        rows.drop(OWN_IDS, strict=False).write_parquet(table := io.BytesIO(), statistics=False)
         metadata[f"trodden.{name}"] = base64.b64encode(table.getvalue()).decode()
-    with replacing(path) as draft:
-        views.write_parquet(draft, metadata=metadata, compression="lz4", statistics=False)
+    return metadata
 
 
 def open_sessions(path: str) -> Sessions | None:
