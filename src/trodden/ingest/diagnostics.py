@@ -11,6 +11,7 @@ from trodden.ingest.decisions import Decisions
 from trodden.ingest.rules import Rules
 from trodden.ingest.site.site_model import SiteModel
 from trodden.ingest.site.survey import Survey
+from trodden.ingest.site.usage import FORM
 from trodden.sessions.account import REASONS, Account
 
 _CHOSEN = ("outside_period", "other_site", "excluded_client", "excluded_page", "rare_page", "short_session")
@@ -158,6 +159,7 @@ def _missing_days(coverage: pl.DataFrame, timezone: str) -> list[date]:
 
 def _telling_parameters(usage: pl.DataFrame, site: SiteModel) -> Iterator[str]:
     """Point out busy pages whose dropped query may select content: most views have it, and sizes differ."""
+    usage = usage.select(*FORM, "fetches", "bytes", "squares")
     pages = usage.filter(site.kinds(usage.with_columns(method=pl.lit("GET"))) == "page", ~pl.col("is_post"))
     count, mean = pl.col("fetches"), pl.col("bytes") / pl.col("fetches")
     found = pages.filter(

@@ -82,10 +82,16 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
     is_linked = _referrers_name_pages(usage)
     rulings = rule_on(usage, is_linked)
     kinds = replace(given, rulings=rulings).kinds(usage.with_columns(method=pl.lit("GET")))
-    steps = usage.with_columns(kinds).filter(pl.col("kind").is_in(["page", "speculative"]), ~pl.col("is_post"))
+    usage = usage.with_columns(kinds)
+    is_step = pl.col("kind").is_in(["page", "speculative"]) & ~pl.col("is_post")
+    narrow = (
+        usage.lazy().filter(is_step).select("page", "kind", "fetches", "abandoned", "confirmed", tells=_IS_INFORMATIVE)
+    )
+    steps = narrow.collect()
     # Only a page that a loader of assets was linked to, or that had a query, has anything more to tell.
-    used = steps.filter(pl.col("page").is_in(pl.col("page").filter(_IS_INFORMATIVE).implode())).lazy()
-    pages, plain = pl.collect_all(summed(each, "page") for each in (used, used.filter(kind="page")))
+    used = usage.lazy().filter(is_step, pl.col("page").is_in(steps["page"].filter(steps["tells"]).implode()))
+    pages = used.group_by("page").agg(pl.sum("stems", "stems_with_parts")).collect()
+    plain = used.filter(kind="page")
     hosts = referring_sites(survey.referrals, usage).filter(pl.col("share") >= 0.05)["host"]
     fetches_ahead, only_chromium = _fetching_ahead(plain) if is_linked else (False, False)
     return replace(
@@ -105,16 +111,18 @@ def learn(survey: Survey, rules: Rules) -> SiteModel:
 
 def _referrers_name_pages(usage: pl.DataFrame) -> bool:
     """Not so where browsers cut referrers to the origin: every request then seems to be from the home page."""
-    pages = usage.filter(~pl.col("is_post"), kind="page")
+    pages = usage.lazy().filter(~pl.col("is_post"), kind="page").select("page", "entered", "opened").collect()
     entered, opened = pages.filter(pl.col("page") != "/").select(pl.sum("entered", "opened")).row(0)
     return bool(entered < max(5, pages["entered"].sum() / 5) or opened > pages["opened"].sum() / 20)
 
 
-def _routed(pages: pl.DataFrame) -> pl.Series:
+def _routed(plain: pl.LazyFrame) -> pl.Series:
     """Most views have a query, visits move between its values, and people enter there, as they do not on a search."""
     queried, moves = pl.col("queried"), pl.col("moves")
     are_most = queried >= (pl.col("fetches") - pl.col("unasked")) / 2
     is_entered = pl.col("entered_with_query") >= pl.max_horizontal(2, queried / 20)
+    moved_on = plain.filter(moves > 0).select("page").collect()["page"]
+    pages = summed(plain.filter(pl.col("page").is_in(moved_on.implode())), "page").collect()
     return pages.filter(are_most, moves >= 5, moves >= queried / 5, is_entered, SEVERAL_VISITORS)["page"]
 
 
@@ -140,12 +148,13 @@ def _waste(steps: pl.DataFrame) -> float:
     return abandoned / confirmed if confirmed >= FEWEST_FETCHES else math.inf
 
 
-def _fetching_ahead(pages: pl.DataFrame) -> tuple[bool, bool]:
+def _fetching_ahead(plain: pl.LazyFrame) -> tuple[bool, bool]:
     """Whether browsers fetch pages ahead, and whether only Chromium does, as under speculation rules.
 
     A page loads its parts whether or not people go on from it. If it seems not to, some fetches were never shown.
     """
-    pages, rate = pages.filter(pl.col("stems") > 0), pl.col("stems_with_parts") / pl.col("stems")
+    counts = plain.group_by("page").agg(pl.sum("^(stems|leaves|chromium_leaves)(_with_parts)?$"))
+    pages, rate = counts.filter(pl.col("stems") > 0).collect(), pl.col("stems_with_parts") / pl.col("stems")
     everyone, chromium = (
         pages.select((pl.col(leaves) * rate).sum(), pl.sum(f"{leaves}_with_parts")).row(0)
         for leaves in ("leaves", "chromium_leaves")

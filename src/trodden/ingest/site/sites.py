@@ -34,7 +34,7 @@ def viewed_sites(hosts: pl.DataFrame, is_table: bool) -> list[str]:
 
 def referring_sites(referrals: pl.DataFrame, usage: pl.DataFrame) -> pl.DataFrame:
     """The referrer hosts that are the log's own, with their `share`: their pages are pages that the log serves."""
-    pages = usage.filter(pl.col("fetches") > 0, ~pl.col("is_post"))["page"]
+    pages = usage["page"].filter((usage["fetches"] > 0) & ~usage["is_post"])
     count, is_served = pl.col("len"), pl.col("referrer_page").is_in(pages.implode()).fill_null(False)
     per_host = referrals.group_by(host=pl.col("referrer_host")).agg(
         count.sum(),

@@ -73,9 +73,14 @@ def _ruling(forms: pl.DataFrame, learnt: pl.Expr) -> pl.DataFrame:
 
 def _parts(usage: pl.DataFrame) -> pl.DataFrame:
     linked, opened, size = pl.col("linked"), pl.col("opened"), (pl.col("bytes") / pl.col("fetches")).fill_nan(None)
-    forms = usage.filter(~pl.col("is_post"), kind="page")
-    page_size = forms.filter(opened > 0).select(pl.sum("bytes") / pl.sum("fetches")).fill_nan(0).item()
-    forms = forms.filter(~map_each(forms["page"], pl.col("page").str.contains(IS_DOCUMENT)))
+    is_page = ~pl.col("is_post") & (pl.col("kind") == "page")
+    shown = usage.lazy().filter(is_page, opened > 0)
+    page_size = shown.select(pl.sum("bytes") / pl.sum("fetches")).fill_nan(0).collect().item()
+
+    def forms(among: pl.Expr | bool) -> pl.DataFrame:
+        rows = usage.filter(is_page & among)
+        return rows.filter(~map_each(rows["page"], pl.col("page").str.contains(IS_DOCUMENT)))
+
     inside, entered = pl.col("inside"), pl.col("entered")
     is_known = (inside >= FEWEST_FETCHES) & SEVERAL_VISITORS & (opened <= inside / 100)
     is_small = (size < min(SMALL_BYTES, page_size / 5)) & (pl.col("passed_over") >= pl.max_horizontal(2, linked / 3))
@@ -87,8 +92,9 @@ def _parts(usage: pl.DataFrame) -> pl.DataFrame:
     }
     # A site may have millions of pages. Name their families only in the ways that the likely parts bear out.
     is_likely = (pl.col("automatic") + pl.col("heralds") > 0) | ((size < SMALL_BYTES) & (pl.col("passed_over") > 0))
-    ways = [way for way in _templates() if _by_template(forms.filter(is_likely), grounds, way).height]
-    parts = _by_template(forms if ways else forms.clear(), grounds, *ways or ["own"])
+    likely = forms(is_likely)
+    ways = [way for way in _templates() if _by_template(likely, grounds, way).height]
+    parts = _by_template(forms(True) if ways else likely.clear(), grounds, *ways or ["own"])
     waits_for_people = (pl.col("ground") == "unasked") & (linked >= FEWEST_FETCHES) & (pl.col("unasked") == 0)
     is_call = (size.mean().over("template") < SMALL_BYTES) | (pl.col("ground") == "never_shown")
     learnt = pl.when(is_call).then(pl.lit("background")).otherwise(pl.lit("asset"))
