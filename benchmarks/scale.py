@@ -1,4 +1,4 @@
-"""Sessions and the report from 300,000 to 30M lines, a store's daily addition, and a cluster. It writes 10 GB."""
+"""Sessions and the report from 300,000 to 100M lines, a store's daily addition, and a cluster. It writes 25 GB."""
 
 import shutil
 import tempfile
@@ -12,6 +12,7 @@ import polars as pl
 
 from benchmarks.harness import Row, goaccess, made, simulated_log, trodden
 from trodden.simulate import simulate
+from trodden.store.manifest import Store
 
 
 def run() -> Iterator[Row]:
@@ -42,6 +43,7 @@ def run() -> Iterator[Row]:
         yield Row("trodden report --memory 2GB", "30,000,000 lines", trodden("report", log, *report, "--memory", "2GB"))
         yield from _small_files(folder)
         yield from _history(folder)
+        yield from _large_store(folder)
 
 
 def _small_files(folder: Path, lines_each: int = 24) -> Iterator[Row]:
@@ -73,8 +75,29 @@ def _history(folder: Path, lines: int = 10_000_000) -> Iterator[Row]:
     yield Row("trodden sessions", f"that store, {size:.0f} bytes a line", trodden("sessions", store))
 
 
-def write_period(log: Path, number: int, visits: int = 952_000, days: int = 36) -> None:
-    """About 10M lines that follow those of the period before, from other people on the same site."""
+def _large_store(folder: Path, reported_after: tuple[int, ...] = (1, 3, 10)) -> Iterator[Row]:
+    """The report on a store as it grows, to show that the time follows the lines and the memory does not."""
+    log, store = folder / "period.log", folder / "large store"
+    for periods in range(1, max(reported_after) + 1):
+        _write_period(log, periods - 1)
+        trodden("add", store, log)
+        log.unlink()
+        if periods in reported_after:
+            size = f"a store of {Store.open(store).held.lines():,} lines"
+            yield Row(
+                "trodden report --memory 2GB",
+                size,
+                trodden("report", store, "-o", folder / "report", "--memory", "2GB"),
+            )
+    yield Row(
+        "trodden sessions --memory 2GB",
+        size,
+        trodden("sessions", store, "-o", folder / "views.parquet", "--memory", "2GB"),
+    )
+
+
+def _write_period(log: Path, number: int, visits: int = 952_000, days: int = 36) -> None:
+    """About 11M lines that follow those of the period before, from other people on the same site."""
     period = simulate(visits, 5_000, days)
     later = pl.col("visitor") + number * visits, pl.col("time") + timedelta(number * days)
     views, others = (rows.with_columns(later) for rows in (period.sessions.views, period.sessions.others))
