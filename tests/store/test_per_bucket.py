@@ -63,3 +63,5 @@ def test_a_table_comes_back_as_it_was_after_all_others_with_its_text_are_gone(he
     other = pl.Series(["x", "y"], dtype=pl.Categorical(pl.Categories("of this test")))
     assert [each.rows() for each in buckets] == [[("b", None), (None, None), ("a", None)], []]
     assert all(each.schema == {"text": other.dtype, "none": other.dtype} for each in buckets)
+    assert [*buckets.lazy().each(lambda rows: rows.select("none").collect().height)] == [*buckets.heights()] == [3, 0]
+    assert buckets.sums(unknown=pl.col("none").is_null()) == {"unknown": 3}

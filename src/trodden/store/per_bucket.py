@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -85,19 +86,25 @@ class PerBucket(ABC, Generic[Value]):
         ranks = [np.arange(height, dtype=np.int32) for height in self.heights()]
         if len(self) == 1:
             return ranks
-        keys, step = self.map(lambda table: table.select(key).to_series()), self.share_rows // _BORDERS_IN_A_SHARE + 1
-        borders = pl.concat(keys.each(lambda own: own.gather_every(step))).sort()
+        keys, step = (
+            self.lazy().pick(lambda rows: rows.select(key=key).collect()),
+            self.share_rows // _BORDERS_IN_A_SHARE + 1,
+        )
+        borders = pl.concat(keys.each(lambda own: own.gather_every(step)))["key"].sort()
         borders = borders.gather_every(_BORDERS_IN_A_SHARE, _BORDERS_IN_A_SHARE)
-        ends = [*keys.each(lambda own: [0, *own.search_sorted(borders), len(own)])]
+        shares = keys.map(
+            lambda own: [own[a:b] for a, b in pairwise([0, *own["key"].search_sorted(borders), len(own)])]
+        )
+        done = np.zeros(len(self), np.int64)
         for share in range(len(borders) + 1):
-            spans = [slice(*own[share : share + 2]) for own in ends]
-            order = pl.concat(keys.each(lambda own, span: own[span].clone(), spans)).to_frame("key")
-            order = order.with_row_index().sort("key", maintain_order=True)
-            found = np.empty(order.height, np.int32)
-            found[order["index"].to_numpy()] = np.arange(order.height) + sum(span.start for span in spans)
-            sizes = np.cumsum([span.stop - span.start for span in spans])
-            for own, span, places in zip(ranks, spans, np.split(found, sizes[:-1]), strict=True):
-                own[span] = places
+            tables = [*shares.field(share)]
+            order = pl.concat(tables).with_row_index().sort("key", maintain_order=True)["index"].to_numpy()
+            found = np.empty(len(order), np.int32)
+            found[order] = np.arange(len(order)) + done.sum()
+            sizes = np.array([*map(len, tables)])
+            for own, start, places in zip(ranks, done, np.split(found, sizes.cumsum()[:-1]), strict=True):
+                own[start : start + len(places)] = places
+            done += sizes
         return ranks
 
 
