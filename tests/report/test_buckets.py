@@ -71,6 +71,7 @@ def test_a_report_on_visits_without_times_or_on_none(sessions, tmp_path):
 
 def test_segments_from_a_sample_are_counted_over_all_visits(sessions, tmp_path, monkeypatch):
     monkeypatch.setattr(finding, "MOST_FITTED", 1500)
+    monkeypatch.setattr(finding, "SAMPLE", 1500)
     sessions = sessions.replace(views=sessions.views.drop("title"))
     tables = assert_same_reports(sessions, tmp_path, goal=PLANTED.goal).tables
     labels, described = tables["session_segments"], tables["segments"]

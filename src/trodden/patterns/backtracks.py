@@ -62,7 +62,7 @@ def _detours(sessions: Bucketed) -> _Detours:
     pages = sessions.pages
 
     def count(bucket: Sessions) -> _Detours:
-        page, session, referrer = bucket.page_ids_in(pages), view_sessions(bucket), _referrer_ids(bucket, pages)
+        page, session, referrer = bucket.page_ids_in(pages), view_sessions(bucket), bucket.referrer_ids_in(pages)
         left_at = _back_outs(bucket, page, referrer)
         settled_at = _settling(bucket, page, left_at)
         rows, found = left_at[settled_at >= 0], settled_at[settled_at >= 0]
@@ -85,7 +85,7 @@ def _use_of_links(
     """For some links, the visits that see the `origin`, and whether anyone went straight on to the `wanted` page."""
     page, suspect = sessions.page_ids_in(pages), np.isin(np.arange(len(pages) + 1), origin)
     views = np.flatnonzero(suspect[page])
-    came_from = _referrer_ids(sessions, pages) if has_referrers else _previous_pages(sessions, page)
+    came_from = sessions.referrer_ids_in(pages) if has_referrers else _previous_pages(sessions, page)
     clicks = np.flatnonzero(suspect[came_from])
     followed = pl.Series(pack(origin, wanted)).is_in(pl.Series(pack(came_from[clicks], page[clicks])).implode())
     return count_distinct(page[views], view_sessions(sessions)[views], len(pages))[origin], followed.to_numpy()
@@ -128,15 +128,6 @@ def _seen_before(sessions: Sessions, page: Ids, rows: Ids, sought: Ids) -> NDArr
     for back in range(1, _LOOK_BACK + 1):
         seen |= (rows - back >= first) & (page[np.maximum(rows - back, 0)] == sought)
     return seen
-
-
-def _referrer_ids(sessions: Sessions, pages: pl.Series) -> Ids:
-    """The page id of each view's referrer, or -1 if it is not a page of the site."""
-    codes = pages.cast(pl.Categorical).to_physical().to_numpy()
-    beyond = int(codes.max(initial=0)) + 1
-    ids = np.full(beyond + 1, -1, np.int32)
-    ids[codes] = np.arange(len(pages))
-    return ids[sessions.views["referrer"].to_physical().clip(upper_bound=beyond).fill_null(beyond).to_numpy()]
 
 
 def _previous_pages(sessions: Sessions, page: Ids) -> Ids:

@@ -11,7 +11,7 @@ from trodden.sessions import Bucketed, Sessions, require_bucketed, require_sessi
 from trodden.sessions.counting import at_entry
 
 STORE_MODEL = "segments.npz"
-MOST_FITTED = 200_000
+MOST_FITTED, SAMPLE = 300_000, 100_000  # a sample's visits are placed twice, so it pays only as a small share
 Model = Segments | str | Path
 Visits = TypeVar("Visits", Sessions, Bucketed)
 
@@ -39,8 +39,8 @@ def find_segments(
     is_kept = require_bucketed(sessions).store and is_usual
     last = _opened(previous) or (_last_model(sessions) if is_kept else None)
     model.check_options()
-    if is_usual and len(sessions) > (size := max(MOST_FITTED, model.sample_size or 0)):
-        sampled = splits.sample(len(sessions), size, model.random_state)
+    if is_usual and len(sessions) > max(MOST_FITTED, asked := model.sample_size or 0):
+        sampled = splits.sample(len(sessions), max(SAMPLE, asked), model.random_state)
         model.fit(sessions.take(sampled), previous=last, titles=titles).place_all(sessions, sampled, titles)
     else:
         model.fit(sessions.whole(), previous=last, titles=titles)

@@ -85,8 +85,10 @@ def page_words(pages: pl.Series, titles: pl.Series | None = None, folders: bool 
 def _words_in(texts: pl.Series, first_page: int) -> pl.DataFrame:
     spellings = texts.str.to_lowercase().str.extract_all(_WORD).to_frame("spelling")
     table = spellings.with_row_index("page", first_page).explode("spelling").drop_nulls()
-    words = table.join(_words_of(table["spelling"].unique()), on="spelling", maintain_order="left_right")
-    return words.drop("spelling").unique(maintain_order=True)
+    words = _words_of(table["spelling"].unique()).with_columns(number=pl.col("word").rank("dense"))
+    table = table.join(words, on="spelling", maintain_order="left_right")
+    pair = pl.col("page").cast(pl.UInt64) * words.height + pl.col("number")
+    return table.filter(pair.is_first_distinct()).select("page", "word")
 
 
 def _words_of(spellings: pl.Series) -> pl.DataFrame:

@@ -26,6 +26,15 @@ def distinct_values(column: pl.Series) -> pl.Series:
     return _values(_codes(column)[1], column)
 
 
+def places_among(column: pl.Series, values: pl.Series) -> Array:
+    """Each row's place among some distinct values, or -1. Both are categorical, so no text is compared."""
+    codes, rows = values.to_physical().to_numpy(), column.to_physical()
+    beyond = int(codes.max(initial=0)) + 1
+    places = np.full(beyond + 1, -1, np.int32)
+    places[codes] = np.arange(len(codes))
+    return places.take(rows.fill_null(beyond).to_numpy(), mode="clip")
+
+
 def _codes(column: pl.Series) -> tuple[pl.Series, Array]:
     """Each row's code, with 0 for null, and whether each code is used."""
     codes = (column.to_physical() + 1).fill_null(0).rechunk()

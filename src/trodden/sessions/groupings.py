@@ -32,16 +32,15 @@ def by_length(sessions: "Sessions") -> Groups:
 
 
 def by_folder(sessions: "Sessions", depth: int = 1) -> Groups:
-    folders = folders_of(sessions.pages, depth, sessions.folders_elsewhere)
+    folders = folders_of(sessions.url_tree, depth, sessions.folders_elsewhere)
     return Groups(folders.ids[sessions.page_ids], folders.names)
 
 
-def folders_of(pages: pl.Series, depth: int = 1, known: pl.Series | None = None) -> Groups:
+def folders_of(tree: UrlTree, depth: int = 1, known: pl.Series | None = None) -> Groups:
     """Each page's deepest folder of at most `depth` levels. A page is a folder if others lie under it, or `known`."""
     if depth < 1:
         raise TroddenError(f"The depth of folders must be 1 or more, not {depth}.")
-    tree = UrlTree(pages, depth + 1)
-    node = tree.paths[range(len(pages)), tree.page_depths.clip(max=depth)]
+    node = tree.ancestors(depth)
     is_folder = tree.is_folder if known is None else tree.is_folder | tree.names.is_in(known.implode()).to_numpy()
     is_leaf = ~is_folder[node] & (node > 0)
     node[is_leaf] = tree.parents[node[is_leaf]]

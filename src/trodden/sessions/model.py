@@ -17,7 +17,7 @@ from trodden.sessions.account import Account
 from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions, unchanged
 from trodden.sessions.counting import Groups, at_entry, places_in, run_starts, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension, dimension_named
-from trodden.sessions.distinct import distinct_values
+from trodden.sessions.distinct import distinct_values, places_among
 from trodden.sessions.events import (
     BOT_SCHEMA,
     COVERAGE_SCHEMA,
@@ -244,10 +244,7 @@ class Sessions(Bucketed):
     @cached_property
     def page_ids(self) -> NDArray[np.int32]:
         """The page id of each view."""
-        codes = self._distinct_pages.to_physical().to_numpy()
-        ids = np.zeros(codes.max(initial=0) + 1, np.int32)
-        ids[codes] = np.arange(len(codes))
-        return ids[self.views["page"].to_physical().to_numpy()]
+        return places_among(self.views["page"], self._distinct_pages)
 
     @cached_property
     def url_tree(self) -> UrlTree:
@@ -256,6 +253,11 @@ class Sessions(Bucketed):
     def page_ids_in(self, pages: pl.Series) -> NDArray[np.int32]:
         """Each view's place in another list of pages, such as a model's, or -1 for a page that it lacks."""
         return self.page_ids if pages is self.pages else places_in(self.pages, pages)[self.page_ids]
+
+    def referrer_ids_in(self, pages: pl.Series) -> NDArray[np.int32]:
+        """The place of each view's referrer in a list of pages, or -1."""
+        coded = self._distinct_pages if pages is self.pages else pages.cast(pl.Categorical)
+        return places_among(self.views["referrer"], coded)
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:

@@ -58,8 +58,11 @@ class UrlTree:
         return np.bincount(self.parents[1:], minlength=len(self)) > 0
 
     def sections(self, depth: int = 1) -> pl.Series:
-        """The name of each page's ancestor at `depth`; a page that lies higher stands for itself."""
-        return self.names.gather(self.paths[np.arange(len(self.paths)), np.minimum(self.page_depths, depth)])
+        return self.names.gather(self.ancestors(depth))
+
+    def ancestors(self, depth: int) -> NDArray[np.int32]:
+        """Each page's ancestor at `depth`; a page that lies higher stands for itself."""
+        return self.paths[np.arange(len(self.paths)), self.page_depths.clip(max=min(depth, MAX_DEPTH))]
 
 
 def _steps(pages: pl.Series, max_depth: int) -> pl.Series:

@@ -48,7 +48,7 @@ def _switches(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
     second, named, who = pl.col("second"), pl.col("referrer_page"), pl.col("who")
     # A CDN's edges share out one visitor's requests, so there a page and its parts seldom meet.
     is_whole = (pl.col("origin") == "server") & (pl.col("network") != "cdn") & site.is_learnt
-    is_page = describe_each(trail["referrer_page"], lambda names: _are_pages(names, site).to_frame()).to_series()
+    is_page = _are_pages(trail["referrer_page"], site)
     flags = trail.select(
         names=(site.is_own_referrer & is_whole & is_page & ~NAMES_ITSELF).fill_null(False),
         shows=pl.col("is_view") & ~pl.col("is_ahead"),
@@ -92,10 +92,15 @@ def _switches(trail: pl.DataFrame, site: SiteModel) -> pl.DataFrame:
 
 
 def _are_pages(names: pl.Series, site: SiteModel) -> pl.Series:
+    is_known = names.is_in(site.pages.implode())
+    others = names.to_frame().select(pl.when(~is_known).then(pl.first())).to_series()
+    return is_known | describe_each(others, lambda each: _are_new_pages(each, site).to_frame()).to_series()
+
+
+def _are_new_pages(names: pl.Series, site: SiteModel) -> pl.Series:
     pages = names.cast(pl.Categorical).to_frame("page")
     forms = pages.with_columns(kind=names_a_page(names), parameter=pl.lit(None, pl.Categorical), method=pl.lit("GET"))
-    is_new = (site.kinds(forms) == "page") & ~pages["page"].is_in(site.rulings["page"].implode())
-    return pages["page"].is_in(site.pages.implode()) | is_new
+    return (site.kinds(forms) == "page") & ~pages["page"].is_in(site.rulings["page"].implode())
 
 
 def _loads_with_its_page(site: SiteModel) -> pl.Expr:

@@ -14,6 +14,7 @@ from trodden.sessions.counting import Groups
 from trodden.sessions.dimensions import dimension_named
 from trodden.sessions.distinct import describe_each
 from trodden.sessions.groupings import calendar, folders_of
+from trodden.sessions.url_tree import UrlTree
 from trodden.sessions.where import Clause, Mask, combined, fitting
 
 Filter = str | Sequence[str] | None
@@ -45,7 +46,7 @@ def chosen(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
 
 def _column(counts: pl.DataFrame, name: str) -> pl.Series:
     def folders(pages: pl.Series) -> pl.DataFrame:
-        ids, names = folders_of(pages.fill_null("/"))
+        ids, names = folders_of(UrlTree(pages.fill_null("/"), max_depth=2))
         return names.cast(pl.Categorical).gather(ids).to_frame()
 
     if name == "folder":
