@@ -43,6 +43,7 @@ _MEASURED = {
 Figure = tuple[str, str]
 """A kind and a name."""
 _LENGTH = "overall", "views per visit"
+_SURE_DIGITS = 9  # later ones depend on the order in which buckets were added, and must not break a tie
 _CAUSE = {"cause_kind": pl.String, "cause_name": pl.String, "cause_share": pl.Float64}
 
 
@@ -285,7 +286,7 @@ def _ranked(measured: pl.DataFrame) -> pl.DataFrame:
         .sort(
             "changed",
             pl.col("kind") == "goal",
-            pl.when("changed").then(concerned).otherwise("people"),
+            pl.when("changed").then(concerned.round_sig_figs(_SURE_DIGITS)).otherwise("people"),
             descending=True,
             maintain_order=True,
         )

@@ -18,7 +18,7 @@ from trodden.patterns.selection import (
     view_sessions,
 )
 from trodden.sessions import Bucketed, Sessions, require_bucketed
-from trodden.sessions.counting import Groups, Ids, pack, places_in, run_starts, unpack
+from trodden.sessions.counting import Groups, Ids, pack, places_in, run_lengths, unpack
 from trodden.sessions.merging import Counts
 from trodden.sessions.where import Mask
 
@@ -195,8 +195,8 @@ def _next_pages(sessions: Sessions, pages: pl.Series) -> Ids:
 
 def _count_pairs(keys: NDArray[np.int64]) -> Counts:
     keys.sort()
-    starts = np.flatnonzero(run_starts(keys))
-    return Counts(pl.DataFrame({"pair": keys[starts]}), {"count": np.diff(starts, append=len(keys))})
+    pairs, counts = run_lengths(keys)
+    return Counts(pl.DataFrame({"pair": pairs}), {"count": counts})
 
 
 def _named_pairs(pairs: pl.DataFrame, origins: pl.Series, targets: pl.Series) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from trodden.segments.pages import own_words
 from trodden.segments.storage import DIGEST, digests, saved_as
 from trodden.segments.words import is_dated, shared_words
 from trodden.sessions import Sessions
+from trodden.sessions.counting import places_in
 
 _ROWS_AT_A_TIME = 50_000
 _LEAST_ACTORS = 20
@@ -99,10 +100,7 @@ def word_matrix(words: pl.DataFrame, known: pl.Series, pages: int) -> sparse.csr
 
 def places(names: pl.Series, known: pl.Series) -> Array:
     """Each name's place among the known ones, or -1. A saved model knows names by their digests."""
-    if known.dtype == DIGEST:
-        names = digests(names)
-    found = names.replace_strict(known, pl.int_range(len(known), eager=True), default=-1, return_dtype=pl.Int32)
-    return found.cast(pl.Int32).to_numpy()
+    return places_in(digests(names) if known.dtype == DIGEST else names, known)
 
 
 def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:

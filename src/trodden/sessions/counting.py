@@ -1,7 +1,7 @@
 """Counts by group. Each packs a group and a value into one integer, and sorts once."""
 
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Ids = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
+Whole = TypeVar("Whole", bound=np.integer[Any])
 _MOVED_AT_A_TIME = 1 << 18
 _HIGH_HALF = int(sys.byteorder == "little")
 
@@ -35,6 +36,12 @@ def run_starts(values: Ids) -> NDArray[np.bool_]:
     starts = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
+
+
+def run_lengths(values: NDArray[Whole]) -> tuple[NDArray[Whole], Ids]:
+    """The value and the length of each run."""
+    starts = np.flatnonzero(run_starts(values))
+    return values.take(starts), np.diff(starts, append=len(values))
 
 
 def kept_in_place(keys: NDArray[np.int64], wanted: NDArray[np.bool_]) -> NDArray[np.int64]:

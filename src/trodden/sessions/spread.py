@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.sessions.counting import Floats, Ids, kept_in_place, pack, ratio, run_starts, unpack
+from trodden.sessions.counting import Floats, Ids, kept_in_place, pack, ratio, run_lengths, run_starts, unpack
 
 MOST_VALUES = 3_000_000
 """A sum that has more distinct pairs of a group and a value than this rounds its values."""
@@ -21,17 +21,22 @@ class Spread:
         # The bits of a float that is not negative sort as the float does.
         keys = kept_in_place(pack(groups, np.abs(values, dtype=np.float32).view(np.int32)), ~np.isnan(values))
         keys.sort()
-        starts = np.flatnonzero(run_starts(keys))
-        self._keys, self._times, self._bits = keys.take(starts), np.diff(starts, append=len(keys)), _EXACT_BITS
+        self._hold(*run_lengths(keys), size)
+
+    def _hold(self, keys: NDArray[np.int64], times: Ids, size: int) -> None:
+        self._keys, self._times, self._bits = keys, times, _EXACT_BITS
         group, bits = unpack(self._keys)
         value = bits.view(np.float32).astype(np.float64)
         self._moments = np.array([np.bincount(group, self._times * value**power, size) for power in range(3)], float)
 
     @classmethod
     def of(cls, values: Ids | Floats) -> "Spread":
-        """Of one group."""
-        values = values.compress(~np.isnan(values))
-        return cls(np.zeros(len(values), np.int32), values, 1)
+        """Of one group, whose values are quicker to sort alone."""
+        bits = np.abs(values.compress(~np.isnan(values)), dtype=np.float32).view(np.int32)
+        bits.sort()
+        spread, (bits, times) = cls.__new__(cls), run_lengths(bits)
+        spread._hold(bits.astype(np.int64), times, 1)
+        return spread
 
     @property
     def size(self) -> int:
