@@ -54,19 +54,19 @@ def maximal_cliques(sets: csr_array, edge_threshold: float) -> tuple[csr_array, 
 
 def bron_kerbosch(joined: NDArray[np.bool_]) -> Iterator[list[int]]:
     """The maximal cliques of a graph, by Bron and Kerbosch's search with Tomita's choice of pivot."""
-    neighbours = [set(np.flatnonzero(row).tolist()) - {vertex} for vertex, row in enumerate(joined)]
+    neighbours = [{other for other in np.flatnonzero(row).tolist() if other != own} for own, row in enumerate(joined)]
 
-    def extend(clique: list[int], candidates: set[int], tried: set[int]) -> Iterator[list[int]]:
-        if not candidates and not tried:
+    def extend(clique: list[int], fitting: set[int], untried: set[int]) -> Iterator[list[int]]:
+        if not fitting:
             yield clique
-        elif candidates:
-            pivot = max(sorted(candidates | tried), key=lambda vertex: len(candidates & neighbours[vertex]))
-            for vertex in sorted(candidates - neighbours[pivot]):
-                yield from extend([*clique, vertex], candidates & neighbours[vertex], tried & neighbours[vertex])
-                candidates.remove(vertex)
-                tried.add(vertex)
+        elif untried:
+            pivot = max(fitting, key=lambda vertex: len(untried & neighbours[vertex]))
+            for vertex in untried - neighbours[pivot]:
+                untried.remove(vertex)
+                yield from extend([*clique, vertex], fitting & neighbours[vertex], untried & neighbours[vertex])
 
-    return extend([], set(range(len(joined))), set())
+    everyone = set(range(len(joined)))
+    return extend([], everyone.copy(), everyone)
 
 
 def ocia(themes: Themes, weights: NDArray[np.float64], clique: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -27,6 +27,7 @@ from trodden.sessions.sharing import Shared
 
 PAGE_NAME = "report.html"
 _MOST_VIEWS_FOR_TWO_THREADS = 3_000_000  # each section at work holds arrays as long as the views
+_MOST_PAGES_FOR_TWO_THREADS = 250_000  # and tables of text as long as the pages
 _PUBLIC_FIELDS = ("title", "evidence", "people", "section", "estimated", "urgency")
 
 
@@ -147,7 +148,7 @@ def build(study: Study) -> Report:
         return _built_in_shared_passes(study, study.sessions)
     _ = study.site.usual_periods, study.periods, study.stats("channel")  # a mistyped option is the user's to mend
     is_small = isinstance(study.sessions, Sessions) and study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS
-    pool = ThreadPoolExecutor(2 if is_small else 1)
+    pool = ThreadPoolExecutor(2 if is_small and len(study.sessions.pages) <= _MOST_PAGES_FOR_TWO_THREADS else 1)
     try:
         jobs = {each: pool.submit(each.attempt, study) for each in sorted(SECTIONS, key=lambda each: not each.fits)}
         for number, (section, job) in enumerate(jobs.items()):
