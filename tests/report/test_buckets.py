@@ -13,6 +13,7 @@ from trodden import Sessions, patterns
 from trodden.patterns import bots
 from trodden.predict.periods import latest
 from trodden.report import write_report
+from trodden.report.sections import explorer
 from trodden.segments import find_segments, finding, segmented
 from trodden.sessions import spread
 from trodden.simulate import PLANTED, simulate
@@ -125,6 +126,17 @@ def test_a_page_is_a_folder_though_what_lies_under_it_is_in_another_bucket():
         lambda each: len(each.filter("folder=/docs")),
     ):
         assert_same(ask(Split(sessions)), ask(sessions))
+
+
+def test_a_huge_log_has_steps_only_among_its_busiest_pages(sessions, tmp_path, monkeypatch):
+    monkeypatch.setattr(explorer, "_MOST_VIEWS_FOR_ALL_STEPS", 100)
+    monkeypatch.setattr(explorer, "_PAGES_OF_HUGE_LOGS", 5)
+    report = write_report(Split(sessions := sessions[:200]), tmp_path)
+    named = [*report.tables["pages"]["page"].head(5), patterns.ENTERED, patterns.LEFT]
+    pooled = pl.col("from", "to").replace_strict(named, named, default=patterns.ELSEWHERE)
+    expected = patterns.transitions(sessions).group_by(pooled).agg(pl.sum("count"))
+    assert_frame_equal(report.tables["transitions"], expected, check_row_order=False)
+    assert "among the 5 busiest pages" in report.html()
 
 
 def test_hints_and_readers(sessions, tmp_path):

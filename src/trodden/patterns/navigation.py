@@ -57,19 +57,22 @@ def flows(
     return pl.concat(part.with_columns(side=pl.lit(side)) for side, part in sides.items())
 
 
-def transitions(sessions: Bucketed, where: Filter = None) -> pl.DataFrame:
-    """The `count` of every step `from` a page `to` the next, commonest first. `ENTERED` and `LEFT` are the ends."""
-    pages = require_bucketed(sessions).pages
+def transitions(sessions: Bucketed, where: Filter = None, *, among: pl.Series | None = None) -> pl.DataFrame:
+    """The `count` of every step `from` a page `to` the next, commonest first. `ENTERED` and `LEFT` are the ends.
+
+    Pages that are not `among` some are pooled as `ELSEWHERE`.
+    """
+    pages = require_bucketed(sessions).pages if among is None else among.sort()
+    names = pl.concat([pages, pl.Series([ELSEWHERE, LEFT, ENTERED])])
 
     def count(chosen: Selection) -> Counts:
-        page, following = chosen.page_ids(pages), chosen.of_views(_next_pages(chosen.sessions, pages))
-        entries = page[chosen.offsets[:-1]]
-        return _count_pairs(
-            np.concatenate([pack(page, following), pack(np.full(len(entries), len(pages) + 1), entries)])
-        )
+        page = chosen.page_ids(pages) if among is None else chosen.page_ids(pages) % (len(pages) + 1)
+        following, entries = np.roll(page, -1), page[chosen.offsets[:-1]]
+        following[chosen.offsets[1:] - 1] = len(pages) + 1
+        entered = pack(np.full(len(entries), len(pages) + 2), entries)
+        return _count_pairs(np.concatenate([pack(page, following), entered]))
 
     steps = counted(sessions, where, count).rows.sort("count", descending=True, maintain_order=True)
-    names = pl.concat([pages, pl.Series([LEFT, ENTERED])])
     return _named_pairs(steps, names, names)
 
 
@@ -84,7 +87,7 @@ def neighbours(sessions: Bucketed, page: str, where: Filter = None) -> Neighbour
         rows = rows[chosen.mask[view_sessions(bucket)[rows]]]
         session = view_sessions(bucket)[rows]
         before = np.where(rows == bucket.offsets[session], len(pages), ids[rows - 1])
-        sides = before, _next_pages(bucket, pages)[rows]
+        sides = before, np.where(rows + 1 == bucket.offsets[session + 1], len(pages), ids.take(rows + 1, mode="clip"))
         return [count_with_people(bucket, each[~fits[each]], session[~fits[each]], len(fits)) for each in sides]
 
     def listed(counts: Ids, outside: str) -> pl.DataFrame:
@@ -184,13 +187,6 @@ def views_by(sessions: Sessions, by: str) -> Groups:
     if by not in choices:
         raise TroddenError(f"Paths are followed by {', '.join(choices)}, not by '{by}'.")
     return sessions.groups(by)
-
-
-def _next_pages(sessions: Sessions, pages: pl.Series) -> Ids:
-    """The place among `pages` of the page after each view, or one past the last at a session's end."""
-    following = np.roll(sessions.page_ids_in(pages), -1)
-    following[sessions.offsets[1:] - 1] = len(pages)
-    return following
 
 
 def _count_pairs(keys: NDArray[np.int64]) -> Counts:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from trodden.errors import FileError
 from trodden.segments.estimator import Segments
 from trodden.segments.titles import Titles
@@ -43,7 +45,9 @@ def find_segments(
         sampled = splits.sample(len(sessions), max(SAMPLE, asked), model.random_state)
         model.fit(sessions.take(sampled), previous=last, titles=titles).place_all(sessions, sampled, titles)
     else:
-        model.fit(sessions.whole(), previous=last, titles=titles)
+        # What is taken has no cluster, so visits that were brought here are not sent back to be placed.
+        here = sessions if isinstance(sessions, Sessions) else sessions.take(np.arange(len(sessions)))
+        model.fit(here, previous=last, titles=titles)
     model.rename(rename or {})
     if sessions.store and is_kept and model.n_clusters_ > 1:
         try:

@@ -24,7 +24,7 @@ class Spread:
         self._hold(*run_lengths(keys), size)
 
     def _hold(self, keys: NDArray[np.int64], times: Ids, size: int) -> None:
-        self._keys, self._times, self._bits = keys, times, _EXACT_BITS
+        self._keys, self._times, self._bits = keys, times.astype(np.uint32), _EXACT_BITS
         group, bits = unpack(self._keys)
         value = bits.view(np.float32).astype(np.float64)
         self._moments = np.array([np.bincount(group, self._times * value**power, size) for power in range(3)], float)
@@ -57,7 +57,7 @@ class Spread:
         return 0 if self._bits == _EXACT_BITS else 2.0**-self._bits
 
     def quantile(self, share: float) -> Floats:
-        count, ends = self.count, np.cumsum(self._times)
+        count, ends = self.count, np.cumsum(self._times, dtype=np.int64)
         place = np.where(count > 0, np.cumsum(count) - count + share * (count - 1), count.sum())
         values = np.append(unpack(self._keys)[1].view(np.float32), np.float32("nan"))
         below, above = (values[ends.searchsorted(each(place).astype(int), "right")] for each in (np.floor, np.ceil))
@@ -69,31 +69,40 @@ class Spread:
         return {f"{name}_mean": self.mean, f"{name}_median": self.quantile(0.5), f"{name}_sd": deviation}
 
     def regrouped(self, places: Ids, size: int) -> "Spread":
-        """With each group at its own place among `size`. It is only fit to be added to another."""
+        """With each group at its own place among `size`."""
         moved, (group, bits) = copy(self), unpack(self._keys)
-        moved._keys, moved._moments = pack(places.take(group), bits), np.zeros((3, size))
+        moved._moments = np.zeros((3, size))
         moved._moments[:, places] = self._moments
+        if not np.array_equal(places, np.arange(len(places))):
+            moved._keys = pack(places.take(group), bits)
+        if (np.diff(places) < 0).any():
+            order = np.argsort(moved._keys)
+            moved._keys, moved._times = moved._keys.take(order), moved._times.take(order)
         return moved
 
     def __add__(self, other: "Spread") -> "Spread":
-        both = copy(self)
-        both._keys, both._times = np.append(self._keys, other._keys), np.append(self._times, other._times)
+        """The second goes into the first, which is usually far larger, and so is copied only once."""
+        both, other = (each._rounded(min(self._bits, other._bits)) for each in (self, other))
+        places = both._keys.searchsorted(other._keys)
+        is_new = both._keys.searchsorted(other._keys, "right") == places
+        both._keys = np.insert(both._keys, places[is_new], other._keys[is_new])
+        both._times = np.insert(both._times, places[is_new], 0)
+        both._times[places + np.cumsum(is_new) - is_new] += other._times
         both._moments = self._moments + other._moments
-        both._round(min(self._bits, other._bits))
         for bits in _COARSER_BITS:
-            if bits < both._bits and both.size > MOST_VALUES:
-                both._round(bits)
+            both = both._rounded(bits) if both.size > MOST_VALUES else both
         return both
 
-    def _round(self, bits: int) -> None:
-        """Keep so many bits after each value's first, and count equal values together."""
-        unit = 1 << (_EXACT_BITS - bits)
-        self._keys += unit // 2
-        self._keys &= -unit
-        order = np.argsort(self._keys, kind="stable")
-        keys = self._keys.take(order)
-        starts = np.flatnonzero(run_starts(keys))
-        self._keys, self._times, self._bits = keys.take(starts), np.add.reduceat(self._times.take(order), starts), bits
+    def _rounded(self, bits: int) -> "Spread":
+        """A copy that keeps at most so many bits after each value's first."""
+        rounded = copy(self)
+        if bits < self._bits:
+            unit = 1 << (_EXACT_BITS - bits)
+            keys = (self._keys + unit // 2) & -unit
+            starts = np.flatnonzero(run_starts(keys))
+            rounded._keys, rounded._bits = keys.take(starts), bits
+            rounded._times = np.add.reduceat(self._times, starts, dtype=np.uint32)
+        return rounded
 
 
 def with_error(table: pl.DataFrame, *spreads: Spread) -> pl.DataFrame:

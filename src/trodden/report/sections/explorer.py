@@ -14,6 +14,7 @@ _BYTES_A_NEIGHBOUR, _BYTES_AN_ESCAPE = 12, 5
 _OUTSIDE = {patterns.ENTERED: "(the visit began here)", patterns.LEFT: "(the visit ended here)"}
 _REST = -len(_OUTSIDE) - 1
 _SUGGESTIONS = 300
+_MOST_VIEWS_FOR_ALL_STEPS, _PAGES_OF_HUGE_LOGS = 5_000_000, 2_000  # pairs of pages grow nearly as views do
 
 
 def find(study: Study) -> Findings:
@@ -51,9 +52,11 @@ def _asked(study: Study) -> Findings:
 
 
 def _carried(study: Study) -> Findings:
-    steps = patterns.transitions(study.sessions, where=study.chosen)
     every = study.stats("page")
-    pages = _busiest(every)
+    is_huge = every["views"].sum() > _MOST_VIEWS_FOR_ALL_STEPS and every.height > _PAGES_OF_HUGE_LOGS
+    named = every.head(_PAGES_OF_HUGE_LOGS) if is_huge else every
+    steps = patterns.transitions(study.sessions, where=study.chosen, among=named["page"] if is_huge else None)
+    pages = _busiest(named)
     names = pl.concat([pages["page"], pl.Series(list(_OUTSIDE))])
     numbers = pl.concat([pl.int_range(pages.height, eager=True), pl.Series([-1, -2])])
     near = steps.filter(pl.any_horizontal(pl.col("from", "to").is_in(pages["page"].implode())))
@@ -66,7 +69,8 @@ def _carried(study: Study) -> Findings:
         "after": after,
         "outside": [*_OUTSIDE.values(), patterns.ELSEWHERE],
     }
-    return Findings([Explorer(site, every.height)], {"transitions": steps})
+    method = f"In a log this large, steps are counted among the {named.height:,} busiest pages, and the others as one."
+    return Findings([Explorer(site, every.height)], {"transitions": steps}, method=method * is_huge)
 
 
 def _busiest(pages: pl.DataFrame) -> pl.DataFrame:
