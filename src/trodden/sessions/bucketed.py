@@ -20,7 +20,7 @@ from trodden.sessions.account import Account
 from trodden.sessions.counting import at_entry, visitors
 from trodden.sessions.dimensions import DIMENSIONS, Dimension
 from trodden.sessions.events import ONLY_OF_OTHERS, logged
-from trodden.sessions.merging import Counts, summed
+from trodden.sessions.merging import Counts, Sum
 from trodden.sessions.subsets import Subset, joined, part_of
 from trodden.sessions.url_tree import UrlTree
 from trodden.sessions.where import Clause, Mask, Where, settled
@@ -65,7 +65,8 @@ class Bucketed(ABC):
 
     def total(self, count: Callable[["Sessions"], Result]) -> Result:
         """What `count` gives for the buckets, `added` up as it comes."""
-        return summed(self.each(count))
+        result: Result = Sum(self.each(count)).result()
+        return result
 
     def per_visit(self, work: Callable[["Sessions"], Array]) -> Array:
         """The value that `work` gives each visit, in the order of the whole."""
@@ -276,6 +277,10 @@ class Mapped(Bucketed):
     def each(self, work: Callable[["Sessions"], Result]) -> Iterator[Result]:
         step = self._step
         return self._source.each(lambda bucket: work(step(bucket)))
+
+    def total(self, count: Callable[["Sessions"], Result]) -> Result:
+        step = self._step
+        return self._source.total(lambda bucket: count(step(bucket)))
 
 
 def unchanged(bucket: "Sessions") -> "Sessions":

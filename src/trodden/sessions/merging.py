@@ -13,14 +13,22 @@ Counted = TypeVar("Counted")
 _FAR_LARGER = 4
 
 
-def summed(several: Iterable[Counted]) -> Counted:
-    """One or more `added` as they come. A small sum waits beside a far larger one, which is so not copied each time."""
-    sums: list[Counted] = []
-    for each in several:
-        sums.append(each)
+class Sum:
+    """Values `added` as they come. A small sum waits beside a far larger one, which is so not copied each time."""
+
+    def __init__(self, values: Iterable[Any] = ()) -> None:
+        self._sums: list[Any] = []
+        for value in values:
+            self.add(value)
+
+    def add(self, value: Any) -> None:
+        sums = self._sums
+        sums.append(value)
         while sums[1:] and _size(sums[-1]) * _FAR_LARGER >= _size(sums[-2]):
             sums[-2:] = [added(*sums[-2:])]
-    return reduce(added, sums)
+
+    def result(self) -> Any:
+        return reduce(added, self._sums)
 
 
 def _size(counted: object) -> int:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from trodden.progress import announce
 from trodden.sessions.bucketed import Bucketed, Mapped, Result, unchanged
+from trodden.sessions.merging import Sum
 from trodden.sessions.model import Sessions
 
 Work = Callable[[Sessions], Any]
@@ -39,6 +40,7 @@ class _Task(threading.Thread):
         self.wants: Work | None = None
         """The work for which it awaits a new pass."""
         self.is_in_pass = False
+        self._sum: Sum | None = None
         self._answers, self._pauses = SimpleQueue[_Outcome | None](), SimpleQueue[None]()
 
     def run(self) -> None:
@@ -55,11 +57,23 @@ class _Task(threading.Thread):
 
     def resume(self, answer: _Outcome | None) -> None:
         """Hand over one bucket's outcome, or None when the pass is over."""
+        if self._sum and answer is None:
+            answer = _Outcome.of(self._sum.result)
+        elif self._sum and answer and not answer.error:
+            answer = _Outcome.of(self._sum.add, answer.value)
+            if not answer.error:
+                return
+        self._sum = None
         self._answers.put(answer)
         self._pauses.get()
 
     def abandon(self) -> None:
         self._answers.put(_Outcome(error=SystemExit()))
+
+    def total(self, count: Work) -> Any:
+        """The adding is left to `resume`: an allocator keeps what each thread frees for that thread alone."""
+        self._sum = Sum()
+        return next(self.each(count))
 
     def each(self, work: Work) -> Iterator[Any]:
         self.wants, self.is_in_pass = work, False
@@ -79,6 +93,10 @@ class Shared(Mapped):
     def each(self, work: Callable[[Sessions], Result]) -> Iterator[Result]:
         task = threading.current_thread()
         return task.each(work) if isinstance(task, _Task) else self._source.each(work)
+
+    def total(self, count: Callable[[Sessions], Result]) -> Result:
+        task = threading.current_thread()
+        return task.total(count) if isinstance(task, _Task) else self._source.total(count)
 
     def together(self, calls: Sequence[Callable[[], Result]], activity: str) -> list[Result]:
         """What each call returns. They take turns, so there are only as many passes as the most that one needs."""
