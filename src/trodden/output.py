@@ -24,8 +24,8 @@ _FORMULA_START = r"([=+\-@\t\r])"
 _NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
 _TELLING_COLUMNS = 5
 
-Content = str | pl.DataFrame | Callable[[Path], object]
-"""Text, a table, or a function that writes to the path that it is given."""
+Content = str | pl.DataFrame | pl.LazyFrame | Callable[[Path], object]
+"""Text, a table, a lazy one for a Parquet file, or a function that writes to the path that it is given."""
 Index = dict[str, dict[str, list[int]]]
 """For each set of results in a folder, its files, with the checksums that they may have."""
 
@@ -184,6 +184,8 @@ def is_our_folder(path: Path) -> bool:
 def _write(content: Content, draft: Path, suffix: str) -> None:
     if isinstance(content, str):
         draft.write_text(content, encoding="utf-8", newline="\n")
+    elif isinstance(content, pl.LazyFrame):
+        content.sink_parquet(draft, compression_level=1, metadata={PARQUET_MARK: "table"})
     elif not isinstance(content, pl.DataFrame):
         content(draft)
     elif suffix.lower() == ".csv":

@@ -326,3 +326,5 @@ class Findings:
     actions: list[Action] = field(default_factory=list)
     method: str = ""
     error: Exception | None = None
+    long_files: dict[str, pl.LazyFrame] = field(default_factory=dict)
+    """Those with a row for each visit, which are made as they are written."""

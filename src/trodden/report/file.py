@@ -59,7 +59,16 @@ class Report:
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {name: table for found in self.results.values() for name, table in found.files.items()}
+        return {name: each.collect() if isinstance(each, pl.LazyFrame) else each for name, each in self.files.items()}
+
+    @property
+    def files(self) -> dict[str, pl.DataFrame | pl.LazyFrame]:
+        results = self.results.values()
+        return {name: table for found in results for name, table in (found.files | found.long_files).items()}
+
+    def table(self, name: str) -> pl.DataFrame:
+        """One of `tables`, or an empty one if no section gave it."""
+        return self.files.get(name, pl.DataFrame()).lazy().collect()
 
     @property
     def period(self) -> str:
@@ -67,7 +76,7 @@ class Report:
 
     def summary(self) -> dict[str, Any]:
         """As `trodden report --json` prints it."""
-        segments, channels = (self.tables.get(name, pl.DataFrame()).to_dicts() for name in ("segments", "channels"))
+        segments, channels = (self.table(name).to_dicts() for name in ("segments", "channels"))
         return self.study.visits.summary() | {
             "warnings": self.warnings,
             "period": self.period,
@@ -127,7 +136,7 @@ def write_report(
     site = Site(sessions, compare, random_state, titles=titles)
     report = build(Study(site, _question(site, goals_of(goal), since, until, last)))
     announce("Writing the report")
-    tables = {f"{name}.parquet": table for name, table in report.tables.items()}
+    tables = {f"{name}.parquet": table for name, table in report.files.items()}
     write_folder(Path(folder), {PAGE_NAME: report.html(title), **tables})
     return report
 

@@ -27,9 +27,9 @@ def _figures(report: Report) -> list[Line]:
 
 
 def _shares(report: Report) -> list[Line]:
-    account, channels = report.study.visits.account, report.tables.get("channels")
+    account, channels = report.study.visits.account, report.table("channels")
     shares = {
-        "Channels": [] if channels is None else channels["channel", "share"].head(_MOST_CHANNELS).rows(),
+        "Channels": [] if channels.is_empty() else channels["channel", "share"].head(_MOST_CHANNELS).rows(),
         words.counted(account.lines, "line"): [(name, n / account.lines) for name, n in ledger(account).items() if n],
     }
     said = [

@@ -29,10 +29,8 @@ def find(study: Study) -> Findings:
     if not are_filters:  # a filter knows other segments than these
         columns = listing.columns[0]._replace(filters=None), *listing.columns[1:]
         listing = replace(listing, columns=columns, command=study.command("segments"))
-    files = {"segments": model.describe()}
-    if not site.live:
-        labels = {"segment": model.labels_, "one_page": model.apart_}
-        files["session_segments"] = pl.DataFrame(labels).with_row_index("session")
+    files, labels = {"segments": model.describe()}, pl.LazyFrame({"segment": model.labels_, "one_page": model.apart_})
+    long_files = {} if site.live else {"session_segments": labels.with_row_index("session")}
     method = (
         "A mixture of multinomials over what each visit saw. Their number is chosen by predicting hidden pages of "
         "held-out visits, and the typical visit is the medoid under the IASS measure."
@@ -42,7 +40,9 @@ def find(study: Study) -> Findings:
         if model.n_clusters_ > 1
         else Text("These visits do not fall into segments, or are too few to tell.", "finding")
     )
-    return Findings([lead, *draw(model, are_filters, study.command("segments"))], files, method=method)
+    return Findings(
+        [lead, *draw(model, are_filters, study.command("segments"))], files, method=method, long_files=long_files
+    )
 
 
 def draw(model: Segments, filters: bool = False, command: str = "") -> list[Block]:
