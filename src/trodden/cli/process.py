@@ -9,6 +9,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from trodden.allocator import glibc, release_freed_memory
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -33,10 +35,7 @@ def set_up() -> None:
 @contextmanager
 def reusing_chunks() -> Iterator[None]:
     """glibc gives each chunk of a log back to the kernel, and faults the next one in. Have it keep them for a while."""
-    import ctypes
-
-    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
-    if libc is None or not hasattr(libc, "malloc_trim"):
+    if not (libc := glibc()):
         yield
         return
     libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
@@ -44,4 +43,4 @@ def reusing_chunks() -> Iterator[None]:
     yield
     libc.mallopt(_M_TRIM_THRESHOLD, 32 << 20)
     libc.mallopt(_M_MMAP_THRESHOLD, 8 << 20)
-    libc.malloc_trim(0)
+    release_freed_memory()

@@ -6,6 +6,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+from trodden.allocator import release_freed_memory
 from trodden.progress import announce
 from trodden.sessions.bucketed import Bucketed, Mapped, Result, unchanged
 from trodden.sessions.merging import Sum
@@ -123,6 +124,7 @@ class Shared(Mapped):
         for task in tasks:
             if task.is_in_pass:
                 task.resume(None)
+                release_freed_memory()
 
 
 def _outcomes(works: list[Work], bucket: Sessions) -> list[_Outcome]:
