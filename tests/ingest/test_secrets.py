@@ -6,6 +6,7 @@ import pytest
 
 import trodden
 from tests.lines import line, walk
+from trodden.ingest.visits import secrets
 
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 SLACK = "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)"
@@ -89,3 +90,16 @@ def test_what_is_public(read_lines):
 def test_an_excluded_page_is_no_referrer(read_lines):
     sessions = read_lines(walk(["/", "/patients/maria", "/help"], assets=True), exclude="/patients/*")
     assert not [each for each in every_name(sessions) if "maria" in each]
+
+
+def test_the_quick_look_misses_no_code():
+    draw, kinds = random.Random(0), (string.ascii_lowercase, string.ascii_uppercase, string.digits, "-_ =+(.")
+
+    def name():
+        weights = [draw.random() ** 3 for _ in kinds]
+        code = "".join(draw.choice(kind) for kind in draw.choices(kinds, weights, k=draw.randint(4, 14)))
+        return draw.choice(["/a/{}", "/a/{}/b", "/a?id={}"]).format(code)
+
+    codes = secrets._suspects(pl.Series([name() for _ in range(20_000)]))["name"].cast(pl.String)
+    assert len(codes) > 1_000
+    assert codes.filter(~codes.str.contains(secrets._WORTH_A_LOOK)).to_list() == []
