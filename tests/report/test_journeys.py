@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import pytest
 from selenium import webdriver
-from selenium.common import NoSuchElementException, StaleElementReferenceException
+from selenium.common import ElementNotInteractableException, NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
@@ -44,7 +44,7 @@ class Reader:
         browser.browsing_context.set_viewport(browser.current_window_handle, {"width": width, "height": 800})
 
     def until(self, holds):
-        passing = NoSuchElementException, StaleElementReferenceException
+        passing = ElementNotInteractableException, NoSuchElementException, StaleElementReferenceException
         return WebDriverWait(self.browser, 120, 0.05, passing).until(lambda _: holds())
 
     def find(self, selector):

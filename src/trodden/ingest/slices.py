@@ -11,7 +11,7 @@ def slices(bucket: Bucket, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     """Only a visitor who alone outgrows the limit, as a proxy may, is cut into spans of time."""
     requests = bucket.requests.select(columns)
     if bucket.limit is None or (bucket.rows is not None and bucket.rows <= bucket.limit):
-        yield requests.collect()
+        yield requests.collect(engine="in-memory" if bucket.limit is None else "auto")
         return
     for least, greatest in _visitor_ranges(bucket.requests, bucket.limit):
         own = requests.filter(pl.col("visitor").is_between(pl.lit(least, pl.UInt64), pl.lit(greatest, pl.UInt64)))

@@ -4,6 +4,8 @@ import polars as pl
 
 from trodden.sessions.events import COVERAGE_SCHEMA, conform
 
+_QUARTER = 15 * 60 * 10**6
+
 
 class Tally:
     """A null reason stands for page views."""
@@ -13,9 +15,9 @@ class Tally:
 
     def add(self, times: pl.Series, reasons: pl.Series | str | None, sign: int = 1) -> None:
         each = reasons if isinstance(reasons, pl.Series) else pl.lit(reasons, pl.String)
-        lines = times.to_frame("time").lazy().select(pl.col("time").dt.truncate("15m"), reason=each)
+        lines = times.to_frame("time").lazy().select(pl.col("time").to_physical() // _QUARTER, reason=each)
         counts = lines.group_by("time", "reason").agg(lines=pl.len().cast(pl.Int64) * sign)
-        self.counts.append(conform(counts.collect(), COVERAGE_SCHEMA))
+        self.counts.append(conform(counts.with_columns(pl.col("time") * _QUARTER).collect(), COVERAGE_SCHEMA))
 
     def step(self, before: pl.DataFrame, after: pl.DataFrame, reason: str) -> pl.DataFrame:
         """Count the rows that a step removed, and give back those that it left."""

@@ -110,7 +110,7 @@ def _scan(
                 break
             if field < 0:
                 continue
-            size, key = stop - begin, _key(source + begin, stop - begin)
+            size, key = stop - begin, _key(source + begin, stop - begin, len(data) - begin)
             slot = (key ^ key >> np.uint64(32)) * _SCATTER >> np.uint64(64 - _CACHE_BITS)
             held = cache[np.uint64(field), slot]
             if held.key != key or held.size != size or _differ(source + begin, source + held.begin, size):
@@ -156,12 +156,14 @@ def _take(source: int, at: int, end: int, reach: int, literal: int, size: int) -
 
 
 @kernel
-def _key(address: int, size: int) -> np.uint64:
-    """A hash of some bytes. Fewer than a word's are their own."""
+def _key(address: int, size: int, room: int) -> np.uint64:
+    """A hash of some bytes. Fewer than a word's are their own. `room` bytes may be read."""
     key = np.uint64(0)
+    if size < _WORD <= room:
+        return _word(address) & (np.uint64(1) << np.uint64(8 * size)) - np.uint64(1)
     if size < _WORD:
         for place in range(size):
-            key = key << np.uint64(8) | _byte(address + place)
+            key |= np.uint64(_byte(address + place)) << np.uint64(8 * place)
         return key
     for place in range(0, size - _WORD, _WORD):
         key = (key << np.uint64(5) | key >> np.uint64(59)) + _word(address + place)

@@ -111,12 +111,13 @@ class Cleaner:
         def describe_agent(agents: pl.Series) -> pl.DataFrame:
             return describe_agents(agents).with_columns(key=self.identities.pseudonyms(agents.replace("-", "")))
 
-        clients = describe_each(raw["client"], lambda each: self.identities.of_peers(each).select(CLIENT_COLUMNS))
+        wanted = [name for name in CLIENT_COLUMNS if name != "in_ranges" or self.identities.ranges.bots]
+        clients = describe_each(raw["client"], lambda each: self.identities.of_peers(each).select(wanted))
         if raw["forwarded_for"].null_count() < raw.height:
             forwarded = describe_each(raw["forwarded_for"], self.identities.of_forwarded)
             named = pl.when(pl.col("address").is_not_null())
             clients = forwarded.select(
-                *(named.then(name).otherwise(clients[name]).alias(name) for name in CLIENT_COLUMNS),
+                *(named.then(name).otherwise(clients[name]).alias(name) for name in wanted),
                 peer=pl.when(pl.col("address") != clients["address"], clients["network"] == "public").then(
                     clients["address"]
                 ),
