@@ -51,16 +51,18 @@ class Cleaner:
 
     def clean(self, raw: pl.DataFrame, origin: str, format_name: str, folds_case: bool = False) -> pl.DataFrame:
         """Turn `encoded` requests of one format into rows of `CLEAN_SCHEMA`."""
-        with ThreadPoolExecutor(1) as beside:
-            of_a_log = origin in ("server", "proxy")
-            clients = (
-                beside.submit(self._clients, raw) if of_a_log else beside.submit(table_clients, raw, self.identities)
-            )
-            requests = self._described(raw, origin, replace(self.naming, folds_case=folds_case))
+        naming = replace(self.naming, folds_case=folds_case)
+        of_clients = (
+            self._clients if origin in ("server", "proxy") else partial(table_clients, identities=self.identities)
+        )
+        with ThreadPoolExecutor(2) as beside:
+            clients = beside.submit(of_clients, raw)
+            referrers = beside.submit(describe_each, raw["referrer"], partial(describe_referrers, naming))
+            requests = self._described(raw, origin, naming).hstack(referrers.result())
         return self._combined(requests.with_columns(clients.result()), raw, origin, format_name)
 
     def _described(self, raw: pl.DataFrame, origin: str, naming: Naming) -> pl.DataFrame:
-        """What each field says by itself."""
+        """What the target and the lesser fields each say by themselves."""
         describe_target = (
             describe_listed_pages
             if origin == "lists"
@@ -70,7 +72,6 @@ class Cleaner:
             picked(raw, (name for name in _AS_READ if name in raw)),
             pl.DataFrame({name: _as_logged(raw[field]) for name, field in _copied_fields(raw).items()}),
             describe_each(raw["target"], describe_target),
-            describe_each(raw["referrer"], partial(describe_referrers, naming)),
             pl.DataFrame(
                 {
                     "method": map_each(raw["method"], pl.col("method").cast(METHOD, strict=False).fill_null("other")),
