@@ -72,7 +72,10 @@ def scanned(data: Bytes, steps: Places, literals: Bytes, fields: int, escape: in
             np.empty(len(data) + 2 * fields * lines, np.uint8),
             np.empty(fields * lines, np.uint16),
         )
-        cache, counts = np.full((fields, 1 << _CACHE_BITS), -1).astype(_HELD), np.zeros(fields, np.int32)
+        cache, counts = (
+            np.full((fields, _HELD.itemsize << _CACHE_BITS), -1, np.int8).view(_HELD),
+            np.zeros(fields, np.int32),
+        )
         lines, size = _scan(data, steps, literals, escape, cache, counts, *room)
         if room.bounds[lines] >= len(data):
             bounds, fits, codes, texts, owners = room
