@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Room for what `scan` finds."""
+    """What `scanned` finds."""
 
     bounds: Places
     """Where each line begins, and then where the next would."""
@@ -72,10 +72,8 @@ def scanned(data: Bytes, steps: Places, literals: Bytes, fields: int, escape: in
             np.empty(len(data) + 2 * fields * lines, np.uint8),
             np.empty(fields * lines, np.uint16),
         )
-        cache, counts = (
-            np.full((fields, _HELD.itemsize << _CACHE_BITS), -1, np.int8).view(_HELD),
-            np.zeros(fields, np.int32),
-        )
+        cache = np.full((fields, _HELD.itemsize << _CACHE_BITS), -1, np.int8).view(_HELD)
+        counts = np.zeros(fields, np.int32)
         lines, size = _scan(data, steps, literals, escape, cache, counts, *room)
         if room.bounds[lines] >= len(data):
             bounds, fits, codes, texts, owners = room
@@ -98,8 +96,8 @@ def _scan(
     owners: NDArray[np.uint16],
 ) -> tuple[int, int]:
     """Give the lines taken and the bytes of `texts`."""
-    source: Any
-    source, wanted, target = np.intp(data.ctypes.data), np.intp(literals.ctypes.data), np.intp(texts.ctypes.data)
+    source: Any = np.intp(data.ctypes.data)
+    wanted, target = np.intp(literals.ctypes.data), np.intp(texts.ctypes.data)
     at = line = written = values = bounds[0] = 0
     while at < len(data) and line < len(fits):
         found = _memchr(source + at, _NEWLINE, len(data) - at)
