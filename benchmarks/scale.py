@@ -37,7 +37,6 @@ def run() -> Iterator[Row]:
             "3,000,000 lines",
             trodden("sessions", log, *views, "--cluster", "local"),
         )
-        yield Row("trodden report --memory 2GB", "3,000,000 lines", trodden("report", log, *report, runs=2))
         log = simulated_log(30_000_000)
         yield Row("trodden sessions", "30,000,000 lines", trodden("sessions", log, *views))
         yield Row("trodden report --memory 2GB", "30,000,000 lines", trodden("report", log, *report, "--memory", "2GB"))
