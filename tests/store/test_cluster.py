@@ -33,8 +33,8 @@ def cluster(tmp_path):
     with ExitStack() as running:
 
         def start(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--scheduler-file", note]
-            process = running.enter_context(subprocess.Popen([*command, "--no-dashboard"], stderr=subprocess.DEVNULL))
+            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1"]
+            process = running.enter_context(subprocess.Popen([*command, "--scheduler-file", note, "--no-dashboard"]))
             running.callback(process.kill)
             return process
 

@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import trodden
 from tests.store.same import assert_same
@@ -17,3 +19,11 @@ def test_results_do_not_depend_on_the_number_of_threads(log_lines, write, tmp_pa
         results.append(trodden.read(saved))
     for found in results:
         assert_same(found, trodden.read(*halves))
+
+
+def test_no_query_calls_back_into_python():
+    """Polars keeps the GIL while it pickles on its pool, as Dask has it do. A pool that awaits the GIL then hangs."""
+    callback = re.compile(r"\.map_(?:batches|elements|groups|rows)\(|\.rolling_map\(|\bpl\.(?:fold|reduce|defer)\(")
+    sources = {path: path.read_text(encoding="utf-8") for path in Path(trodden.__file__).parent.rglob("*.py")}
+    assert len(sources) > 100
+    assert [path.name for path, source in sources.items() if callback.search(source)] == []

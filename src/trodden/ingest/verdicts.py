@@ -1,6 +1,5 @@
 """What the evidence means for one bucket's visitors, and so for each of their requests."""
 
-from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -12,7 +11,7 @@ from trodden.ingest.picking import picked
 from trodden.ingest.rules import Rules
 from trodden.ingest.site.prefetches import Corrections
 from trodden.ingest.site.sites import is_on
-from trodden.rows import gathered, rows_where
+from trodden.rows import rows_where
 from trodden.sessions.account import REASONS
 from trodden.store.schema import KIND
 
@@ -95,18 +94,13 @@ def bot_names(bots: pl.DataFrame, verdicts: Verdicts) -> pl.Series:
 def not_a_view(rules: Rules) -> pl.Expr:
     """Why a person's request is no page view, if it is none."""
     kind, status = pl.col("kind"), pl.col("status")
-    reasons = [_REASON_OF_KIND.get(name, name) for name in KIND.categories]
-    by_kind = (
-        kind.to_physical()
-        .cast(pl.UInt32)
-        .map_batches(partial(gathered, pl.Series(reasons).cast(REASON, strict=False)), REASON, is_elementwise=True)
-    )
+    reasons = pl.Series([_REASON_OF_KIND.get(name, name) for name in KIND.categories]).cast(REASON, strict=False)
     is_served = status.is_between(200, 299) | ((status == 304) & (not rules.only_2xx))
     return (
         pl.when(~status.is_between(200, 399).fill_null(False) | pl.col("page").is_null())
         .then(reason("failed"))
         .when(kind != "page")
-        .then(by_kind)
+        .then(kind.replace_strict(KIND.categories, reasons))
         .when(pl.col("method") != "GET")
         .then(reason("other_method"))
         .when(~is_served)

@@ -110,5 +110,5 @@ def _in_order(offsets: pl.Series, copies: pl.Series, requests: pl.LazyFrame) -> 
         requests = requests.filter(~is_at(copies))
     order = pl.col("line").cast(pl.UInt64)
     if offsets.max():
-        order += pl.col("log").map_batches(offsets.gather, pl.UInt64, is_elementwise=True)
+        order += pl.col("log").replace_strict(pl.int_range(len(offsets), dtype=pl.UInt32, eager=True), offsets)
     return requests.with_columns(order=order).drop("log", "line", "fingerprint")

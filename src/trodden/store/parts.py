@@ -66,12 +66,8 @@ def is_at(places: pl.Series) -> pl.Expr:
     """Whether a row's `PLACE` is one of these. `is_in` would hash them all again for every scan."""
     if places.is_empty():
         return pl.lit(False)
-    places = places.sort()
-
-    def is_listed(found: pl.Series) -> pl.Series:
-        return places.gather(places.search_sorted(found).clip(upper_bound=len(places) - 1)) == found
-
-    return PLACE.map_batches(is_listed, pl.Boolean, is_elementwise=True)
+    listed = pl.lit(places.sort())
+    return listed.gather(listed.search_sorted(PLACE).clip(upper_bound=len(places) - 1)) == PLACE
 
 
 def scan(parts: Iterable[Part]) -> pl.LazyFrame:

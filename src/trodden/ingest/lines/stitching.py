@@ -76,12 +76,8 @@ class Stitches:
         """Give the rows of tables their person as `visitor` and `address`. Each row is treated alone."""
         if not len(self.devices):
             return requests
-
-        def people(rows: pl.Series) -> pl.Series:
-            return pl.Series(self.owners(*(column.to_numpy() for column in rows.struct.unnest())))
-
-        known = pl.struct(pl.coalesce("user", "visitor"), _SECONDS)
-        person = known.map_batches(people, pl.UInt64, is_elementwise=True)
+        known = requests.select(pl.coalesce("user", "visitor"), _SECONDS).collect()
+        person = pl.Series(self.owners(*(column.to_numpy() for column in known)))
         has_id = pl.col("address") == pl.col("visitor")
         stitched = requests.with_columns(visitor=person, has_id=has_id)
         stitched = stitched.with_columns(address=pl.when("has_id").then("visitor").otherwise("address")).drop("has_id")
