@@ -25,6 +25,11 @@ def kernel(function: Function) -> Function:
     return cast("Function", compiled)
 
 
+def inlined(function: Function) -> Function:
+    """A part of a kernel that is too short to be worth a call."""
+    return cast("Function", numba.njit(error_model="numpy", forceinline=True)(function))
+
+
 class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Numba's own first imports all that it can compile, which takes 0.3 s. Machine code needs only the runtime."""

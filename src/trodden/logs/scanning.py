@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from trodden.kernels import kernel
+from trodden.kernels import inlined, kernel
 
 Bytes = NDArray[np.uint8]
 Places = NDArray[np.int32]
@@ -114,16 +114,16 @@ def _scan(
             size, key = stop - begin, _key(source + begin, stop - begin, len(data) - begin)
             slot = (key ^ key >> np.uint64(32)) * _SCATTER >> np.uint64(64 - _CACHE_BITS)
             held = cache[np.uint64(field), slot]
-            if held.key != key or held.size != size or _differ(source + begin, source + held.begin, size):
+            if held.key != key or held.size != size or _differ(source + begin, target + held.begin, size):
                 if _memchr(source + begin, escape, size):
                     at = end + 1
                     break
-                held.key, held.size, held.code = key, size, counts[field]
+                held.key, held.begin, held.size, held.code = key, written, size, counts[field]
                 _memcpy(target + written, source + begin, size)
                 texts[written + size], texts[written + size + 1], owners[values] = _RETURN, _NEWLINE, field
                 written, values = written + size + 2, values + 1
                 counts[field] += 1
-            held.begin, codes[field, line] = begin, held.code
+            codes[field, line] = held.code
         fits[line] = at == end
         if at != end:
             for field in range(len(codes)):
@@ -133,7 +133,7 @@ def _scan(
     return line, written
 
 
-@kernel
+@inlined
 def _take(source: int, at: int, end: int, reach: int, literal: int, size: int) -> tuple[int, int]:
     """Where a step's value stops, and where the next step begins: past `end` if the line does not fit."""
     stop = at
@@ -156,7 +156,7 @@ def _take(source: int, at: int, end: int, reach: int, literal: int, size: int) -
         stop += 1
 
 
-@kernel
+@inlined
 def _key(address: int, size: int, room: int) -> np.uint64:
     """A hash of some bytes. Fewer than a word's are their own. `room` bytes may be read."""
     key = np.uint64(0)
@@ -171,7 +171,7 @@ def _key(address: int, size: int, room: int) -> np.uint64:
     return key * _SCATTER + _word(address + size - _WORD)
 
 
-@kernel
+@inlined
 def _differ(first: int, second: int, size: int) -> bool:
     """For bytes with the same key. Calling memcmp would take longer than most values do."""
     if size < _WORD:
