@@ -12,6 +12,7 @@ import polars as pl
 from markupsafe import Markup
 
 from trodden import patterns
+from trodden.allocator import release_freed_memory
 from trodden.errors import TroddenError
 from trodden.ingest.visits.periods import parse_period
 from trodden.output import write_folder
@@ -157,9 +158,17 @@ def build(study: Study) -> Report:
         return _built_in_shared_passes(study, study.sessions)
     _ = study.site.usual_periods, study.periods, study.stats("channel")  # a mistyped option is the user's to mend
     is_small = isinstance(study.sessions, Sessions) and study.sessions.views.height <= _MOST_VIEWS_FOR_TWO_THREADS
-    pool = ThreadPoolExecutor(2 if is_small and len(study.sessions.pages) <= _MOST_PAGES_FOR_TWO_THREADS else 1)
+    is_small = is_small and len(study.sessions.pages) <= _MOST_PAGES_FOR_TWO_THREADS
+
+    def attempt(section: Section) -> Findings:
+        found = section.attempt(study)
+        if not is_small:
+            release_freed_memory()
+        return found
+
+    pool = ThreadPoolExecutor(2 if is_small else 1)
     try:
-        jobs = {each: pool.submit(each.attempt, study) for each in sorted(SECTIONS, key=lambda each: not each.fits)}
+        jobs = {each: pool.submit(attempt, each) for each in sorted(SECTIONS, key=lambda each: not each.fits)}
         for number, (section, job) in enumerate(jobs.items()):
             announce(f"Reporting on {section.title.lower()}", number / len(jobs))
             job.result()

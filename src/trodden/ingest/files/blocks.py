@@ -44,7 +44,7 @@ class Blocks:
         self.encoded_rows += requests.height
         distinct_texts = requests["target"].to_physical().max() or 0
         is_current = requests["target"].dtype == self.words
-        if is_current and (self.encoded_rows >= self.rows or distinct_texts >= self.rows // 2):  # type: ignore[operator]
+        if is_current and (self.encoded_rows >= self.rows or distinct_texts >= self.rows // 5):  # type: ignore[operator]
             # Batches that are being parsed still have the old dictionary. The block ends when the new one arrives.
             self.words, self.encoded_rows = pl.Categorical(pl.Categories.random()), 0
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from trodden import logs
+from trodden.allocator import release_freed_memory
 from trodden.errors import LimitError, TroddenError
 from trodden.ingest.files.blocks import Blocks
 from trodden.ingest.files.file_pieces import Piece, shared_out
@@ -66,6 +67,7 @@ def _read_pieces(
         reader = _Reader(options, blocks, len(pieces))
         for files in alike(reader.read_all_but_small(pieces)):
             reader.read_together(files)
+        release_freed_memory()
         return reader.found, blocks.finish()
 
 
