@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trodden.ingest.bots.behaviour import WHO, merged_visitors, visitor_traits
+from trodden.ingest.bots.behaviour import WHO, merged_visitors, request_signs, visitor_traits
 from trodden.ingest.bots.marks import bot_marks
 from trodden.ingest.picking import picked
 from trodden.ingest.site import trails
@@ -55,11 +55,12 @@ class Observer:
     def observe(self, requests: pl.DataFrame, trail: pl.DataFrame | None) -> Observation:
         trail = trails.trail_of(requests) if trail is None else trail
         trail = with_views(trail.with_columns(self.site.kinds(trail)), self.site)
-        unfetched = unfetched_views(trail, self.site)
-        views = _views(trail, unfetched)
         with ThreadPoolExecutor(1) as beside:
+            signs = beside.submit(request_signs, trail, self.chosen_sites)
+            unfetched = unfetched_views(trail, self.site)
+            views = _views(trail, unfetched)
             marks, hosts = beside.submit(bot_marks, views, requests), beside.submit(_hosts, views)
-            visitors = visitor_traits(trail, views, unfetched, requests, self.site, self.chosen_sites)
+            visitors = visitor_traits(trail, signs.result(), views, unfetched, requests, self.site)
         changed = picked(trail, ("row", "turns_out", "second", "second_shown"), trail["turns_out"].is_not_null())
         late = pl.when(pl.col("second_shown") > pl.col("second")).then("second_shown")
         changed = changed.select(order=requests["order"][changed["row"]], kind="turns_out", second=late)

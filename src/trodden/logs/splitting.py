@@ -41,6 +41,8 @@ class Split:
 
     def lines(self, places: pl.Series) -> pl.DataFrame:
         """The columns `line` and `text` of some lines, in order."""
+        if places.is_empty():
+            return pl.DataFrame(schema={"line": places.dtype, "text": pl.String})
         chosen = places.to_numpy().astype(np.intp)
         firsts, lasts = chosen[np.diff(chosen, prepend=-2) > 1], chosen[np.diff(chosen, append=len(self.fits) + 1) > 1]
         runs = zip(self._bounds[firsts].tolist(), self._bounds[lasts + 1].tolist(), strict=True)

@@ -42,17 +42,16 @@ _ENTRY = ("arrival", "referrer_host", "page", "first_second")
 
 def visitor_traits(
     trail: pl.DataFrame,
+    of_requests: pl.DataFrame,
     views: pl.DataFrame,
     unfetched: pl.DataFrame,
     requests: pl.DataFrame,
     site: SiteModel,
-    chosen_sites: list[str],
 ) -> pl.DataFrame:
     """A row for each visitor who asked for more than assets: `WHO` it is, how it entered, `COUNTS` and `TRAITS`."""
     starts = rows_where(trail.select(changes("who")).to_series())
-    of_requests, of_views = _signs_of_requests(trail, chosen_sites), _signs_of_views(views, site)
     found = {}
-    for rows, signs in ((trail, of_requests), (views, of_views)):
+    for rows, signs in ((trail, of_requests), (views, _signs_of_views(views, site))):
         for sign in signs:
             whose = rows["who"].filter(sign).to_numpy()
             if sign.name in COUNTS:
@@ -92,7 +91,8 @@ def merged_visitors(visitors: pl.DataFrame) -> pl.DataFrame:
     return merged.select(visitors.columns)
 
 
-def _signs_of_requests(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
+def request_signs(trail: pl.DataFrame, sites: list[str]) -> pl.DataFrame:
+    """Whether each row of the trail adds to each of the `COUNTS` and `TRAITS` that need no views."""
     kind, is_referred = pl.col("kind"), (pl.col("referrer_host") != "").fill_null(False)
     is_page = IS_GET & ((kind == "page") | pl.col("is_view"))
     moment = trail.select(pl.col("who").cast(pl.Int64) * 2**40 + pl.col("second") + 2**39).to_series().to_numpy()
