@@ -136,3 +136,9 @@ def test_a_full_output_and_a_hangup_end_cleanly(tmp_path):
 def test_a_page_named_like_a_folder_is_no_input(run, tmp_path):
     (tmp_path / "a.log").write_text("".join(walk(["/", "/a"], assets=True)))
     assert [run("flows", "a.log", "--page", "/", "-o", "flows.csv").returncode for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["views.csv", "views.parquet"])
+def test_a_strangers_file_is_refused_before_any_log_is_read(run, tmp_path, name):
+    getattr(pl.DataFrame({"mine": [1]}), f"write_{name.partition('.')[2]}")(tmp_path / name)
+    assert "left alone" in run("sessions", "absent.log", "-o", name).stderr

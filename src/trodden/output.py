@@ -23,6 +23,7 @@ STORE_MANIFEST = "trodden-store.json"
 _FORMULA_START = r"([=+\-@\t\r])"
 _NOT_OURS = "exists and is not an earlier result of this kind, so it is left alone. Move it, or choose another name."
 _TELLING_COLUMNS = 5
+_MARKED = "Parquet: "
 
 Content = str | pl.DataFrame | pl.LazyFrame | Callable[[Path], object]
 """Text, a table, a lazy one for a Parquet file, or a function that writes to the path that it is given."""
@@ -64,6 +65,12 @@ def replacing(path: Path, columns: Sequence[str] | None = None) -> Iterator[Path
                 raise FileError(path, _NOT_OURS)
 
 
+def check_kind(path: Path, *kinds: str) -> None:
+    """Refuse before the work what `replacing` surely would after it. A kind is a mark, or a table's first column."""
+    if path.is_file() and (theirs := _signature(path, path.suffix)) and theirs[0].removeprefix(_MARKED) not in kinds:
+        raise FileError(path, _NOT_OURS)
+
+
 def _is_earlier(theirs: list[str], ours: list[str]) -> bool:
     """An earlier release may have written fewer columns. A column that we do not write is someone's own work."""
     return theirs[:1] == ours[:1] and set(theirs) <= set(ours) and len(theirs) >= min(len(ours), _TELLING_COLUMNS)
@@ -76,7 +83,7 @@ def _signature(path: Path, suffix: str) -> list[str]:
     try:
         if head.startswith(b"PAR1"):
             mark = pl.read_parquet_metadata(path).get(PARQUET_MARK, "")
-            return list(pl.read_parquet_schema(path)) if mark == "table" else [f"Parquet: {mark}"]
+            return list(pl.read_parquet_schema(path)) if mark == "table" else [_MARKED + mark]
         if head.startswith(b"PK"):
             with zipfile.ZipFile(path) as archive:
                 header = archive.read("trodden.npy")

@@ -24,11 +24,10 @@ def sessions(
 
     Example: trodden sessions access.log -o views.parquet
     """
-    from trodden.ingest.files.session_files import SUFFIXES, write_sessions
-    from trodden.output import check_table_name
+    from trodden.ingest.files.session_files import check_sessions_path, write_sessions
 
     if output:
-        check_table_name(output, SUFFIXES)
+        check_sessions_path(output)
     with source.bucketed() as found:
         if output:
             with working():

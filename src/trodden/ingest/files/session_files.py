@@ -18,14 +18,14 @@ from typing import Any
 import polars as pl
 
 from trodden.errors import FileError
-from trodden.output import PARQUET_MARK, check_table_name, replacing, unguarded, write_csv
+from trodden.output import PARQUET_MARK, check_kind, check_table_name, replacing, unguarded, write_csv
 from trodden.sessions import Account, Bot, Bucketed, Sessions
 from trodden.sessions.events import OWN_IDS, TIME, view_schema
 from trodden.store.in_order import all_others, views_in_order
 from trodden.store.spilling import Spill
 
 FORMAT_VERSION = 2
-SUFFIXES = (".parquet", ".csv")
+_SUFFIXES = (".parquet", ".csv")
 _TABLES = ("others", "bots", "coverage")
 _TELLTALE_COLUMNS = {"session", "visitor", "time", "page", "inferred"}
 _LONGEST_HEADER = 1 << 16
@@ -38,7 +38,7 @@ def write_sessions(sessions: Bucketed, path: str | Path) -> None:
 
     trodden.write_sessions(trodden.read("access.log"), "views.parquet")
     """
-    check_table_name(path := Path(path), SUFFIXES)
+    check_sessions_path(path := Path(path))
     with ExitStack() as cleanup:
         pieces = (each.drop(OWN_IDS, strict=False) for each in views_in_order(sessions, Spill(cleanup)))
         if path.suffix.lower() == ".csv":
@@ -46,6 +46,11 @@ def write_sessions(sessions: Bucketed, path: str | Path) -> None:
             return
         with replacing(path) as draft:
             pl.concat(pieces).sink_parquet(draft, metadata=_metadata(sessions), compression="lz4", statistics=False)
+
+
+def check_sessions_path(path: Path) -> None:
+    check_table_name(path, _SUFFIXES)
+    check_kind(path, "sessions", "session")
 
 
 def _metadata(sessions: Bucketed) -> dict[str, str]:
