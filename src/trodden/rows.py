@@ -1,6 +1,11 @@
 """Choosing rows of long columns, by the ways that Polars is quickest at."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 _WORTH_A_DETOUR = 20_000
 
@@ -23,3 +28,15 @@ def gathered(column: pl.Series, rows: pl.Series) -> pl.Series:
 def rows_where(mask: pl.Series) -> pl.Series:
     """`mask.arg_true()`, which is twenty times slower where many are true."""
     return pl.int_range(len(mask), dtype=pl.UInt32, eager=True).filter(mask.rechunk()).alias(mask.name)
+
+
+def rows_of_runs(starts: NDArray[np.integer[Any]], lengths: NDArray[np.integer[Any]]) -> pl.Series:
+    """The rows of one run after those of another."""
+    shifts = (starts - (np.cumsum(lengths) - lengths)).astype(np.int32)
+    return pl.Series((np.arange(lengths.sum(), dtype=np.int32) + shifts.repeat(lengths)).view(np.uint32))
+
+
+def padded(columns: Mapping[str, pl.Series], schema: Mapping[str, pl.DataType], height: int) -> pl.DataFrame:
+    """The schema's columns. Those that are missing are null, and share their memory."""
+    nulls = {kind: pl.Series(dtype=kind).clear(height) for kind in {schema[name] for name in schema.keys() - columns}}
+    return pl.DataFrame({name: columns[name] if name in columns else nulls[kind] for name, kind in schema.items()})

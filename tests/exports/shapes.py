@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from xlsxwriter import Workbook
 
 SITE = "https://shop.example"
 START = int(datetime(2026, 3, 13, tzinfo=UTC).timestamp())
@@ -225,6 +226,11 @@ def as_document(table: pl.DataFrame, path: Path, key: str | None = None) -> None
     path.write_text(json.dumps({"next": None, key: table.to_dicts()} if key else table.to_dicts(), indent=1))
 
 
+def workbook(events: pl.DataFrame, path: Path) -> None:
+    with path.open("wb") as file, Workbook(file, {"strings_to_urls": False, "remove_timezone": True}) as book:
+        plain(events).write_excel(book, position="B3")
+
+
 class Shape(NamedTuple):
     """`format` is what the result calls it, and `variant` the dimension that holds the shop's A/B test."""
 
@@ -268,5 +274,5 @@ SHAPES = {
     "Matomo, API's CSV": Shape(
         "Matomo export", lambda e, path: matomo_wide(e, "actionDetails_{number}_{key}").write_csv(path), "dimension1"
     ),
-    "Workbook": Shape("event workbook", lambda e, path: plain(e).write_excel(path.open("wb"), position="B3")),
+    "Workbook": Shape("event workbook", workbook),
 }

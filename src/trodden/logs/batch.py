@@ -7,10 +7,10 @@ from typing import Literal
 import polars as pl
 
 from trodden.logs.chunks import Chunk
-from trodden.logs.coded import Coded, Column, plain
+from trodden.logs.coded import Coded, Column
 from trodden.logs.samples import hidden
 from trodden.logs.samples import shortened as shortened
-from trodden.rows import gathered
+from trodden.rows import gathered, padded
 
 Kind = Literal["server", "proxy", "events", "lists"]
 
@@ -93,7 +93,6 @@ def request_table(
 
     Columns named `own.*`, and those among `fields`, follow as text. Coded text gets the type `words`.
     """
-    height = len(plain(columns["line"]))
 
     def typed(column: Column, kind: pl.DataType) -> pl.Series:
         if not isinstance(column, Coded):
@@ -102,10 +101,8 @@ def request_table(
 
     others = (name for name in columns if name.startswith(OWN) or (name in fields and name not in REQUEST_SCHEMA))
     schema = REQUEST_SCHEMA | dict.fromkeys(others, pl.String())
-    nulls = {kind: pl.Series(dtype=kind).clear(height) for kind in {schema[name] for name in schema.keys() - columns}}
-    return pl.DataFrame(
-        {name: typed(columns[name], kind) if name in columns else nulls[kind] for name, kind in schema.items()}
-    )
+    given = {name: typed(columns[name], kind) for name, kind in schema.items() if name in columns}
+    return padded(given, schema, len(given["line"]))
 
 
 def as_text(requests: pl.DataFrame) -> pl.DataFrame:

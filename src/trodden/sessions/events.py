@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from trodden.rows import padded
 from trodden.sessions.dimensions import DIMENSIONS
 from trodden.sessions.distinct import map_each
 
@@ -63,11 +64,8 @@ def conform(table: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFr
     """Give `table` the schema's columns, with nulls for those that it lacks."""
     if table.schema == schema:
         return table
-    given = {column.name: column for column in table}
-    nulls = {kind: pl.Series(dtype=kind).clear(table.height) for kind in {schema[n] for n in schema.keys() - given}}
-    return pl.DataFrame(
-        {name: _cast(given[name], kind) if name in given else nulls[kind] for name, kind in schema.items()}
-    )
+    given = {column.name: _cast(column, schema[column.name]) for column in table if column.name in schema}
+    return padded(given, schema, table.height)
 
 
 def _cast(column: pl.Series, kind: pl.DataType) -> pl.Series:

@@ -13,6 +13,7 @@ from trodden.arrays import Array
 from trodden.display import notebook_html
 from trodden.errors import TroddenError
 from trodden.once import once
+from trodden.rows import rows_of_runs
 from trodden.sessions.account import Account
 from trodden.sessions.bucketed import Bucketed, Choose, Result, Step, not_sessions, unchanged
 from trodden.sessions.counting import Groups, at_entry, places_in, run_starts, visitors
@@ -158,8 +159,7 @@ class Sessions(Bucketed):
         """Some visits, and some of the events outside any. The views that go are counted under `reason`."""
         lengths = self.lengths[numbers]
         session = np.repeat(np.arange(len(numbers), dtype=np.int32), lengths)
-        rows = np.arange(len(session)) + (self.offsets[numbers] - (np.cumsum(lengths) - lengths))[session]
-        views = self.views[rows].with_columns(session=session)
+        views = self.views[rows_of_runs(self.offsets[numbers], lengths)].with_columns(session=session)
         others = self.others
         if others.height:
             renumbered = pl.DataFrame({"session": numbers, "new": np.arange(len(numbers))}).cast(pl.Int32)

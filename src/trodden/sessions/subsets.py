@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.rows import gathered
+from trodden.rows import gathered, rows_of_runs
 from trodden.sessions.account import Account
 from trodden.sessions.counting import Ids
 from trodden.sessions.events import logged
@@ -78,9 +78,7 @@ def joined(parts: list[Part], account: Account, bots: pl.DataFrame, coverage: pl
     places[order] = np.arange(len(order))
     others = others.with_columns(session=pl.Series(places).gather(others["session"]))
 
-    starts, lengths = (np.cumsum(lengths) - lengths)[order], lengths[order]
-    session = np.arange(len(order), dtype=np.int32).repeat(lengths)
-    shifts = (starts - (np.cumsum(lengths) - lengths)).astype(np.int32)
-    rows = pl.Series((np.arange(len(session), dtype=np.int32) + shifts[session]).view(np.uint32))
+    rows = rows_of_runs((np.cumsum(lengths) - lengths)[order], lengths[order])
+    session = np.arange(len(order), dtype=np.int32).repeat(lengths[order])
     views = pl.DataFrame([gathered(views.drop_in_place(name), rows) for name in views.columns])
     return Sessions(views.with_columns(session=session), in_usual_order(others), account, bots, coverage)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.rows import gathered, rows_where
+from trodden.rows import gathered, rows_of_runs, rows_where
 from trodden.store.per_bucket import PerBucket
 
 Numbers = NDArray[np.int32]
@@ -60,8 +60,7 @@ def laid_out(rows: pl.DataFrame, starts: pl.DataFrame, visitors: pl.DataFrame) -
     """The rows in the order of their sessions' `starts`, with those numbered from 0."""
     lengths = starts["length"].to_numpy()
     session = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-    shifts = starts["start"].to_numpy() - (np.cumsum(lengths, dtype=np.int32) - lengths)
-    places = pl.Series((np.arange(len(session), dtype=np.int32) + shifts.repeat(lengths)).view(np.uint32))
+    places = rows_of_runs(starts["start"].to_numpy(), lengths)
     visitor = with_visitor_numbers(starts, visitors)["visitor"].to_numpy().repeat(lengths)
     rows = pl.DataFrame([gathered(column, places) for column in rows]).with_columns(session=session, visitor=visitor)
     if "returning" not in rows.columns:
