@@ -4,6 +4,8 @@ import io
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import NamedTuple
 
 import polars as pl
@@ -60,12 +62,15 @@ def dealt(blocks: Iterable[pl.LazyFrame], key: str, count: int, block_rows: int,
         width = -(-len(numbers) // MOST_PILES)
         spans = [numbers[start : start + width] for start in range(0, len(numbers), width)]
         piles, known = [Pile(spill) for _ in spans], dict[Codes, Codes]()
-        for block in blocks:
-            codes = Codes(rows := block.collect(), always=key)
-            shares = shares_of(codes.encoded(rows), (bucket_number(key, count) - numbers.start) // width, len(piles))
-            del rows
-            for pile, share in zip(piles, shares, strict=True):
-                pile.add(share, known.setdefault(codes, codes))
+        number, written = (bucket_number(key, count) - numbers.start) // width, iter(list[None]())
+        with ThreadPoolExecutor(1) as writer:  # a block is written while the next is shared out
+            for block in blocks:
+                codes = Codes(rows := block.collect(), always=key)
+                shares = shares_of(codes.encoded(rows), number, len(piles))
+                del rows
+                list(written)
+                written = writer.map(Pile.add, piles, shares, repeat(known.setdefault(codes, codes)))
+            list(written)
         if width == 1:
             return piles
         return [pile for span in spans for pile in deal(piles.pop(0).blocks(block_rows), span)]
