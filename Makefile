@@ -21,7 +21,9 @@ test-oldest: .venv/has-core
 	$(BIN)/uv pip install --quiet --python .venv/oldest --constraints .venv/oldest.txt ".[test]"
 	.venv/oldest/bin/pytest -n 2 --dist loadfile
 
+# pip compiles an ordinary install. This one is editable, and Python may be set to write no bytecode.
 bench: .venv/has-bench
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(ONLY)
 
 reference: .venv/has-core
