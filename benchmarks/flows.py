@@ -93,7 +93,7 @@ def _pandas(sessions: Sessions) -> Peers:
         each_view = views.groupby(by, observed=True)["stay"].agg(["size", "mean", "median", "std"])
         visits = views.drop_duplicates([by, "session"]).groupby(by, observed=True)
         each_visit = visits["length"].agg(["size", "mean", "median", "std"]).assign(people=visits["visitor"].nunique())
-        return each_view.join(each_visit, rsuffix="_visits")
+        return each_view.join(each_visit.add_suffix("_visits"))
 
     def transitions() -> pd.Series:
         steps = views.assign(to=views.groupby("session")["page"].shift(-1))
