@@ -43,9 +43,11 @@ class Evidence(NamedTuple):
 def examine(buckets: PerBucket[Bucket], rules: Rules, key: bytes | None) -> Evidence:
     """First learn the site, then weigh each visitor."""
     announce("Learning the site")
-    surveys = buckets.map(lambda bucket: Survey.of(bucket, None))
+    surveys = buckets.map(Survey.of)
     survey = folded(
-        surveys.each(lambda own: own._replace(trail=None)), _joined, lambda own: len(own.usage) + len(own.referrals)
+        surveys.each(lambda own: own._replace(trail=None)),
+        Survey.joined,
+        lambda own: len(own.usage) + len(own.referrals),
     )
     site = learn(survey, rules)
     announce("Telling people from bots")
@@ -56,15 +58,6 @@ def examine(buckets: PerBucket[Bucket], rules: Rules, key: bytes | None) -> Evid
     disguised = weighing.visitors.map(partial(disguised_bots, weighing.weights))
     verdicts = observations.map(partial(Verdicts.of, decisions=decisions), weighing.visitors, disguised)
     return Evidence(survey, decisions, weighing, bot_groups(disguised), verdicts)
-
-
-def _joined(surveys: list[Survey]) -> Survey:
-    whole = Survey.joined(surveys)
-    return whole._replace(
-        referrals=whole.referrals.group_by("referrer_host", "referrer_page", "is_asset").sum(),
-        bot_days=whole.bot_days.unique(),
-        base_urls=whole.base_urls.group_by("base_url").sum(),
-    )
 
 
 def prepare(buckets: PerBucket[Bucket], rules: Rules, intake: Account, key: bytes | None = None) -> Bucketed:

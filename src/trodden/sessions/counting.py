@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trodden.sessions.distinct import distinct_values
+from trodden.sessions.distinct import codes_of, distinct_values
 
 if TYPE_CHECKING:
     from trodden.sessions.model import Sessions
@@ -87,10 +87,10 @@ class Groups(NamedTuple):
     def of(cls, values: pl.Series) -> "Groups":
         names = (distinct_values(values) if values.dtype == pl.Categorical else values.unique()).sort()
         if names.dtype == pl.Categorical:
-            codes = (names.to_physical() + 1).fill_null(0).to_numpy()
+            codes = codes_of(names).to_numpy()
             places = np.zeros(codes.max(initial=0) + 1, np.int32)
             places[codes] = np.arange(len(codes))
-            return cls(places.take((values.to_physical() + 1).fill_null(0).to_numpy()), names.cast(pl.String))
+            return cls(places.take(codes_of(values).to_numpy()), names.cast(pl.String))
         ids = values.to_physical().replace_strict(names.to_physical(), np.arange(len(names)), return_dtype=pl.Int32)
         return cls(ids.cast(pl.Int32).to_numpy(), names)
 

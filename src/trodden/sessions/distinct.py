@@ -35,9 +35,14 @@ def places_among(column: pl.Series, values: pl.Series) -> Array:
     return places.take(rows.fill_null(beyond).to_numpy(), mode="clip")
 
 
+def codes_of(column: pl.Series) -> pl.Series:
+    """Each row's code in a categorical column, with 0 for null."""
+    return (column.to_physical() + 1).fill_null(0).rechunk()
+
+
 def _codes(column: pl.Series) -> tuple[pl.Series, Array]:
-    """Each row's code, with 0 for null, and whether each code is used."""
-    codes = (column.to_physical() + 1).fill_null(0).rechunk()
+    """`codes_of`, and whether each code is used."""
+    codes = codes_of(column)
     places = codes.to_numpy()
     is_used = np.zeros(places.max(initial=0) + 1, bool)
     is_used.put(places, True)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trodden.ingest.bots.bot_names import identified
-from trodden.sessions.distinct import distinct_values
+from trodden.sessions.distinct import codes_of, distinct_values
 from trodden.sessions.events import BOT_SCHEMA, conform
 from trodden.store.per_bucket import PerBucket, folded
 
@@ -95,7 +95,7 @@ def _pages_to_name(counts: PerBucket[pl.DataFrame], viewed: pl.Series) -> pl.Ser
 
 def _requests_by_page(rows: pl.LazyFrame) -> pl.LazyFrame:
     counts = rows.select("page", "requests").collect()
-    requests = np.bincount((counts["page"].to_physical() + 1).fill_null(0).to_numpy(), counts["requests"].to_numpy())
+    requests = np.bincount(codes_of(counts["page"]).to_numpy(), counts["requests"].to_numpy())
     return pl.LazyFrame({"page": distinct_values(counts["page"]), "requests": requests[requests > 0]})
 
 

@@ -23,6 +23,7 @@ from trodden.ingest.lines.users import table_clients
 from trodden.ingest.picking import picked
 from trodden.logs.batch import OWN
 from trodden.options import ReadOptions
+from trodden.rows import padded
 from trodden.sessions.dimensions import logged_fields
 from trodden.sessions.distinct import describe_each, map_each
 from trodden.sessions.events import OWN_IDS, conform
@@ -33,10 +34,10 @@ _AS_READ = ("line", "time", "status", "bytes", "seconds", "logged_at_end", "valu
 
 def encoded(requests: pl.DataFrame, words: pl.Categorical) -> pl.DataFrame:
     """Replace text by codes. Raw text gets a dictionary of its own, which goes when its requests do."""
-    nulls = pl.Series(dtype=words).clear(requests.height)
-    texts = (each for each in requests if each.dtype == pl.String)
-    coded = {each.name: each.cast(words) if each.null_count() < len(each) else nulls for each in texts}
-    return pl.DataFrame(requests.to_dict() | coded)
+    schema = {name: words if kind == pl.String else kind for name, kind in requests.schema.items()}
+    kept = (each for each in requests if each.dtype != pl.String or each.null_count() < len(each))
+    coded = {each.name: each.cast(words) if each.dtype == pl.String else each for each in kept}
+    return padded(coded, schema, requests.height)
 
 
 @dataclass(frozen=True)

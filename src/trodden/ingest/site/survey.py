@@ -12,6 +12,7 @@ from trodden.ingest.slices import slices
 from trodden.store.buckets import Bucket
 
 _COLUMNS = (*trails.COLUMNS, "format", "address", "base_url")
+_REFERRAL = ("referrer_host", "referrer_page", "is_asset")
 
 
 class Survey(NamedTuple):
@@ -29,15 +30,22 @@ class Survey(NamedTuple):
     """Kept for the next pass, if the whole bucket is in memory anyway."""
 
     @classmethod
-    def of(cls, bucket: Bucket, _: None) -> "Survey":
+    def of(cls, bucket: Bucket) -> "Survey":
         if bucket.limit is None:
             return _survey(next(slices(bucket, _COLUMNS)))
         return cls.joined([_survey(each)._replace(trail=None) for each in slices(bucket, _COLUMNS)])
 
     @classmethod
     def joined(cls, surveys: list["Survey"]) -> "Survey":
-        usage, *rest = (pl.concat(tables) for tables in zip(*(each[:-1] for each in surveys), strict=True))
-        return cls(summed(usage.lazy(), *FORM).collect() if len(surveys) > 1 else usage, *rest)
+        if len(surveys) == 1:
+            return surveys[0]
+        whole = cls(*(pl.concat(tables) for tables in zip(*(each[:-1] for each in surveys), strict=True)))
+        return whole._replace(
+            usage=summed(whole.usage.lazy(), *FORM).collect(),
+            referrals=whole.referrals.group_by(_REFERRAL).sum(),
+            bot_days=whole.bot_days.unique(),
+            base_urls=whole.base_urls.group_by("base_url").sum(),
+        )
 
 
 def _survey(requests: pl.DataFrame) -> Survey:
@@ -75,4 +83,4 @@ def _referrals(trail: pl.DataFrame) -> pl.DataFrame:
         orphans=is_step & pl.col("parent").is_null(),
     )
     referred = counts.filter(pl.col("referrer_host") != "", ~pl.col("from_search")).drop("from_search")
-    return referred.group_by("referrer_host", "referrer_page", "is_asset").sum().collect()
+    return referred.group_by(_REFERRAL).sum().collect()
